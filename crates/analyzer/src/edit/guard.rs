@@ -1,0 +1,135 @@
+//! Flags that some compilers refuse go into portable files only behind a probe.
+
+use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, line_start};
+use crate::eval::machine::names_other_processor;
+use crate::facts::Language;
+use crate::source::{SourceFile, path};
+use crate::syntax::make::{self, Line, Operator, Statement};
+use crate::syntax::shell;
+
+/// The words to write at the anchor, and the lines that they need elsewhere.
+#[derive(Default)]
+pub(super) struct Guarded {
+    pub words: Vec<String>,
+    pub helpers: Vec<Edit>,
+}
+
+/// `None` if a flag needs a guard that this place can't have.
+pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<Guarded> {
+    let mut guarded = Guarded::default();
+    for flag in flags {
+        let Some((name, refuser, compiler)) = &flag.guard else {
+            guarded.words.push(flag.word.to_owned());
+            continue;
+        };
+        let ask = |compiler: &str| probe(compiler, flag.word, *refuser);
+        match Format::of(file) {
+            Format::Make => in_makefile(file, anchor, name, compiler, ask, &mut guarded)?,
+            Format::Shell => in_script(file, anchor, name, compiler, ask, &mut guarded)?,
+            _ if file.content().split(|character: char| !character.is_ascii_alphanumeric()).any(names_other_processor) => return None,
+            _ => guarded.words.push(flag.word.to_owned()),
+        }
+    }
+    Some(guarded)
+}
+
+/// Shell code that prints the flag if the compiler takes it.
+fn probe(compiler: &str, flag: &str, refuser: Refuser) -> String {
+    let test = match refuser {
+        Refuser::Driver => format!("{compiler} -Werror {flag} -E -x c /dev/null"),
+        // The assembler objects only when there is a function to describe.
+        Refuser::Assembler => format!("echo 'void f(void) {{}}' | {compiler} -g {flag} -c -x c -o /dev/null -"),
+    };
+    format!("{test} >/dev/null 2>&1 && echo {flag}")
+}
+
+/// The compiler as the command in this file spells it, if that is a compiler and nothing more.
+fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f str> {
+    let candidates = (compiler.program.command.file == file.id).then(|| compiler.program.candidates(file))?;
+    candidates.into_iter().map(|word| &file.content()[word]).find(|word| {
+        let name = word.trim_matches(['"', '$', '(', ')', '{', '}']);
+        let (first, last) = (name.split(':').next().unwrap_or(name), name.rsplit([')', '}', '/']).next().unwrap_or(name));
+        matches!(first, "CC" | "CXX") || crate::tools::cc::is_driver(last)
+    })
+}
+
+fn compiler_variable(compiler: &Compiler) -> &'static str {
+    if compiler.language == Language::Cxx { "CXX" } else { "CC" }
+}
+
+fn in_script(file: &SourceFile, anchor: usize, name: &str, compiler: &Compiler, ask: impl Fn(&str) -> String, guarded: &mut Guarded) -> Option<()> {
+    let script = file.parsed(shell::parse);
+    let starts_line = |start: usize| file.content()[line_start(file, start)..start].trim().is_empty();
+    let around = script.statements.iter().map(|statement| statement.range()).filter(|statement| statement.contains(&anchor));
+    let start = around.map(|statement| statement.start).filter(|&start| starts_line(start)).max()?;
+    let name = format!("{}_flag", name.to_lowercase());
+    let variable = compiler_variable(compiler);
+    // A variable that names the compiler may be set only further down.
+    let is_set_later = file.content()[start..].lines().any(|line| line.contains(&format!("{variable}=")));
+    let fallback = format!("${{{variable}:-{}}}", compiler.program.name);
+    let program = written_compiler(file, compiler).filter(|written| !is_set_later || !written.contains('$')).unwrap_or(&fallback);
+    let helper = format!("{}{name}=$({} || true)\n", indentation(file, start), ask(program));
+    if !file.content()[..start].contains(&format!("\n{}", helper.trim())) {
+        guarded.helpers.push(Edit::insert(file, above_comments(file, start), helper));
+    }
+    guarded.words.push(format!("${name}"));
+    Some(())
+}
+
+fn in_makefile(file: &SourceFile, anchor: usize, name: &str, compiler: &Compiler, ask: impl Fn(&str) -> String, guarded: &mut Guarded) -> Option<()> {
+    let makefile = file.parsed(make::parse);
+    let lines = &makefile.lines;
+    let own = lines.iter().position(|line| line.span.is_some_and(|span| span.range().contains(&anchor)))?;
+    let blocks = block_starts(lines);
+    let first = *blocks.iter().rfind(|&&start| start <= own)?;
+    let variable = compiler_variable(compiler);
+    let name = format!("{variable}_{name}_FLAG");
+    let code = ask(written_compiler(file, compiler).unwrap_or(&format!("$({variable})")));
+    let sets_compiler = |line: &Line| match &line.statement {
+        Statement::Assign(assignment) => assignment.name == *variable || assignment.name.as_str().starts_with("CROSS"),
+        Statement::Other(rule) => rule.as_str().contains('=') && rule.words().any(|word| word == *variable) && !line.raw.as_str().starts_with('\t'),
+        _ => false,
+    };
+    let set_later = (first..lines.len()).rfind(|&index| sets_compiler(&lines[index]));
+    if let (Statement::Assign(assignment), Some(last)) = (&lines[own].statement, set_later.filter(|&last| last > own))
+        && assignment.operator == Operator::Simple
+    {
+        // `:=` would ask before the compiler is chosen.
+        let end = blocks.iter().find(|&&start| start > last).map_or(lines.len(), |&next| next);
+        let end = lines[..end].iter().rfind(|line| !matches!(line.statement, Statement::Blank))?.span?.range().end;
+        let append = format!("{}{} += $({name})", if assignment.modifiers.overrides { "override " } else { "" }, assignment.name);
+        guarded.helpers.push(Edit::lines_after(file, end, &format!("{name} := $(shell {code})\n{append}")));
+        return Some(());
+    }
+    let is_defined = lines[..own].iter().any(|line| matches!(&line.statement, Statement::Assign(assignment) if assignment.name == *name));
+    if !is_defined {
+        let includes_later = lines[first..].iter().any(|line| matches!(line.statement, Statement::Include { optional: false, .. }));
+        let is_settled = set_later.is_none() && !includes_later && crate::eval::make::DEFAULT_NAMES.contains(&path::name(file.path()));
+        let helper = format!("{name} {}= $(shell {code})\n", if is_settled { ":" } else { "" });
+        guarded.helpers.push(Edit::insert(file, above_comments(file, lines[first].span?.range().start), helper));
+    }
+    let in_define = lines[first..own].iter().any(|line| matches!(line.statement, Statement::Define(_))) && lines[own].raw.as_str().contains("$$");
+    guarded.words.push(format!("{}$({name})", if in_define { "$" } else { "" }));
+    Some(())
+}
+
+/// The lines before which an assignment can go without landing in a rule, conditional or `define`.
+fn block_starts(lines: &[Line]) -> Vec<usize> {
+    let (mut starts, mut depth, mut in_rule) = (Vec::new(), 0usize, false);
+    for (index, line) in lines.iter().enumerate() {
+        if in_rule && line.raw.as_str().starts_with('\t') || matches!(line.statement, Statement::Blank) {
+            continue;
+        }
+        let is_conditional = matches!(line.statement, Statement::If(_) | Statement::Else(_) | Statement::Endif);
+        if depth == 0 && !(in_rule && is_conditional) {
+            starts.push(index);
+        }
+        match line.statement {
+            Statement::If(_) | Statement::Define(_) => depth += 1,
+            Statement::Endif | Statement::Endef => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        in_rule = if is_conditional { in_rule } else { matches!(line.statement, Statement::Other(_)) };
+    }
+    starts
+}

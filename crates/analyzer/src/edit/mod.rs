@@ -1,0 +1,279 @@
+//! Turns an intent at an edit site into byte edits.
+//!
+//! How a flag must be quoted depends on every layer that its text passes through. So an intent has several
+//! spellings, likeliest first, and the caller keeps the one that evaluates to what was meant.
+
+mod guard;
+mod variable;
+mod word;
+
+use std::ops::Range;
+
+use crate::eval::Command;
+use crate::facts::Language;
+use crate::source::{FileId, Project, SourceFile, Span, Text, path};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edit {
+    pub path: String,
+    pub start: usize,
+    pub end: usize,
+    pub text: String,
+}
+
+/// A place where a new flag would take effect.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Site(pub(crate) Spot);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Spot {
+    Before(Span),
+    After(Span),
+    /// After the program's word in a command that spells it as a variable.
+    AfterProgram(Program),
+    /// A variable that is not set yet. `base` is what its reader assumes without it.
+    Variable { name: String, base: String, place: Place },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Program {
+    pub command: Span,
+    pub name: String,
+}
+
+/// Where a new variable goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// Before or after a Dockerfile instruction.
+    Before(Span),
+    After(Span),
+    Command(Program),
+}
+
+/// The compiler that a guard would ask.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Compiler {
+    pub(crate) language: Language,
+    pub(crate) program: Program,
+}
+
+/// The part of a toolchain that may refuse a flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refuser {
+    Driver,
+    Assembler,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flag {
+    pub word: &'static str,
+    /// For a flag that some targets refuse: a name for it, and whom a portable file must ask first.
+    pub guard: Option<(&'static str, Refuser, Compiler)>,
+}
+
+impl From<&'static str> for Flag {
+    fn from(word: &'static str) -> Self {
+        Self { word, guard: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Intent {
+    Add { site: Site, flags: Vec<Flag> },
+    /// With no flags, the word is removed.
+    Replace { at: Span, old: String, flags: Vec<Flag> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Dockerfile,
+    Make,
+    Shell,
+    /// Data, in which nothing can be asked at build time.
+    Other,
+}
+
+impl Format {
+    fn of(file: &SourceFile) -> Self {
+        let name = path::name(file.path());
+        match path::extension(name) {
+            "sh" | "bash" => Format::Shell,
+            "json" | "toml" | "yml" | "yaml" | "options" | "args" => Format::Other,
+            _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,
+            _ if file.content()[file.body_start()..].starts_with("#!") && !file.content()[file.head().range()].contains("make") => Format::Shell,
+            _ if file.is_parsed_as::<crate::syntax::make::Makefile>() => Format::Make,
+            _ if file.is_parsed_as::<crate::syntax::shell::Script>() => Format::Shell,
+            _ => Format::Other,
+        }
+    }
+}
+
+impl Program {
+    pub(crate) fn of(command: &Command) -> Self {
+        Self { command: command.at, name: command.program().to_owned() }
+    }
+
+    /// The words of the command, as written, that may stand for the program.
+    fn candidates(&self, file: &SourceFile) -> Vec<Range<usize>> {
+        let base = self.name.rsplit('-').find(|part| !part.starts_with(|first: char| first.is_ascii_digit())).unwrap_or(&self.name);
+        let names: &[&str] = if crate::tools::cc::is_driver(&self.name) { &["cc", "cxx", "++", "clang"] } else { &[base] };
+        let written = file.content().get(self.command.range()).unwrap_or_default();
+        let offset = |word: &str| word.as_ptr() as usize - file.content().as_ptr() as usize;
+        let words = written.split_ascii_whitespace().map(|word| word.trim_start_matches(['@', '+']).trim_start_matches('-'));
+        let fits = |word: &&str| !word.contains('=') && names.iter().any(|name| path::name(word).to_lowercase().contains(name));
+        words.filter(fits).take(3).map(|word| offset(word)..offset(word) + word.len()).collect()
+    }
+}
+
+impl Site {
+    /// Next to a word, if any of it is written in a file.
+    pub(crate) fn beside(word: &Text) -> Option<Self> {
+        let start = word.slice(..1).exact_span().and(word.written_span());
+        word.exact_span().map(Spot::After).or(start.map(Spot::Before)).map(Site)
+    }
+
+    pub(crate) fn before(word: &Text) -> Option<Self> {
+        word.slice(..1).exact_span().and(word.written_span()).map(|span| Site(Spot::Before(span)))
+    }
+
+    /// Right after the program's name.
+    pub(crate) fn after_program(command: &Command) -> Option<Self> {
+        let program = command.argv.first()?;
+        let end = program.slice(program.len().saturating_sub(command.program().len())..).exact_span();
+        match end {
+            Some(span) if command.at.contains(span) => Some(Site(Spot::After(program.exact_span().unwrap_or(span)))),
+            _ => program.span().map(|_| Site(Spot::AfterProgram(Program::of(command)))),
+        }
+    }
+
+    pub(crate) fn variable(name: &str, base: &str, place: Place) -> Self {
+        Site(Spot::Variable { name: name.to_owned(), base: base.to_owned(), place })
+    }
+
+    /// The variable that an edit here would bring into being.
+    pub fn new_variable(&self) -> Option<&str> {
+        match &self.0 {
+            Spot::Variable { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    fn span(&self) -> Span {
+        match &self.0 {
+            Spot::Before(span) | Spot::After(span) | Spot::Variable { place: Place::Before(span) | Place::After(span), .. } => *span,
+            Spot::AfterProgram(program) | Spot::Variable { place: Place::Command(program), .. } => program.command,
+        }
+    }
+}
+
+impl Intent {
+    /// Puts other words in the place of one, if it stands whole in a file.
+    pub fn replace(word: &Text, with: &[&'static str]) -> Option<Self> {
+        Some(Intent::Replace { at: word.exact_span()?, old: word.as_str().to_owned(), flags: with.iter().map(|&word| word.into()).collect() })
+    }
+
+    pub fn file(&self) -> FileId {
+        match self {
+            Intent::Add { site, .. } => site.span().file,
+            Intent::Replace { at, .. } => at.file,
+        }
+    }
+
+    /// Whether both do the same, whichever compiler their guards ask.
+    pub fn repeats(&self, other: &Intent) -> bool {
+        match (self, other) {
+            (Intent::Add { site, .. }, Intent::Add { site: other, .. }) => site == other,
+            _ => self == other,
+        }
+    }
+
+    /// The words that are meant to enter or leave command lines.
+    pub fn words(&self) -> Vec<&str> {
+        let (flags, other) = match self {
+            Intent::Add { site: Site(Spot::Variable { base, .. }), flags } => (flags, base.as_str()),
+            Intent::Add { flags, .. } => (flags, ""),
+            Intent::Replace { old, flags, .. } => (flags, old.as_str()),
+        };
+        flags.iter().map(|flag| flag.word).chain(other.split_ascii_whitespace()).collect()
+    }
+
+    /// The ways to write this, likeliest first.
+    pub fn spellings(&self, project: &Project) -> Vec<Vec<Edit>> {
+        let file = project.file(self.file());
+        let spellings = match self {
+            Intent::Replace { at, flags, .. } => word::replace(&file, at.range(), flags),
+            Intent::Add { site: Site(spot), flags } => match spot {
+                Spot::Before(anchor) => word::insert(&file, anchor.range(), false, flags),
+                Spot::After(anchor) => word::insert(&file, anchor.range(), true, flags),
+                Spot::AfterProgram(program) => {
+                    program.candidates(&file).into_iter().flat_map(|word| word::insert(&file, word, true, flags)).collect()
+                }
+                Spot::Variable { name, base, place } => variable::create(&file, name, base, place, flags),
+            },
+        };
+        let with_line_ends = |edit: Edit| Edit { text: edit.text.replace('\n', file.line_end()), ..edit };
+        spellings.into_iter().map(|edits| edits.into_iter().map(with_line_ends).collect()).collect()
+    }
+}
+
+impl Edit {
+    fn replace(file: &SourceFile, range: Range<usize>, text: impl Into<String>) -> Self {
+        Self { path: file.path().to_owned(), start: range.start, end: range.end, text: text.into() }
+    }
+
+    fn insert(file: &SourceFile, at: usize, text: impl Into<String>) -> Self {
+        Self::replace(file, at..at, text)
+    }
+
+    /// Adds whole lines after the line that holds `at`, which may lack its line end.
+    fn lines_after(file: &SourceFile, at: usize, lines: &str) -> Self {
+        match file.content()[at..].find('\n') {
+            Some(end) => Self::insert(file, at + end + 1, format!("{lines}\n")),
+            None => Self::insert(file, file.content().len(), format!("\n{lines}")),
+        }
+    }
+}
+
+fn line_start(file: &SourceFile, at: usize) -> usize {
+    file.content()[..at].rfind('\n').map_or(file.body_start().min(at), |newline| newline + 1)
+}
+
+/// The start of the line, or of the comment lines that belong to it.
+fn above_comments(file: &SourceFile, at: usize) -> usize {
+    let mut start = line_start(file, at);
+    while start > file.body_start() {
+        let previous = line_start(file, start - 1);
+        let line = file.content()[previous..start].trim_start();
+        // The comments at the very top are about the file, and may be directives.
+        if !line.starts_with('#') || previous == file.body_start() {
+            return if line.starts_with('#') { line_start(file, at) } else { start };
+        }
+        start = previous;
+    }
+    start
+}
+
+fn indentation(file: &SourceFile, at: usize) -> &str {
+    let line = &file.content()[line_start(file, at)..];
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// The project with the edits made, or `None` if two of them overlap. Equal edits count once.
+pub fn apply(project: &Project, edits: &[Edit]) -> Option<Project> {
+    let mut sorted: Vec<&Edit> = Vec::new();
+    edits.iter().for_each(|edit| sorted.extend(Some(edit).filter(|edit| !sorted.contains(edit))));
+    sorted.sort_by_key(|edit| (&edit.path, edit.start, edit.end));
+    let mut edited = project.clone();
+    for edits in sorted.chunk_by(|a, b| a.path == b.path) {
+        let file = project.open(&edits[0].path);
+        let (old, mut new, mut done) = (file.as_ref().map_or(&[][..], |file| file.bytes()), Vec::new(), 0);
+        for edit in edits {
+            new.extend_from_slice(old.get(done..edit.start)?);
+            new.extend_from_slice(edit.text.as_bytes());
+            done = edit.end;
+        }
+        new.extend_from_slice(old.get(done..)?);
+        edited.set(&edits[0].path, new);
+    }
+    Some(edited)
+}

@@ -1,0 +1,33 @@
+//! Brings an environment variable into being.
+
+use super::{Edit, Flag, Format, Place, above_comments, guard, indentation};
+use crate::source::SourceFile;
+use crate::syntax::dockerfile;
+
+pub(super) fn create(file: &SourceFile, name: &str, base: &str, place: &Place, flags: &[Flag]) -> Vec<Vec<Edit>> {
+    let at = match place {
+        Place::Before(span) | Place::After(span) => span.range(),
+        Place::Command(program) => program.command.range(),
+    };
+    let Some(guarded) = guard::spell(file, at.start, flags) else { return Vec::new() };
+    let value = format!("{base} {}", guarded.words.join(" "));
+    let assignment = format!("{name}=\"{}\"", value.trim_start());
+    let instruction = |start: usize, assignment: &str| {
+        let keyword = if file.content()[start..].starts_with(char::is_lowercase) { "env" } else { "ENV" };
+        format!("{}{keyword} {assignment}", indentation(file, start))
+    };
+    let before = |start: usize, assignment: &str| vec![Edit::insert(file, above_comments(file, start), instruction(start, assignment) + "\n")];
+    // The base image may set it, unseen.
+    let extended = format!("{name}=\"${{{name}}} {}\"", value.trim_start());
+    match place {
+        Place::Before(_) => vec![before(at.start, &extended)],
+        Place::After(_) => vec![vec![Edit::lines_after(file, at.end, &instruction(at.start, &extended))]],
+        Place::Command(program) => {
+            let starts = program.candidates(file).into_iter().map(|word| word.start).chain([at.start]);
+            let prefixed = starts.map(|start| guarded.helpers.iter().cloned().chain([Edit::insert(file, start, format!("{assignment} "))]).collect());
+            let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
+            let enclosing = parsed.iter().flat_map(|parsed| &parsed.instructions).find(|instruction| instruction.span.contains(program.command));
+            prefixed.chain(enclosing.map(|instruction| before(instruction.span.range().start, &assignment))).collect()
+        }
+    }
+}

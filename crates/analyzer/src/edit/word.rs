@@ -1,0 +1,132 @@
+//! Adds, replaces and removes words, in whatever quoting surrounds them.
+
+use std::ops::Range;
+
+use super::{Edit, Flag, Format, guard, line_start};
+use crate::source::SourceFile;
+
+/// How a word stands in its file.
+struct Setting<'f> {
+    before: &'f str,
+    after: &'f str,
+    /// The quote right before and right after it.
+    quote: Option<char>,
+}
+
+impl<'f> Setting<'f> {
+    fn of(file: &'f SourceFile, word: &Range<usize>) -> Self {
+        let (before, after) = (&file.content()[..word.start], &file.content()[word.end..]);
+        let quote = ['"', '\''].into_iter().find(|&quote| before.ends_with(quote) && after.starts_with(quote));
+        Self { before, after, quote }
+    }
+
+    /// What precedes the opening quote, and what follows the closing one.
+    fn outside(&self) -> Option<(&'f str, &'f str)> {
+        self.quote.map(|_| (&self.before[..self.before.len() - 1], &self.after[1..]))
+    }
+
+    fn is_element(&self) -> bool {
+        self.outside().is_some_and(|(before, after)| {
+            let closes = after.trim_start().starts_with(']') && before.trim_end().ends_with(['[', ',', '\\']);
+            after.trim_start().starts_with(',') && !before.trim_end().ends_with([':', '=']) || closes
+        })
+    }
+
+    /// What goes between two elements of the list.
+    fn separator(&self) -> String {
+        let (before, after) = self.outside().unwrap_or_default();
+        let own_line = before.rsplit_once('\n').map(|(_, start)| start).filter(|start| start.trim().is_empty());
+        let ends_line = after.trim_start_matches([',', ' ']).starts_with(['\n', '\r']);
+        let is_tight = after.starts_with(",\"") || before.ends_with("\",");
+        own_line.filter(|_| ends_line).map_or_else(|| if is_tight { "," } else { ", " }.to_owned(), |indent| format!(",\n{indent}"))
+    }
+
+    fn elements(&self, words: &[String]) -> String {
+        let quote = self.quote.unwrap_or('"');
+        words.iter().map(|word| format!("{quote}{word}{quote}")).collect::<Vec<_>>().join(&self.separator())
+    }
+}
+
+pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags: &[Flag]) -> Vec<Vec<Edit>> {
+    let Some(guarded) = guard::spell(file, anchor.start, flags) else { return Vec::new() };
+    if guarded.words.is_empty() {
+        return vec![guarded.helpers];
+    }
+    let (setting, words) = (Setting::of(file, &anchor), guarded.words.join(" "));
+    let put = |range: &Range<usize>, text: &str, glue: &str| match after {
+        true => Edit::insert(file, range.end, format!("{glue}{text}")),
+        false => Edit::insert(file, range.start, format!("{text}{glue}")),
+    };
+    let plain = put(&anchor, &words, " ");
+    let quoted = anchor.start.saturating_sub(1)..anchor.end + 1;
+    let mut spellings = Vec::new();
+    if setting.is_element() {
+        spellings.push(vec![put(&quoted, &setting.elements(&guarded.words), &setting.separator())]);
+    } else if setting.outside().is_some_and(|(before, _)| before.ends_with([' ', '\t', '\n', '('])) {
+        spellings.push(vec![put(&quoted, &words, " ")]);
+    }
+    let wrapped = bare_value(file, &anchor).map(|value| {
+        vec![Edit::insert(file, value.start, "\""), plain.clone(), Edit::insert(file, value.end, "\"")]
+    });
+    let is_make_variable = Format::of(file) == Format::Make && !file.content()[line_start(file, anchor.start)..].starts_with('\t');
+    spellings.extend(wrapped.clone().filter(|_| !is_make_variable));
+    spellings.push(vec![plain.clone()]);
+    spellings.extend(wrapped.filter(|_| is_make_variable));
+    if words.contains('$') {
+        spellings.extend(single_quotes(file, &anchor).map(|quotes| quotes.map(|at| Edit::replace(file, at..at + 1, "\"")).into_iter().chain([plain]).collect()));
+    }
+    spellings.into_iter().map(|edits| guarded.helpers.iter().cloned().chain(edits).collect()).collect()
+}
+
+/// The unquoted value of the `NAME=value` word that the anchor is in.
+fn bare_value(file: &SourceFile, anchor: &Range<usize>) -> Option<Range<usize>> {
+    let Setting { before, after, .. } = Setting::of(file, anchor);
+    let start = before.rfind([' ', '\t', '\n']).map_or(0, |blank| blank + 1);
+    let equals = start + before[start..].find('=')?;
+    let end = anchor.end + after.find([' ', '\t', '\r', '\n', ';', '&', '|']).unwrap_or(after.len());
+    (!file.content()[start..end].contains(['"', '\''])).then_some(equals + 1..end)
+}
+
+/// The single quotes around the anchor, if double ones would mean the same.
+fn single_quotes(file: &SourceFile, anchor: &Range<usize>) -> Option<[usize; 2]> {
+    let Setting { before, after, .. } = Setting::of(file, anchor);
+    let (open, close) = (before.rfind('\'')?, anchor.end + after.find('\'')?);
+    (!file.content()[open..close].contains(['$', '"', '`', '\\', '\n'])).then_some([open, close])
+}
+
+pub(super) fn replace(file: &SourceFile, word: Range<usize>, flags: &[Flag]) -> Vec<Vec<Edit>> {
+    let setting = Setting::of(file, &word);
+    let words: Vec<String> = flags.iter().map(|flag| flag.word.to_owned()).collect();
+    let quoted = word.start.saturating_sub(1)..word.end + 1;
+    let mut spellings = Vec::new();
+    if words.is_empty() {
+        spellings.extend(setting.outside().map(|(before, after)| Edit::replace(file, removal(before, after, &quoted, setting.is_element()), "")));
+        spellings.push(Edit::replace(file, removal(setting.before, setting.after, &word, false), ""));
+        if setting.before.ends_with(',') {
+            spellings.insert(0, Edit::replace(file, word.start - 1..word.end, ""));
+        }
+    } else {
+        spellings.extend((setting.is_element() && words.len() > 1).then(|| Edit::replace(file, quoted, setting.elements(&words))));
+        spellings.push(Edit::replace(file, word, words.join(" ")));
+    }
+    spellings.into_iter().map(|edit| vec![edit]).collect()
+}
+
+/// The word with the separator that goes with it. Neighbours that go too must not claim the same one.
+fn removal(before: &str, after: &str, word: &Range<usize>, in_list: bool) -> Range<usize> {
+    let blanks = [' ', '\t'];
+    let lead = before.trim_end_matches(blanks);
+    if in_list {
+        return match before.trim_end().strip_suffix(',') {
+            Some(earlier) => earlier.len()..word.end,
+            None => word.start..word.end + after.len() - after.trim_start().trim_start_matches(',').trim_start().len(),
+        };
+    }
+    let rest = after.trim_start_matches(blanks);
+    let continued = ["\\\n", "\\\r\n"].into_iter().find_map(|end| rest.strip_prefix(end));
+    match continued {
+        Some(next_line) if lead.ends_with('\n') => lead.len()..word.end + after.len() - next_line.len(),
+        _ if lead.len() < before.len() && !lead.ends_with('\n') => lead.len()..word.end,
+        _ => word.start..word.end + after.len() - rest.len(),
+    }
+}

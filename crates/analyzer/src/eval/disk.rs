@@ -1,0 +1,415 @@
+//! The file system that evaluated commands see: parts of the project, laid out as `COPY` and `cp` left
+//! them, and what commands wrote. Nothing here touches a real disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{Command, Evaluator, Exit, make};
+use super::ledger::ProductId;
+use crate::source::{Gap, Listed, SourceFile, Span, Text, UNKNOWN, path, pattern};
+use crate::syntax::dockerignore::Dockerignore;
+
+/// What a base image or the host keeps here is unknown; anywhere else, what was not put there is absent.
+const SYSTEM_FOLDERS: &[&str] =
+    &["/bin", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/run", "/sbin", "/sys", "/usr", "/var"];
+const MAX_LINK_HOPS: usize = 8;
+
+#[derive(Clone, Default)]
+pub(crate) struct Disk {
+    entries: BTreeMap<String, Entry>,
+    /// Oldest first; they lie under the entries.
+    trees: Vec<(String, Tree)>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Entry {
+    /// A project file, by its path there.
+    Source(String),
+    Written(Text),
+    Product(ProductId),
+    /// A build file that a configure step wrote.
+    Generated(Rc<dyn Generated>),
+    Folder,
+    Link(String),
+}
+
+/// What `make` or `ninja` does in a folder that a configure step prepared.
+pub(crate) trait Generated {
+    fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &make::Options) -> Exit;
+}
+
+#[derive(Clone)]
+enum Tree {
+    Project(String, Option<Rc<Filter>>),
+    Hidden(Hidden),
+    Removed,
+}
+
+/// Files that exist, but not in the project.
+#[derive(Clone)]
+pub(crate) struct Hidden {
+    pub at: Span,
+    pub downloaded: bool,
+}
+
+/// A `.dockerignore`, and the project folder that its patterns start from.
+struct Filter {
+    context: String,
+    ignore: Arc<Dockerignore>,
+}
+
+pub(crate) enum Found {
+    Here(Entry),
+    Absent,
+    Unknown(Option<Hidden>),
+}
+
+impl Found {
+    pub fn exists(&self) -> Option<bool> {
+        match self {
+            Found::Here(_) => Some(true),
+            Found::Absent => Some(false),
+            Found::Unknown(_) => None,
+        }
+    }
+
+    pub fn is_here(&self) -> bool {
+        matches!(self, Found::Here(_))
+    }
+
+    pub fn is_folder(&self) -> bool {
+        matches!(self, Found::Here(Entry::Folder))
+    }
+}
+
+/// A file's content, with the file itself if its parse can be shared.
+pub(crate) enum Content {
+    File(Arc<SourceFile>),
+    Text(Text),
+}
+
+impl Content {
+    pub fn text(&self) -> Text {
+        match self {
+            Content::File(file) => file.text(),
+            Content::Text(text) => text.clone(),
+        }
+    }
+
+    pub fn parsed<T: std::any::Any + Send + Sync>(&self, parse: impl FnOnce(&Text) -> T) -> Arc<T> {
+        match self {
+            Content::File(file) => file.parsed(parse),
+            Content::Text(text) => Arc::new(parse(text)),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Content::File(file) => &file.content()[file.body_start()..],
+            Content::Text(text) => text.as_str(),
+        }
+    }
+
+    pub fn file(&self) -> Option<&SourceFile> {
+        match self {
+            Content::File(file) => Some(file),
+            Content::Text(_) => None,
+        }
+    }
+}
+
+impl Disk {
+    pub fn with_project(at: &str) -> Self {
+        Self { entries: BTreeMap::new(), trees: vec![(at.to_owned(), Tree::Project(String::new(), None))] }
+    }
+
+    fn entries_below<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
+        let sharing_prefix = self.entries.range::<str, _>((std::ops::Bound::Included(folder), std::ops::Bound::Unbounded));
+        let candidates = sharing_prefix.take_while(move |(path, _)| path.starts_with(folder));
+        candidates.filter_map(move |(path, entry)| Some((path::below(folder, path)?, entry)))
+    }
+
+    /// The products at or below a path, each with the rest of its path.
+    pub fn products<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, ProductId)> {
+        self.entries_below(folder).filter_map(|(rest, entry)| match entry {
+            Entry::Product(id) => Some((rest, *id)),
+            _ => None,
+        })
+    }
+
+    pub fn size(&self) -> usize {
+        self.entries.len() + self.trees.len()
+    }
+
+    /// Whether a step with no model may have put something at or below a path.
+    pub fn may_hide(&self, path: &str) -> bool {
+        let overlaps = |at: &str| path::below(at, path).or(path::below(path, at)).is_some();
+        let is_unknown = |entry: &Entry| matches!(entry, Entry::Written(text) if text.len() == 1 && text.known().is_none());
+        is_system(path)
+            || self.entries_below(path).all(|(_, entry)| matches!(entry, Entry::Folder) || is_unknown(entry)) && !self.trees.iter().any(|(at, _)| overlaps(at))
+            || self.trees.iter().any(|(at, tree)| matches!(tree, Tree::Hidden(_)) && overlaps(at))
+    }
+
+    pub fn hide(&mut self, at: &str, hidden: Hidden) {
+        self.trees.push((at.to_owned(), Tree::Hidden(hidden)));
+    }
+
+    /// Makes this a build context: products stay outside, and the ignore file applies.
+    pub fn into_context(mut self, ignore: Option<Arc<Dockerignore>>) -> Self {
+        self.entries.retain(|_, entry| !matches!(entry, Entry::Product(_)));
+        for (_, tree) in self.trees.iter_mut().filter(|(at, _)| at == "/") {
+            if let (Tree::Project(folder, filter), Some(ignore)) = (tree, &ignore) {
+                *filter = Some(Rc::new(Filter { context: folder.clone(), ignore: ignore.clone() }));
+            }
+        }
+        self
+    }
+
+    /// What is below a folder, as a disk of its own.
+    pub fn subtree(&self, folder: &str) -> Disk {
+        let entries = self.entries_below(folder).map(|(rest, entry)| (format!("/{rest}"), entry.clone()));
+        let trees = self.trees.iter().filter_map(|(at, tree)| match (path::below(folder, at), tree) {
+            (Some(rest), _) => Some((format!("/{rest}"), tree.clone())),
+            (None, Tree::Project(source, filter)) => {
+                Some(("/".to_owned(), Tree::Project(path::join(source, path::below(at, folder)?), filter.clone())))
+            }
+            (None, _) => path::below(at, folder).map(|_| ("/".to_owned(), tree.clone())),
+        });
+        Disk { entries: entries.collect(), trees: trees.collect() }
+    }
+
+    pub fn resolve(&self, path: &str) -> String {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINK_HOPS {
+            let followed = path::ancestors(&path).find_map(|above| match self.entries.get(above)? {
+                Entry::Link(target) => Some(path::join(target, path::below(above, &path)?)),
+                _ => None,
+            });
+            let Some(followed) = followed else { break };
+            path = followed;
+        }
+        path
+    }
+}
+
+impl Evaluator<'_> {
+    pub fn find(&mut self, path: &str) -> Found {
+        if path.contains(UNKNOWN) || !self.spend(1 + self.disk.trees.len() / 8) {
+            return Found::Unknown(None);
+        }
+        let path = self.disk.resolve(path);
+        match self.disk.entries.get(&path) {
+            Some(Entry::Link(_)) => return Found::Unknown(None),
+            Some(entry) => return Found::Here(entry.clone()),
+            None => {}
+        }
+        let (mut hidden, mut accounted) = (None, false);
+        for (at, tree) in self.disk.trees.iter().rev() {
+            let Some(rest) = path::below(at, &path) else { continue };
+            match tree {
+                Tree::Project(folder, filter) => {
+                    let source = path::join(folder, rest);
+                    let listed = self.project.find(&source);
+                    let ignored = listed.is_some() && filter.as_ref().is_some_and(|filter| filter.excludes(&source));
+                    self.root.inputs.insert(source.clone());
+                    match listed {
+                        Some(Listed::File(real)) if !ignored => return Found::Here(Entry::Source(real)),
+                        Some(Listed::Folder(_)) if !ignored || self.lets_some_in(&source, filter) => {
+                            return Found::Here(Entry::Folder);
+                        }
+                        _ => accounted |= at != "/",
+                    }
+                }
+                Tree::Hidden(files) if at != "/" || !is_system(&path) => drop(hidden.get_or_insert(files.clone())),
+                Tree::Hidden(_) => {}
+                Tree::Removed => {
+                    accounted = true;
+                    break;
+                }
+            }
+        }
+        let holds_tree = || {
+            self.disk.trees.iter().any(|(at, tree)| matches!(tree, Tree::Project(..)) && path::below(&path, at).is_some_and(|rest| !rest.is_empty()))
+        };
+        if path == "/" || self.disk.entries_below(&path).next().is_some() || holds_tree() {
+            Found::Here(Entry::Folder)
+        } else if hidden.is_some() || !accounted && is_system(&path) {
+            Found::Unknown(hidden)
+        } else {
+            Found::Absent
+        }
+    }
+
+    fn lets_some_in(&self, folder: &str, filter: &Option<Rc<Filter>>) -> bool {
+        filter.as_ref().is_none_or(|filter| self.project.paths_below(folder).iter().any(|file| !filter.excludes(file)))
+    }
+
+    /// Reads a file that a verdict needs, so one that can't be read is a problem.
+    pub fn read(&mut self, path: &str) -> Option<Content> {
+        match self.find(path) {
+            Found::Here(Entry::Source(source)) => {
+                let file = self.project.open(&source)?;
+                self.root.inputs.insert(source.clone());
+                self.root.files.insert(source);
+                if let Some(fault) = &file.fault {
+                    self.problem(file.head(), fault);
+                    return None;
+                }
+                self.spend(file.content().len() / 64).then_some(Content::File(file))
+            }
+            Found::Here(Entry::Written(text)) => self.spend_on(&text).then_some(Content::Text(text)),
+            _ => None,
+        }
+    }
+
+    /// Reads a file that may well be binary or large, and is then simply unknown.
+    pub fn peek(&mut self, path: &str) -> Option<Content> {
+        match self.find(path) {
+            Found::Here(Entry::Source(source)) if self.project.open(&source)?.fault.is_some() => None,
+            _ => self.read(path),
+        }
+    }
+
+    /// The project's name for a path, if the path lies in a copy of one of its folders.
+    pub fn project_path(&self, path: &str) -> Option<String> {
+        self.disk.trees.iter().rev().find_map(|(at, tree)| match tree {
+            Tree::Project(folder, _) => Some(path::join(folder, path::below(at, path)?)),
+            _ => None,
+        })
+    }
+
+    pub fn write(&mut self, path: &str, entry: Entry) {
+        if !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
+            let path = if matches!(entry, Entry::Link(_)) { path.to_owned() } else { self.disk.resolve(path) };
+            self.disk.entries.insert(path, entry);
+        }
+    }
+
+    pub fn make_folder(&mut self, path: &str) {
+        if !self.find(path).is_here() {
+            self.write(path, Entry::Folder);
+        }
+    }
+
+    /// Whether a copy to this path goes into it. The usual system folders exist in every image.
+    pub fn is_folder(&mut self, path: &str) -> bool {
+        let is_usual = || SYSTEM_FOLDERS.contains(&path) || path == "/tmp" || is_system(path) && matches!(path::name(path), "bin" | "sbin" | "lib" | "lib64" | "local");
+        self.find(path).is_folder() || is_usual()
+    }
+
+    /// Takes the project's files out of a mount point. What a build wrote there stays within reach.
+    pub fn unmount(&mut self, folder: &str) {
+        self.disk.trees.retain(|(at, _)| path::below(folder, at).is_none());
+    }
+
+    pub fn write_text(&mut self, path: &str, text: &Text, append: bool) {
+        let old = if append || self.doubt().is_some() { self.peek(path).map(|old| old.text()) } else { None };
+        let mut new = old.clone().filter(|_| append).unwrap_or_default();
+        new.push(text);
+        if let (Some(condition), Some(old), false) = (self.doubt(), old, append) {
+            new = Text::either(&condition, &new, &old);
+        }
+        self.spend_on(&new);
+        self.write(path, Entry::Written(new));
+    }
+
+    pub fn write_unknown(&mut self, path: &str, at: Span) {
+        let what = format!("the content of `{}`", Text::from(path::name(path)));
+        self.write(path, Entry::Written(Text::unknown(Gap::harmless(Some(at), what))));
+    }
+
+    /// Under an undecided condition the file may stay, so it does.
+    pub fn remove(&mut self, path: &str) {
+        if self.doubt().is_some() || path.contains(UNKNOWN) {
+            return;
+        }
+        let doomed: Vec<String> = self.disk.entries_below(path).map(|(rest, _)| path::join(path, rest)).collect();
+        doomed.iter().for_each(|path| drop(self.disk.entries.remove(path)));
+        self.disk.trees.retain(|(at, _)| path::below(path, at).is_none());
+        if self.find(path).is_here() {
+            self.disk.trees.push((path.to_owned(), Tree::Removed));
+        }
+    }
+
+    /// Lays a subtree over a folder.
+    pub fn graft(&mut self, subtree: Disk, folder: &str) {
+        if folder.contains(UNKNOWN) || !self.spend(subtree.entries.len() + subtree.trees.len()) {
+            return;
+        }
+        let folder = self.disk.resolve(folder);
+        let overwritable = |(_, entry): &(&str, &Entry)| matches!(entry, Entry::Source(_) | Entry::Written(_));
+        let existing: Vec<String> =
+            self.disk.entries_below(&folder).filter(overwritable).map(|(rest, _)| rest.to_owned()).collect();
+        let mut subtree = subtree;
+        for rest in existing {
+            std::mem::swap(&mut self.disk, &mut subtree);
+            let replaced = self.find(&format!("/{rest}")).is_here();
+            std::mem::swap(&mut self.disk, &mut subtree);
+            if replaced {
+                self.disk.entries.remove(&path::join(&folder, &rest));
+            }
+        }
+        let rebase = |at: &str| path::join(&folder, at.trim_start_matches('/'));
+        // A removal hides the source's own files only, not those at the destination.
+        let trees = subtree.trees.into_iter().filter(|(at, tree)| at != "/" || !matches!(tree, Tree::Removed));
+        self.disk.trees.extend(trees.map(|(at, tree)| (rebase(&at), tree)));
+        self.disk.entries.extend(subtree.entries.into_iter().map(|(at, entry)| (rebase(&at), entry)));
+        self.disk.entries.entry(folder).or_insert(Entry::Folder);
+    }
+
+    /// The names in a folder, sorted. Some may turn out to be ignored or removed.
+    fn names_in(&mut self, folder: &str) -> BTreeSet<String> {
+        let folder = self.disk.resolve(folder);
+        let first = |rest: &str| rest.split('/').next().filter(|name| !name.is_empty()).map(str::to_owned);
+        let mut names: BTreeSet<String> = self.disk.entries_below(&folder).filter_map(|(rest, _)| first(rest)).collect();
+        for (at, tree) in &self.disk.trees {
+            let Tree::Project(source, _) = tree else { continue };
+            match path::below(at, &folder) {
+                Some(rest) => names.extend(self.project.names_in(&path::join(source, rest)).into_iter().map(str::to_owned)),
+                None => names.extend(path::below(&folder, at).and_then(first)),
+            }
+        }
+        self.spend(names.len() / 4);
+        names
+    }
+
+    pub fn list(&mut self, folder: &str) -> Vec<String> {
+        self.names_in(folder).into_iter().filter(|name| self.find(&path::join(folder, name)).is_here()).collect()
+    }
+
+    /// The existing paths that match a shell pattern, spelt as the pattern is.
+    pub fn glob(&mut self, cwd: &str, wanted: &str) -> Vec<String> {
+        let mut matched = vec![if wanted.starts_with('/') { "/".to_owned() } else { String::new() }];
+        let mut parts = wanted.split('/').filter(|part| !part.is_empty()).peekable();
+        while let Some(part) = parts.next() {
+            let slash = if parts.peek().is_some() || wanted.ends_with('/') { "/" } else { "" };
+            let mut next = Vec::new();
+            for prefix in matched {
+                if !pattern::has_wildcard(part) {
+                    next.push(format!("{prefix}{}{slash}", pattern::unescape(part)));
+                    continue;
+                }
+                let fits = |name: &String| pattern::matches(part, name) && (part.starts_with('.') || !name.starts_with('.'));
+                let names = self.names_in(&path::join(cwd, &prefix));
+                next.extend(names.into_iter().filter(fits).map(|name| format!("{prefix}{name}{slash}")));
+            }
+            matched = next;
+        }
+        matched.retain(|found| {
+            let there = self.find(&path::join(cwd, found));
+            if found.ends_with('/') { there.is_folder() } else { there.is_here() }
+        });
+        matched
+    }
+}
+
+impl Filter {
+    fn excludes(&self, source: &str) -> bool {
+        path::below(&self.context, source).is_some_and(|relative| self.ignore.excludes(relative))
+    }
+}
+
+fn is_system(path: &str) -> bool {
+    path::below("/usr/src", path).is_none() && SYSTEM_FOLDERS.iter().any(|folder| path::below(folder, path).is_some())
+}

@@ -1,0 +1,78 @@
+//! Follows a container's command to the service that it ends up running.
+
+use std::sync::Arc;
+
+use super::{Command, Evaluator};
+use crate::facts::{Artifact, Launch, Outcome};
+use crate::source::Gap;
+
+/// How well the files show that a command is the service. Only the best-seen kind counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sight {
+    /// A program that is out of sight, in an image that hints at its runtime.
+    Guessed,
+    Seen,
+}
+
+pub(super) struct Started {
+    /// `None` for a program that is neither a JVM nor Node.
+    artifact: Option<Artifact>,
+    sight: Sight,
+    detached: bool,
+    is_final: bool,
+    doubts: Vec<(Arc<Gap>, usize)>,
+}
+
+impl Evaluator<'_> {
+    /// Whether a runtime started now would be a service.
+    pub fn is_launching(&self) -> bool {
+        self.launches.is_some() && !self.probing
+    }
+
+    /// Runs `command` as the start of a container, and gives its services.
+    pub fn launch(&mut self, command: &Command) -> Vec<Artifact> {
+        let outer = self.launches.replace(Vec::new());
+        if command.argv.is_empty() {
+            crate::tools::launchers::inherited_command(self, command);
+        } else {
+            self.run(command);
+        }
+        let mut started = std::mem::replace(&mut self.launches, outer).unwrap_or_default();
+        let best = started.iter().map(|launch| launch.sight).max();
+        started.retain(|launch| Some(launch.sight) == best);
+
+        let condition = started.iter().find_map(|launch| launch.doubts.last()).map(|(gap, _)| gap.clone());
+        let alternatives: Vec<Launch> = (started.iter().filter(|launch| !launch.detached))
+            .flat_map(|launch| launch.artifact.iter().flat_map(|artifact| artifact.launches.clone()))
+            .collect();
+        for launch in started.iter_mut().filter(|launch| !launch.detached) {
+            for launch in launch.artifact.iter_mut().flat_map(|artifact| &mut artifact.launches) {
+                let rivals = alternatives.iter().filter(|other| other.runtime == launch.runtime);
+                let outcomes = std::iter::once(&*launch).chain(rivals).map(|other| other.profiling.clone());
+                launch.profiling = Outcome::agreed(outcomes, condition.as_ref());
+            }
+        }
+        started.into_iter().filter_map(|launch| launch.artifact).collect()
+    }
+
+    /// Records a service. One that the script waited for before getting here was a set-up step.
+    pub fn started(&mut self, artifact: Option<Artifact>, sight: Sight) {
+        let (false, Some(launches)) = (self.probing, &mut self.launches) else { return };
+        let sides = |doubts: &[(Arc<Gap>, usize)]| doubts.iter().map(|&(_, side)| side).collect::<Vec<_>>();
+        let here = sides(&self.doubts);
+        launches.retain(|earlier| earlier.detached || earlier.is_final || earlier.sight > sight || !sides(&earlier.doubts).starts_with(&here));
+        launches.push(Started { artifact, sight, detached: self.detached, is_final: false, doubts: self.doubts.clone() });
+    }
+
+    /// Notes that `exec` started the latest service, so nothing that follows can make it a set-up step.
+    pub fn hand_over(&mut self) {
+        let latest = self.launches.as_mut().and_then(|launches| launches.last_mut());
+        if let Some(latest) = latest.filter(|latest| latest.doubts.len() >= self.doubts.len()) {
+            latest.is_final = true;
+        }
+    }
+
+    pub fn add_artifacts(&mut self, artifacts: Vec<Artifact>) {
+        self.artifacts.extend(artifacts);
+    }
+}

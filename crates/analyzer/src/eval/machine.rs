@@ -1,0 +1,109 @@
+//! The machine that a build runs on, and the ones that it builds for.
+
+use crate::facts::Arch;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Judged(Arch),
+    /// Linux on another processor, by its `uname -m` name.
+    OtherLinux(&'static str),
+    /// Windows, macOS, wasm, BPF or bare metal.
+    NotLinux,
+}
+
+/// The `uname -m` name, the name in image platforms, and the starts of other spellings.
+const PROCESSORS: &[(&str, &str, &[&str])] = &[
+    ("x86_64", "amd64", &["x86_64", "amd64", "x86-64"]),
+    ("aarch64", "arm64", &["aarch64", "arm64"]),
+    ("i686", "386", &["i386", "i486", "i586", "i686", "386", "x86"]),
+    ("armv7l", "arm", &["arm", "thumb"]),
+    ("ppc64le", "ppc64le", &["ppc", "powerpc"]),
+    ("s390x", "s390x", &["s390"]),
+    ("riscv64", "riscv64", &["riscv"]),
+    ("mips64", "mips64le", &["mips"]),
+    ("loongarch64", "loong64", &["loong"]),
+    ("sparc64", "sparc64", &["sparc"]),
+];
+
+impl Target {
+    pub fn of_processor(spelling: &str) -> Option<Self> {
+        let known = PROCESSORS.iter().find(|(_, _, starts)| starts.iter().any(|start| spelling.starts_with(start)));
+        Some(match known?.0 {
+            "x86_64" => Target::Judged(Arch::X86_64),
+            "aarch64" => Target::Judged(Arch::Aarch64),
+            other => Target::OtherLinux(other),
+        })
+    }
+
+    /// From `linux/arm64`.
+    pub fn of_platform(platform: &str) -> Option<Self> {
+        match platform.split_once('/') {
+            Some(("linux", processor)) => Self::of_processor(processor),
+            Some(("windows" | "darwin" | "wasi" | "freebsd", _)) => Some(Target::NotLinux),
+            _ => Self::of_processor(platform),
+        }
+    }
+
+    /// From `aarch64-linux-gnu`, or `None` if this is no target triple.
+    pub fn of_triple(triple: &str) -> Option<Self> {
+        const NOT_LINUX: &[&str] = &["wasm", "bpf", "avr", "xtensa", "msp430", "nvptx", "amdgcn", "mingw", "o64", "oa64"];
+        if NOT_LINUX.iter().any(|start| triple.starts_with(start)) || triple.contains("android") {
+            return Some(Target::NotLinux);
+        }
+        let processor = Self::of_processor(triple)?;
+        Some(if triple.contains("linux") || !triple.contains('-') { processor } else { Target::NotLinux })
+    }
+
+    pub fn uname(&self) -> &'static str {
+        match self {
+            Target::Judged(arch) => arch.name(),
+            Target::OtherLinux(name) => name,
+            Target::NotLinux => Arch::X86_64.name(),
+        }
+    }
+
+    pub fn platform_name(&self) -> &'static str {
+        PROCESSORS.iter().find(|(uname, ..)| *uname == self.uname()).map_or("amd64", |(_, platform, _)| platform)
+    }
+}
+
+/// Whether a word, such as a `case` pattern or a platform, names a processor that is never judged.
+pub(crate) fn names_other_processor(word: &str) -> bool {
+    const NAMES: &[&str] = &["armhf", "armel", "armv6", "armv7", "arm32", "ppc64", "powerpc", "s390x", "riscv64", "mips64"];
+    NAMES.iter().any(|name| word.starts_with(name))
+}
+
+pub(crate) struct Machine<'a> {
+    judged: &'a [Arch],
+    current: Arch,
+    /// Set by `FROM --platform`.
+    pub pinned: Option<Target>,
+    looked: bool,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(judged: &'a [Arch], current: Arch) -> Self {
+        Self { judged, current, pinned: None, looked: false }
+    }
+
+    /// The machine, for a build that asks. Its commands then hold for this architecture alone.
+    pub fn look(&mut self) -> Target {
+        self.looked |= self.pinned.is_none();
+        self.pinned.clone().unwrap_or(Target::Judged(self.current))
+    }
+
+    pub fn looked_at(&self) -> (Arch, bool) {
+        (self.current, self.looked)
+    }
+
+    /// The target, if the tool or the image fixes it.
+    pub fn target(&self, cross: Option<Target>) -> Option<Target> {
+        cross.or_else(|| self.pinned.clone())
+    }
+
+    /// The architectures to judge code for. None means silence.
+    pub fn arches(&self, target: Option<&Target>) -> Vec<Arch> {
+        let wanted = |arch: &Arch| target.is_none_or(|target| *target == Target::Judged(*arch));
+        self.judged.iter().copied().filter(wanted).collect()
+    }
+}

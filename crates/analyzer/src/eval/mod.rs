@@ -1,0 +1,216 @@
+//! The evaluator: one world in which the interpreters of all formats run, meeting at [`Evaluator::run`].
+
+mod command;
+mod dead_flags;
+pub(crate) mod disk;
+mod dispatch;
+pub(crate) mod dockerfile;
+mod launches;
+pub(crate) mod ledger;
+pub(crate) mod machine;
+pub(crate) mod make;
+pub(crate) mod npm;
+pub(crate) mod shell;
+mod shipping;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(crate) use command::{Command, Env, Exit, Status, holds_flags};
+pub(crate) use launches::Sight;
+
+use crate::edit::{Place, Site};
+use crate::facts::{Arch, Artifact, Problem, RejectedFlag, Root};
+use crate::source::{FileId, Gap, Project, Span, Text};
+use crate::syntax::SyntaxError;
+use crate::tools::images::Image;
+
+/// Where the project lies when it is built outside an image.
+pub(crate) const CHECKOUT: &str = "/checkout";
+/// Steps for one root on one architecture. A step is a command, an expansion, or 64 bytes of text.
+const MAX_STEPS: usize = 6_000_000;
+/// Calls, includes and expansions inside one another.
+const MAX_DEPTH: usize = 1000;
+
+/// The line that answers for flags which a build system supplies by itself.
+pub(crate) struct FlagHome {
+    pub at: Span,
+    pub sites: Vec<Site>,
+    /// Whether it is the better place even when the deciding option is written somewhere.
+    pub preferred: bool,
+}
+
+pub(crate) struct Evaluator<'a> {
+    pub project: &'a Project,
+    pub root: &'a mut Root,
+    pub machine: machine::Machine<'a>,
+    pub disk: disk::Disk,
+    pub ledger: ledger::Ledger,
+    /// The base of the image that commands run in, if they run in one.
+    pub image: Option<Rc<Image>>,
+    /// Set while the command that starts a service is followed.
+    launches: Option<Vec<launches::Started>>,
+    /// Where a new variable for the service would go.
+    pub service_env: Option<Place>,
+    /// Set while a generator's commands run: where its flags are best edited.
+    pub flag_home: Option<Rc<FlagHome>>,
+    /// Set inside `$(...)`, where a compiler call is a question and no build.
+    pub probing: bool,
+    /// Set while a command's job is to write a file for the build.
+    pub generating: bool,
+    /// Set inside a command that the script does not wait for.
+    pub detached: bool,
+    /// The undecided conditions that the current command is under, each with the side taken.
+    doubts: Vec<(Arc<Gap>, usize)>,
+    /// The scripts being run, with their arguments.
+    running: Vec<String>,
+    shadowed: Vec<dead_flags::Shadowed>,
+    artifacts: Vec<Artifact>,
+    transcribe: bool,
+    steps: usize,
+    depth: usize,
+    position: Span,
+    exhausted: Option<Arc<Gap>>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(project: &'a Project, root: &'a mut Root, machine: machine::Machine<'a>, at: Span, transcribe: bool) -> Self {
+        Self {
+            project,
+            root,
+            machine,
+            disk: disk::Disk::with_project(CHECKOUT),
+            ledger: ledger::Ledger::default(),
+            image: None,
+            launches: None,
+            service_env: None,
+            flag_home: None,
+            probing: false,
+            generating: false,
+            detached: false,
+            doubts: Vec::new(),
+            running: Vec::new(),
+            shadowed: Vec::new(),
+            artifacts: Vec::new(),
+            transcribe,
+            steps: 0,
+            depth: 0,
+            position: at,
+            exhausted: None,
+        }
+    }
+
+    /// What ships, and whether another architecture might give other commands.
+    pub fn finish(mut self) -> (Vec<Artifact>, bool) {
+        self.ship_checkout();
+        if let Some(gap) = self.exhausted.take() {
+            let mut unfinished = Artifact::new(self.root.path.clone(), self.position);
+            unfinished.gaps.push(gap);
+            self.artifacts.push(unfinished);
+        }
+        let (only, looked): (Arch, bool) = self.machine.looked_at();
+        for compile in self.artifacts.iter_mut().flat_map(|artifact| &mut artifact.compiles) {
+            compile.code.retain(|code| !looked || compile.pinned || code.arch == only);
+        }
+        (self.artifacts, looked)
+    }
+
+    /// Charges steps to the budget. Once this says no, every interpreter returns at once.
+    pub fn spend(&mut self, steps: usize) -> bool {
+        self.steps += steps;
+        if self.steps > MAX_STEPS {
+            self.give_up(&format!("more than {MAX_STEPS} steps"));
+        }
+        self.exhausted.is_none()
+    }
+
+    pub fn spend_on(&mut self, text: &Text) -> bool {
+        self.spend(if text.len() > crate::source::MAX_TEXT_BYTES { MAX_STEPS } else { 1 + text.weight() / 64 })
+    }
+
+    pub fn give_up(&mut self, limit: &str) {
+        let what = || format!("the rest of the build, which takes {limit}");
+        self.exhausted.get_or_insert_with(|| Gap::flags(Some(self.position), what()));
+    }
+
+    /// Notes where evaluation is, in case the budget ends there.
+    pub fn visit(&mut self, at: Option<Span>) -> Span {
+        if self.exhausted.is_none() {
+            self.position = at.unwrap_or(self.position);
+        }
+        at.unwrap_or(self.position)
+    }
+
+    /// Runs `step` with a field changed.
+    pub fn with<F, T>(&mut self, field: fn(&mut Self) -> &mut F, value: F, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(field(self), value);
+        let result = step(self);
+        *field(self) = outer;
+        result
+    }
+
+    pub fn enter_doubt(&mut self, condition: &Arc<Gap>) {
+        self.steps += 1;
+        self.doubts.push((condition.clone(), self.steps));
+    }
+
+    pub fn leave_doubt(&mut self) {
+        self.doubts.pop();
+    }
+
+    pub fn doubt(&self) -> Option<Arc<Gap>> {
+        self.doubts.last().map(|(condition, _)| condition.clone())
+    }
+
+    /// Records that a file is broken. One cause a file is enough: later ones tend to follow from it.
+    pub fn problem(&mut self, at: Span, cause: impl Into<String>) {
+        if self.exhausted.is_none() && self.root.problems.iter().all(|problem| problem.at.file != at.file) {
+            self.root.problems.push(Problem { at, cause: cause.into() });
+        }
+    }
+
+    pub fn syntax_errors(&mut self, errors: &[SyntaxError], fallback: Span) {
+        if let Some(error) = errors.first() {
+            self.problem(error.span.unwrap_or(fallback), &error.message);
+        }
+    }
+
+    /// Records a flag that its program refuses. In a probe, that is only the answer.
+    pub fn reject(&mut self, command: &Command, flag: &Text, by: &str, instead: &'static [&'static str]) {
+        let at = command.place_of(flag);
+        if !self.probing && self.doubt().is_none() && self.root.rejected.iter().all(|known| known.at != at) {
+            self.root.rejected.push(RejectedFlag { flag: flag.clone(), at, by: by.to_owned(), instead });
+        }
+    }
+
+    /// Records that this root speaks for a build file, which is then no root of its own.
+    pub fn reach(&mut self, file: FileId) {
+        self.root.reached.insert(self.project.file(file).path().to_owned());
+    }
+}
+
+/// An interpreter, or the evaluator itself.
+pub(crate) trait Interpreter<'a>: Sized {
+    fn evaluator(&mut self) -> &mut Evaluator<'a>;
+
+    /// Runs a step that may recurse, unless the budget is spent.
+    fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let evaluator = self.evaluator();
+        if evaluator.depth >= MAX_DEPTH {
+            evaluator.give_up(&format!("more than {MAX_DEPTH} levels of recursion"));
+        }
+        if !evaluator.spend(1) {
+            return None;
+        }
+        evaluator.depth += 1;
+        let result = stacker::maybe_grow(256 << 10, 4 << 20, || step(self));
+        self.evaluator().depth -= 1;
+        Some(result)
+    }
+}
+
+impl<'a> Interpreter<'a> for Evaluator<'a> {
+    fn evaluator(&mut self) -> &mut Evaluator<'a> {
+        self
+    }
+}

@@ -1,0 +1,86 @@
+//! `package.json` scripts, as npm, yarn and pnpm run them.
+
+use super::{Command, Evaluator, Exit, Status, shell};
+use crate::source::{Text, path};
+use crate::syntax::json::{self, Json};
+use crate::tools::launchers;
+
+const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
+const WORKSPACE_OPTIONS: &[&str] = &["--workspace", "-w", "--filter", "-F"];
+/// Commands of the package manager itself, which a script of the same name does not replace.
+const OWN_COMMANDS: &[&str] = &[
+    "install", "i", "ci", "add", "remove", "prune", "cache", "config", "set", "audit", "rebuild", "link", "pack", "publish",
+    "version", "global", "workspaces", "fetch", "deploy", "store", "dedupe", "update",
+];
+
+pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let (mut folder, mut operands, mut passed, mut in_workspace) = (command.cwd.clone(), Vec::new(), Vec::new(), false);
+    let mut words = command.args().iter();
+    while let Some(word) = words.next() {
+        let (name, attached) = word.split_once('=').map_or((word.clone(), None), |(name, value)| (name, Some(value)));
+        let names_script = operands.iter().any(|operand: &Text| !matches!(operand.as_str(), "run" | "run-script"));
+        if word == "--" || names_script && command.program() != "npm" {
+            passed.extend(std::iter::once(word).filter(|word| *word != "--").chain(words.by_ref()).cloned());
+        } else if FOLDER_OPTIONS.contains(&name.as_str()) {
+            folder = command.path(&attached.or_else(|| words.next().cloned()).unwrap_or_default());
+        } else if WORKSPACE_OPTIONS.contains(&name.as_str()) || word == "workspace" {
+            in_workspace = attached.is_some() || words.next().is_some();
+        } else if !word.as_str().starts_with('-') {
+            operands.push(word.clone());
+        }
+    }
+    let mut operands = operands.into_iter().peekable();
+    let explicit = operands.next_if(|first| matches!(first.as_str(), "run" | "run-script")).is_some();
+    let Some(name) = operands.next().filter(|name| explicit || !OWN_COMMANDS.contains(&name.as_str())) else {
+        return Exit::unmodelled(command);
+    };
+    let passed: Vec<Text> = operands.chain(passed).collect();
+    if matches!(name.as_str(), "exec" | "dlx" | "x") && !explicit {
+        return evaluator.run(&command.with_argv(passed));
+    }
+    let mut inner = Command { cwd: folder, ..command.clone() };
+    match run_script(evaluator, &mut inner, &name, &passed, in_workspace) {
+        Some(exit) => exit,
+        None if name == *"node" => evaluator.run(&inner.with_argv(std::iter::once(name).chain(passed).collect())),
+        None => launchers::hidden_node_script(evaluator, &inner, format!("the `{name}` script")),
+    }
+}
+
+fn run_script(evaluator: &mut Evaluator, command: &mut Command, name: &Text, passed: &[Text], in_workspace: bool) -> Option<Exit> {
+    let cwd = command.cwd.clone();
+    let (folder, content) = path::ancestors(&cwd).find_map(|folder| Some((folder, evaluator.read(&path::join(folder, "package.json"))?)))?;
+    let manifest = content.parsed(json::parse);
+    if let Some(file) = content.file() {
+        evaluator.reach(file.id);
+        evaluator.syntax_errors(manifest.error.as_slice(), file.head());
+    }
+    command.cwd = folder.to_owned();
+    if let Some(options) = configured_node_options(evaluator, folder) {
+        if let Some(old) = command.env.get("NODE_OPTIONS") {
+            evaluator.shadow(old, Some(&options), Some(command.at), || "`node-options` in .npmrc replaces NODE_OPTIONS".to_owned());
+        }
+        command.env.set("NODE_OPTIONS", options);
+    }
+    let script = |name: &str| manifest.value.get("scripts")?.get(name).and_then(Json::text).filter(|_| !in_workspace).cloned();
+    let has_server = name == "start" && evaluator.find(&path::join(folder, "server.js")).is_here();
+    let mut code = script(name.as_str()).or_else(|| has_server.then(|| "node server.js".into()))?;
+    let mut run = |code: &Text, args: &[Text]| {
+        let argv = std::iter::once(&"sh".into()).chain(args).cloned().collect();
+        let command = Command { at: code.extent(..).unwrap_or(command.at), ..command.with_argv(argv) };
+        shell::run_text(evaluator, code, &command)
+    };
+    if let Some(before) = script(&format!("pre{name}")) {
+        run(&before, &[]);
+    }
+    if !passed.is_empty() {
+        code.push_str(" \"$@\"");
+    }
+    let exit = run(&code, passed);
+    Some(Exit { status: if exit.status == Status::Success { Status::Presumed } else { exit.status }, ..exit })
+}
+
+fn configured_node_options(evaluator: &mut Evaluator, folder: &str) -> Option<Text> {
+    let settings = evaluator.peek(&path::join(folder, ".npmrc"))?.text();
+    let (_, value) = settings.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == *"node-options").last()?;
+    Some(value.sub(value.as_str().trim().trim_matches(['"', '\''])))
+}

@@ -1,0 +1,312 @@
+//! Lists, pipelines, conditionals and loops.
+
+use std::rc::Rc;
+
+use super::{Flow, Shell};
+use crate::eval::{Interpreter, Status};
+use crate::source::{Gap, Span, Text, UNKNOWN, pattern};
+use crate::syntax::shell::{Arm, Command, Kind, List, Pipeline, Statement, Word};
+
+const MAX_ITERATIONS: usize = 10_000;
+
+impl Shell<'_, '_> {
+    pub(super) fn list(&mut self, list: &[Statement]) -> Flow {
+        self.state.status = if list.is_empty() { Status::Success } else { self.state.status };
+        for statement in list {
+            let flow = if statement.background {
+                let outer = std::mem::replace(&mut self.evaluator.detached, true);
+                self.subshell(|shell| shell.statement(statement));
+                self.evaluator.detached = outer;
+                Flow::Next
+            } else {
+                self.statement(statement)
+            };
+            if flow != Flow::Next {
+                return flow;
+            }
+        }
+        Flow::Next
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Flow {
+        let mut flow = self.pipeline(&statement.first);
+        let mut rest = &statement.rest[..];
+        let mut tested = &statement.first;
+        while let (Flow::Next, Some(((wanted, pipeline), after))) = (flow, rest.split_first()) {
+            // A build that ships got past its actions; only in a probe is their result a real question.
+            let presumed = self.state.status == Status::Presumed && !self.evaluator.probing;
+            match self.state.status.truth().or(presumed.then_some(true)) {
+                Some(truth) if truth == *wanted => {
+                    flow = self.pipeline(pipeline);
+                    if presumed && self.state.status == Status::Success {
+                        self.state.status = Status::Presumed;
+                    }
+                }
+                Some(_) => self.skip(pipeline.commands.first().and_then(|command| command.span)),
+                None => {
+                    let condition = tested.commands.last().and_then(|command| command.span);
+                    return self.undecided_chain(condition, rest);
+                }
+            }
+            (rest, tested) = (after, pipeline);
+        }
+        flow
+    }
+
+    /// Runs the rest of an `&&` and `||` chain for both results of what came before.
+    fn undecided_chain(&mut self, condition: Option<Span>, rest: &[(bool, Pipeline)]) -> Flow {
+        let side = |truth: bool| {
+            move |shell: &mut Self| {
+                shell.state.status = Some(truth).into();
+                for (wanted, pipeline) in rest {
+                    // Later unknowns are taken to succeed, or a long chain would fork at every link.
+                    if (shell.state.status != Status::Failure) == *wanted {
+                        let flow = shell.pipeline(pipeline);
+                        if flow != Flow::Next {
+                            return flow;
+                        }
+                    }
+                }
+                Flow::Next
+            }
+        };
+        self.fork(condition, side(true), side(false))
+    }
+
+    /// Takes both sides of an undecided condition, and merges what they leave.
+    fn fork(&mut self, at: Option<Span>, first: impl FnOnce(&mut Self) -> Flow, second: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let condition = Gap::condition(at.filter(|_| !self.anchored).or(Some(self.at)));
+        self.evaluator.spend(self.state.size());
+        let before = self.state.clone();
+        let (first_flow, first_output) = self.side(&condition, first);
+        let after_first = std::mem::replace(&mut self.state, before);
+        let (second_flow, second_output) = self.side(&condition, second);
+        if self.evaluator.probing || self.evaluator.generating {
+            let [first, second] = [&first_output, &second_output].map(|output| output.sub(output.as_str().trim_end()));
+            self.stdout.push(&Text::either(&condition, &first, &second));
+            self.stdout.push_str(if first.is_empty() && second.is_empty() { "" } else { "\n" });
+        }
+        self.may_have_left |= [first_flow, second_flow].iter().any(|flow| !matches!(flow, Flow::Next | Flow::Continue(1)));
+        if first_flow == Flow::Exit {
+            return second_flow;
+        }
+        let after_second = std::mem::replace(&mut self.state, after_first);
+        if second_flow == Flow::Exit {
+            return first_flow;
+        }
+        self.state.merge(after_second, &condition);
+        if first_flow == second_flow { first_flow } else { Flow::Next }
+    }
+
+    fn side(&mut self, condition: &std::sync::Arc<Gap>, step: impl FnOnce(&mut Self) -> Flow) -> (Flow, Text) {
+        self.evaluator.enter_doubt(condition);
+        let result = self.capture(|shell| shell.nested(step).unwrap_or(Flow::Exit));
+        self.evaluator.leave_doubt();
+        result
+    }
+
+    pub(super) fn capture<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> (T, Text) {
+        let outer = std::mem::take(&mut self.stdout);
+        let result = step(self);
+        (result, std::mem::replace(&mut self.stdout, outer))
+    }
+
+    pub(super) fn subshell(&mut self, step: impl FnOnce(&mut Self) -> Flow) {
+        self.evaluator.spend(self.state.size() / 4);
+        let outer = self.state.clone();
+        step(self);
+        self.state.status = std::mem::replace(&mut self.state, outer).status;
+    }
+
+    /// Notes code that this build passes over, in case it holds the flag that is missing.
+    fn skip(&mut self, code: Option<Span>) {
+        let Some(code) = code.filter(|_| !self.anchored) else { return };
+        let file = self.evaluator.project.file(code.file);
+        let written = file.content().get(code.range()).unwrap_or_default();
+        if written.contains("ointer") || written.contains("native-stack") {
+            self.evaluator.shadow_untaken(&Text::written(code.file, code.range().start, written));
+        }
+    }
+
+    fn skip_list(&mut self, list: &[Statement]) {
+        list.iter().for_each(|statement| self.skip(statement.span));
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline) -> Flow {
+        let flow = match &pipeline.commands[..] {
+            [only] => self.command(only),
+            commands => {
+                let outer = self.stdin.clone();
+                for command in commands {
+                    let ((), output) = self.capture(|shell| shell.subshell(|shell| shell.command(command)));
+                    self.stdin = Some(output);
+                }
+                let output = std::mem::replace(&mut self.stdin, outer);
+                self.stdout.push(&output.unwrap_or_default());
+                Flow::Next
+            }
+        };
+        if pipeline.negated {
+            self.state.status = self.state.status.truth().map(|truth| !truth).into();
+        }
+        flow
+    }
+
+    pub(super) fn command(&mut self, command: &Command) -> Flow {
+        let outer = self.at;
+        if !self.anchored {
+            self.at = self.evaluator.visit(command.span.or(Some(outer)));
+        }
+        let flow = self.nested(|shell| shell.redirected(&command.redirects, |shell| shell.kind(&command.kind)));
+        self.at = outer;
+        flow.unwrap_or(Flow::Exit)
+    }
+
+    fn kind(&mut self, kind: &Kind) -> Flow {
+        match kind {
+            Kind::Simple { assignments, words } => return self.simple(assignments, words),
+            Kind::Group(body) => return self.list(body),
+            Kind::If { branches, otherwise } => return self.conditional(branches, otherwise),
+            Kind::While { until, condition, body } => {
+                let test = |shell: &mut Self| (shell.list(condition), shell.state.status.truth().map(|truth| truth != *until));
+                return self.repeat(test, |_| (), body);
+            }
+            Kind::For { name, words, body } => return self.for_each(name, words.as_deref(), body),
+            Kind::Count { clauses, body } => return self.count(clauses, body),
+            Kind::Case { subject, arms } => {
+                let subject = self.test(|shell| shell.string(subject));
+                return self.case(&subject, arms);
+            }
+            Kind::Subshell(body) => self.subshell(|shell| shell.list(body)),
+            Kind::Function { name, body } => {
+                Rc::make_mut(&mut self.state.functions).insert(name.clone(), body.clone());
+                self.state.status = Status::Success;
+            }
+            Kind::Test(words) => self.state.status = self.test(|shell| shell.extended_test(words)).into(),
+            Kind::Arithmetic(expression) => {
+                let value = self.test(|shell| shell.calculate_word(expression));
+                self.state.status = value.map(|value| value != 0).into();
+            }
+        }
+        Flow::Next
+    }
+
+    pub(super) fn test<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.guesses;
+        let result = step(self);
+        self.test_guessed = self.guesses > before;
+        result
+    }
+
+    fn conditional(&mut self, branches: &[(List, List)], otherwise: &List) -> Flow {
+        for (index, (condition, body)) in branches.iter().enumerate() {
+            let flow = self.list(condition);
+            let later = &branches[index + 1..];
+            match self.state.status.truth() {
+                _ if flow != Flow::Next => return flow,
+                Some(true) => {
+                    later.iter().map(|(_, body)| body).chain([otherwise]).for_each(|body| self.skip_list(body));
+                    return self.list(body);
+                }
+                Some(false) => self.skip_list(body),
+                None => {
+                    let at = condition.last().and_then(|statement| statement.span);
+                    return self.fork(at, |shell| shell.list(body), |shell| shell.conditional(later, otherwise));
+                }
+            }
+        }
+        self.list(otherwise)
+    }
+
+    fn case(&mut self, subject: &Text, arms: &[Arm]) -> Flow {
+        for (index, arm) in arms.iter().enumerate() {
+            let results: Vec<Option<bool>> = arm.patterns.iter().map(|word| matches(&self.pattern(word), subject)).collect();
+            let run = |shell: &mut Self| {
+                let last = arms[index..].iter().position(|arm| !arm.falls_through).map_or(arms.len() - 1, |at| index + at);
+                arms[index..=last].iter().map(|arm| shell.list(&arm.body)).find(|flow| *flow != Flow::Next).unwrap_or(Flow::Next)
+            };
+            if results.contains(&Some(true)) {
+                arms[index + 1..].iter().for_each(|arm| self.skip_list(&arm.body));
+                return run(self);
+            }
+            if results.contains(&None) {
+                let at = arm.body.first().and_then(|statement| statement.span);
+                return self.fork(at, run, |shell| shell.case(subject, &arms[index + 1..]));
+            }
+            self.skip_list(&arm.body);
+        }
+        self.list(&[])
+    }
+
+    fn for_each(&mut self, name: &str, words: Option<&[Word]>, body: &List) -> Flow {
+        let values = match words {
+            Some(words) => words.iter().flat_map(|word| self.fields(word)).collect(),
+            None => self.state.args.clone(),
+        };
+        self.state.status = Status::Success;
+        for value in values {
+            self.state.set(name, value);
+            if let Some(flow) = leaves_loop(self.list(body)) {
+                return flow;
+            }
+        }
+        Flow::Next
+    }
+
+    fn count(&mut self, clauses: &Word, body: &List) -> Flow {
+        let clauses = self.string(clauses);
+        let mut clauses = clauses.as_str().split(';');
+        let [start, condition, step] = std::array::from_fn(|_| clauses.next().unwrap_or_default());
+        self.calculate(start);
+        let holds = |shell: &mut Self| if condition.trim().is_empty() { Some(true) } else { shell.calculate(condition).map(|value| value != 0) };
+        self.repeat(|shell| (Flow::Next, holds(shell)), |shell| _ = shell.calculate(step), body)
+    }
+
+    fn repeat(&mut self, test: impl Fn(&mut Self) -> (Flow, Option<bool>), step: impl Fn(&mut Self), body: &List) -> Flow {
+        for _ in 0..MAX_ITERATIONS {
+            let (before, unread) = (self.state.clone(), self.stdin.as_ref().map(Text::len));
+            self.may_have_left = false;
+            let (flow, holds) = test(self);
+            if let Some(flow) = leaves_loop(flow) {
+                return flow;
+            }
+            if holds == Some(false) {
+                return self.list(&[]);
+            }
+            if let Some(flow) = leaves_loop(self.list(body)) {
+                return flow;
+            }
+            step(self);
+            // One pass stands for all when the count is unknown, or when the next would be the same.
+            let repeats = self.state.is_unchanged_since(&before) && unread == self.stdin.as_ref().map(Text::len);
+            if holds.is_none() || self.may_have_left || repeats {
+                return Flow::Next;
+            }
+        }
+        // A service's restart loop is meant to be endless.
+        if !self.evaluator.is_launching() {
+            self.evaluator.give_up(&format!("more than {MAX_ITERATIONS} passes of a loop"));
+        }
+        Flow::Exit
+    }
+}
+
+/// What the loop's own flow is, if `flow` ends the loop.
+fn leaves_loop(flow: Flow) -> Option<Flow> {
+    match flow {
+        Flow::Next | Flow::Continue(..=1) => None,
+        Flow::Break(..=1) => Some(Flow::Next),
+        Flow::Break(levels) => Some(Flow::Break(levels - 1)),
+        Flow::Continue(levels) => Some(Flow::Continue(levels - 1)),
+        Flow::Return | Flow::Exit => Some(flow),
+    }
+}
+
+pub(super) fn matches(wanted: &str, subject: &Text) -> Option<bool> {
+    let found = pattern::matches(wanted, subject.as_str());
+    if subject.known().is_some() && !wanted.contains(UNKNOWN) {
+        return Some(found);
+    }
+    // A star covers an unknown piece whatever it holds.
+    (found && !wanted.contains(['?', '[', UNKNOWN])).then_some(true)
+}

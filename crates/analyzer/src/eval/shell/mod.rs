@@ -1,0 +1,140 @@
+//! The shell interpreter.
+
+pub(crate) mod arithmetic;
+mod builtins;
+mod control;
+mod fields;
+mod parameters;
+mod simple;
+mod state;
+
+use std::sync::Arc;
+
+use super::disk::Content;
+use super::{Command, Evaluator, Exit, Interpreter, Status};
+use crate::source::{Span, Text};
+use crate::syntax::shell::{self as syntax, Script};
+use state::State;
+
+struct Shell<'e, 'a> {
+    evaluator: &'e mut Evaluator<'a>,
+    state: State,
+    stdin: Option<Text>,
+    stdout: Text,
+    /// The place of the current command.
+    at: Span,
+    /// Set for generated text such as a recipe, whose words come from all over: its commands are all at `at`.
+    anchored: bool,
+    /// How many unset variables and missing files were taken at face value.
+    guesses: usize,
+    /// Whether the latest test rested on such a guess.
+    test_guessed: bool,
+    /// Whether one side of an undecided condition left the current loop.
+    may_have_left: bool,
+}
+
+/// How a command ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Next,
+    Continue(usize),
+    Break(usize),
+    Return,
+    Exit,
+}
+
+impl<'a> Interpreter<'a> for Shell<'_, 'a> {
+    fn evaluator(&mut self) -> &mut Evaluator<'a> {
+        self.evaluator
+    }
+}
+
+/// The model of `sh`, `bash` and their kin.
+pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let (mut inline, mut from_stdin) = (false, false);
+    let mut rest = command.args();
+    while let Some((option, after)) = rest.split_first().filter(|(word, _)| word.as_str().starts_with(['-', '+'])) {
+        let letters = if option.as_str().starts_with("--") { "" } else { option.as_str() };
+        if letters.contains('n') || option == "--version" {
+            return Exit::unmodelled(command);
+        }
+        inline |= letters.contains('c');
+        from_stdin |= letters.contains('s');
+        rest = after.get(usize::from(letters.ends_with(['o', 'O']))..).unwrap_or_default();
+        if option == "--" {
+            break;
+        }
+    }
+    let Some((first, after)) = rest.split_first().filter(|_| !from_stdin) else {
+        let Some(text) = command.stdin.as_ref() else { return Exit::success() };
+        let argv = command.argv[..1].iter().chain(rest).cloned().collect();
+        return run_text(evaluator, text, &Command { stdin: None, ..command.with_argv(argv) });
+    };
+    if inline {
+        let argv = if after.is_empty() { &command.argv[..1] } else { after };
+        return run_text(evaluator, first, &command.with_argv(argv.to_vec()));
+    }
+    let script = command.with_argv(rest.to_vec());
+    if let Some(model) = crate::tools::model_for_script(script.program()) {
+        return model(evaluator, &script);
+    }
+    evaluator.run_script_once(&command.path(first), &script).unwrap_or_else(|| match crate::tools::model_for(script.program()) {
+        Some(model) => model(evaluator, &script),
+        None => evaluator.run_unknown(&script),
+    })
+}
+
+/// Runs shell code with `command`'s words as `$0`, `$1` and so on.
+pub(crate) fn run_text(evaluator: &mut Evaluator, text: &Text, command: &Command) -> Exit {
+    if !evaluator.spend(text.len() / 8) {
+        return Status::Presumed.into();
+    }
+    let script = syntax::parse(text);
+    let as_written = text.extent(..).is_some_and(|extent| extent.range().len() >= text.as_str().trim().len());
+    // An error in generated text may stem from a value that was guessed.
+    if as_written && text.known().is_some() && evaluator.image.is_some() && !evaluator.ledger.in_build() {
+        evaluator.syntax_errors(&script.errors, command.at);
+    }
+    Shell::new(evaluator, command, !as_written).run(&script)
+}
+
+/// Runs generated shell code, all of whose commands count as written at `command.at`.
+pub(crate) fn run_generated(evaluator: &mut Evaluator, text: &Text, command: &Command) -> Exit {
+    evaluator.spend(text.len() / 8);
+    Shell::new(evaluator, command, true).run(&syntax::parse(text))
+}
+
+pub(crate) fn run_file(evaluator: &mut Evaluator, content: &Content, command: &Command) -> Exit {
+    let script = load(evaluator, content, command.at);
+    Shell::new(evaluator, command, false).run(&script)
+}
+
+fn load(evaluator: &mut Evaluator, content: &Content, at: Span) -> Arc<Script> {
+    let script = content.parsed(syntax::parse);
+    if let Some(file) = content.file() {
+        evaluator.reach(file.id);
+        evaluator.syntax_errors(&script.errors, at);
+    }
+    script
+}
+
+impl<'e, 'a> Shell<'e, 'a> {
+    fn new(evaluator: &'e mut Evaluator<'a>, command: &Command, anchored: bool) -> Self {
+        Self {
+            evaluator,
+            state: State::new(command),
+            stdin: command.stdin.clone(),
+            stdout: Text::default(),
+            at: command.at,
+            anchored,
+            guesses: 0,
+            test_guessed: false,
+            may_have_left: false,
+        }
+    }
+
+    fn run(mut self, script: &Script) -> Exit {
+        self.list(&script.body);
+        Exit { status: self.state.status, stdout: self.stdout }
+    }
+}

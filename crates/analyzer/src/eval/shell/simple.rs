@@ -1,0 +1,181 @@
+//! Simple commands: assignments, redirections, and the call of a function, builtin or program.
+
+use super::state::Array;
+use super::{Flow, Shell};
+use crate::eval::{Command, Status};
+use crate::source::{Gap, Text, path};
+use crate::syntax::shell::{Argument, Assigned, Assignment, Redirect, Word, bare};
+use crate::tools;
+
+impl Shell<'_, '_> {
+    pub(super) fn simple(&mut self, assignments: &[Assignment], arguments: &[Argument]) -> Flow {
+        let Some(Argument::Word(first)) = arguments.first() else {
+            // `x=$?` reads the old status, and `x=$(false)` sets a new one.
+            let substitutes = assignments.iter().fold(false, |any, assignment| self.assign(assignment) | any);
+            if !substitutes {
+                self.state.status = Status::Success;
+            }
+            return Flow::Next;
+        };
+        if let Some(keyword @ ("export" | "local" | "declare" | "typeset" | "readonly")) = bare(first) {
+            return self.declare(keyword, &arguments[1..]);
+        }
+        let guesses = self.guesses;
+        let words = arguments.iter().filter_map(|argument| if let Argument::Word(word) = argument { Some(word) } else { None });
+        let argv: Vec<Text> = words.flat_map(|word| self.fields(word)).collect();
+        let saved = assignments.iter().filter(|_| !argv.is_empty()).map(|assignment| self.state.save(&assignment.name)).collect();
+        for assignment in assignments {
+            self.assign(assignment);
+            if !argv.is_empty() {
+                self.state.export(&assignment.name);
+            }
+        }
+        if argv.first().is_some_and(|program| program == "[" || program == "test") {
+            // A file that is missing here may be mounted or generated for the real run.
+            self.test_guessed = self.guesses > guesses || argv.iter().any(|word| tools::test::is_file_test(word.as_str()));
+        }
+        let flow = self.call(argv);
+        self.state.restore(saved);
+        flow
+    }
+
+    fn call(&mut self, argv: Vec<Text>) -> Flow {
+        let Some(body) = argv.first().and_then(|name| self.state.functions.get(name.as_str())).cloned() else {
+            return self.call_builtin_or_program(argv);
+        };
+        let outer_args = std::mem::replace(&mut self.state.args, argv[1..].to_vec());
+        self.state.scopes.push(Vec::new());
+        let flow = self.command(&body);
+        let locals = self.state.scopes.pop().unwrap_or_default();
+        self.state.restore(locals);
+        self.state.args = outer_args;
+        if flow == Flow::Exit { flow } else { Flow::Next }
+    }
+
+    pub(super) fn call_builtin_or_program(&mut self, argv: Vec<Text>) -> Flow {
+        self.builtin(&argv).unwrap_or_else(|| {
+            self.program(argv);
+            Flow::Next
+        })
+    }
+
+    pub(super) fn program(&mut self, argv: Vec<Text>) {
+        if argv.first().is_some_and(|program| program.as_str().contains('/') || program == "make") {
+            for (name, value) in self.state.private_scalars().filter(|(_, value)| value.len() > 20) {
+                let why = || format!("{name} is not exported, so the command does not get it");
+                if argv.iter().all(|word| word.span() != value.span()) {
+                    self.evaluator.shadow(value, None, Some(self.at), why);
+                }
+            }
+        }
+        let (env, cwd, stdin) = (self.state.env.clone(), self.state.cwd.clone(), self.stdin.clone());
+        let exit = self.evaluator.run(&Command { argv, env, cwd, stdin, at: self.at });
+        self.evaluator.spend_on(&exit.stdout);
+        self.stdout.push(&exit.stdout);
+        self.state.status = exit.status;
+    }
+
+    /// Returns whether the value had a command substitution, whose status then stands.
+    pub(super) fn assign(&mut self, assignment: &Assignment) -> bool {
+        let value = self.evaluate_assigned(assignment);
+        self.store(assignment, value);
+        matches!(&assignment.value, Assigned::Scalar(word) if super::fields::substitutes(word))
+    }
+
+    /// The keys and values that an assignment gives, before any is stored.
+    pub(super) fn evaluate_assigned(&mut self, assignment: &Assignment) -> Vec<(Option<Text>, Text)> {
+        match &assignment.value {
+            Assigned::Scalar(word) => vec![(assignment.index.as_ref().map(|index| self.string(index)), self.string(word))],
+            Assigned::Array(elements) => elements
+                .iter()
+                .flat_map(|(key, word)| match key {
+                    Some(key) => vec![(Some(self.string(key)), self.string(word))],
+                    None => self.fields(word).into_iter().map(|field| (None, field)).collect(),
+                })
+                .collect(),
+        }
+    }
+
+    pub(super) fn store(&mut self, assignment: &Assignment, mut values: Vec<(Option<Text>, Text)>) {
+        let name = &assignment.name;
+        let whole_array = matches!(assignment.value, Assigned::Array(_));
+        if !whole_array && assignment.index.is_none() {
+            let old = self.state.get(name).cloned().unwrap_or_default();
+            let mut value = if assignment.append { old.clone() } else { Text::default() };
+            value.push(&values.pop().unwrap_or_default().1);
+            self.evaluator.shadow(&old, Some(&value), Some(self.at), || format!("a later assignment replaces {name}"));
+            self.evaluator.spend_on(&value);
+            return self.state.set(name, value);
+        }
+        let mut array = self.state.array(name);
+        if whole_array && !assignment.append {
+            array.items.clear();
+        }
+        self.evaluator.spend(array.items.len() + values.len());
+        for (key, value) in values {
+            match key.map(|key| self.array_key(&array, &key)) {
+                Some(key) => {
+                    let mut joined = array.get(&key).filter(|_| assignment.append && !whole_array).cloned().unwrap_or_default();
+                    joined.push(&value);
+                    array.set(key, joined);
+                }
+                None => array.push(value),
+            }
+        }
+        self.state.set_array(name, array);
+    }
+
+    pub(super) fn array_key(&mut self, array: &Array, key: &Text) -> String {
+        if array.associative {
+            return key.as_str().to_owned();
+        }
+        match self.calculate(key.as_str()) {
+            Some(index @ ..0) => (array.next_index() as i64).saturating_add(index).to_string(),
+            Some(index) => index.to_string(),
+            None => key.as_str().to_owned(),
+        }
+    }
+
+    pub(super) fn redirected(&mut self, redirects: &[Redirect], step: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let (mut input, mut output) = (None, None);
+        for redirect in redirects {
+            match redirect {
+                Redirect::Output { append, target } => output = Some((self.path_of(target), *append)),
+                Redirect::OutputElsewhere => output = Some(("/dev/null".to_owned(), false)),
+                Redirect::Input(source) => {
+                    let path = self.path_of(source);
+                    let unknown = Text::unknown(Gap::harmless(Some(self.at), "this command's input"));
+                    input = Some(self.evaluator.peek(&path).map_or(unknown, |content| content.text()));
+                }
+                Redirect::HereString(word) => input.insert(self.string(word)).push_str("\n"),
+                Redirect::Heredoc(body) => input = Some(body.get().map(|word| self.string(word)).unwrap_or_default()),
+                Redirect::Other => {}
+            }
+        }
+        let outer_input = input.map(|input| self.stdin.replace(input));
+        let flow = match output {
+            Some((path, append)) => self.write_output(&path, append, step),
+            None => step(self),
+        };
+        if let Some(outer) = outer_input {
+            self.stdin = outer;
+        }
+        flow
+    }
+
+    fn write_output(&mut self, path: &str, append: bool, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let is_for_the_build = !path.starts_with("/dev/") && path::extension(path) != "log";
+        let outer = std::mem::replace(&mut self.evaluator.generating, is_for_the_build);
+        let (flow, output) = self.capture(step);
+        self.evaluator.generating = outer;
+        if !path.starts_with("/dev/") {
+            self.evaluator.write_text(path, &output, append);
+        }
+        flow
+    }
+
+    fn path_of(&mut self, word: &Word) -> String {
+        let written = self.string(word).first_choice();
+        path::join(&self.state.cwd, written.as_str())
+    }
+}

@@ -1,0 +1,267 @@
+//! What a subshell copies, and what the two sides of an undecided condition must merge.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::eval::{Command, Env, Status};
+use crate::source::{Gap, Text};
+use crate::syntax::shell as syntax;
+
+#[derive(Clone)]
+pub(super) struct State {
+    /// The exported variables. A name is here or in `variables`, never in both.
+    pub env: Env,
+    variables: Rc<BTreeMap<String, Value>>,
+    pub functions: Rc<BTreeMap<String, Arc<syntax::Command>>>,
+    /// For each function being run, what its `local` names stood for outside.
+    pub scopes: Vec<Vec<Saved>>,
+    pub name: Text,
+    /// The file being read, for `BASH_SOURCE`.
+    pub source: Text,
+    pub args: Vec<Text>,
+    pub cwd: String,
+    pub folder_stack: Vec<String>,
+    pub status: Status,
+    pub exports_all: bool,
+    pub globs: bool,
+    /// A sourced file of the project's that is out of sight, and may have set any flags variable.
+    pub missing_source: Option<Arc<Gap>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Value {
+    Scalar(Text),
+    Array(Array),
+    /// Exported before it has a value.
+    Promised,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Array {
+    pub items: Vec<(String, Text)>,
+    pub associative: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Saved {
+    name: String,
+    exported: Option<Text>,
+    private: Option<Value>,
+}
+
+impl Array {
+    pub fn get(&self, key: &str) -> Option<&Text> {
+        self.items.iter().find(|(existing, _)| existing == key).map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, key: String, value: Text) {
+        match self.items.iter_mut().find(|(existing, _)| *existing == key) {
+            Some((_, slot)) => *slot = value,
+            None => self.items.push((key, value)),
+        }
+        if !self.associative {
+            self.items.sort_by_key(|(key, _)| key.parse::<usize>().ok());
+        }
+    }
+
+    pub fn next_index(&self) -> usize {
+        self.items.last().and_then(|(key, _)| key.parse::<usize>().ok()).map_or(0, |last| last.saturating_add(1))
+    }
+
+    pub fn push(&mut self, value: Text) {
+        self.items.push((self.next_index().to_string(), value));
+    }
+
+    pub fn values(&self) -> Vec<Text> {
+        self.items.iter().map(|(_, value)| value.clone()).collect()
+    }
+}
+
+impl FromIterator<Text> for Array {
+    fn from_iter<I: IntoIterator<Item = Text>>(values: I) -> Self {
+        let items = values.into_iter().enumerate().map(|(index, value)| (index.to_string(), value)).collect();
+        Self { items, associative: false }
+    }
+}
+
+impl State {
+    pub fn new(command: &Command) -> Self {
+        let name = command.argv.first().cloned().unwrap_or_default();
+        let mut env = command.env.clone();
+        env.remove("IFS");
+        Self {
+            env,
+            variables: Rc::default(),
+            functions: Rc::default(),
+            scopes: Vec::new(),
+            source: name.clone(),
+            name,
+            args: command.args().to_vec(),
+            cwd: command.cwd.clone(),
+            folder_stack: Vec::new(),
+            status: Status::Success,
+            exports_all: false,
+            globs: true,
+            missing_source: None,
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Text> {
+        match self.variables.get(name) {
+            Some(Value::Scalar(text)) => Some(text),
+            Some(Value::Array(array)) => array.get("0"),
+            Some(Value::Promised) => None,
+            None => self.env.get(name),
+        }
+    }
+
+    /// The variable as an array: a scalar is its only element.
+    pub fn array(&self, name: &str) -> Array {
+        match self.variables.get(name) {
+            Some(Value::Array(array)) => array.clone(),
+            _ => self.get(name).cloned().into_iter().collect(),
+        }
+    }
+
+    pub fn is_exported(&self, name: &str) -> bool {
+        self.env.get(name).is_some() || matches!(self.variables.get(name), Some(Value::Promised))
+    }
+
+    pub fn set(&mut self, name: &str, value: Text) {
+        if matches!(self.variables.get(name), Some(Value::Array(_))) {
+            let mut array = self.array(name);
+            array.set("0".to_owned(), value);
+            self.set_array(name, array);
+        } else if self.exports_all || self.is_exported(name) {
+            self.set_exported(name, value);
+        } else {
+            self.store(name, Some(Value::Scalar(value)));
+        }
+    }
+
+    pub fn set_exported(&mut self, name: &str, value: Text) {
+        self.store(name, None);
+        self.env.set(name, value);
+    }
+
+    pub fn set_array(&mut self, name: &str, array: Array) {
+        self.env.remove(name);
+        self.store(name, Some(Value::Array(array)));
+    }
+
+    pub fn export(&mut self, name: &str) {
+        match self.variables.get(name) {
+            Some(Value::Scalar(value)) => self.set_exported(name, value.clone()),
+            None if self.env.get(name).is_none() => self.store(name, Some(Value::Promised)),
+            _ => {}
+        }
+    }
+
+    pub fn unexport(&mut self, name: &str) {
+        if let Some(value) = self.env.remove(name) {
+            self.store(name, Some(Value::Scalar(value)));
+        }
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.env.remove(name);
+        self.store(name, None);
+    }
+
+    fn store(&mut self, name: &str, value: Option<Value>) {
+        match value {
+            Some(value) => drop(Rc::make_mut(&mut self.variables).insert(name.to_owned(), value)),
+            None if self.variables.contains_key(name) => drop(Rc::make_mut(&mut self.variables).remove(name)),
+            None => {}
+        }
+    }
+
+    pub fn save(&self, name: &str) -> Saved {
+        Saved { name: name.to_owned(), exported: self.env.get(name).cloned(), private: self.variables.get(name).cloned() }
+    }
+
+    pub fn restore(&mut self, saved: Vec<Saved>) {
+        for Saved { name, exported, private } in saved.into_iter().rev() {
+            self.store(&name, private);
+            match exported {
+                Some(value) => self.env.set(&name, value),
+                None => drop(self.env.remove(&name)),
+            }
+        }
+    }
+
+    pub fn make_local(&mut self, name: &str) {
+        let (saved, exported) = (self.save(name), self.is_exported(name));
+        let Some(scope) = self.scopes.last_mut() else { return };
+        if scope.iter().all(|earlier| earlier.name != name) {
+            scope.push(saved);
+            self.unset(name);
+            if exported {
+                self.export(name);
+            }
+        }
+    }
+
+    /// Whether nothing was assigned since `earlier` was cloned.
+    pub fn is_unchanged_since(&self, earlier: &State) -> bool {
+        Rc::ptr_eq(&self.variables, &earlier.variables) && self.env.is(&earlier.env) && self.args.len() == earlier.args.len()
+    }
+
+    pub fn private_scalars(&self) -> impl Iterator<Item = (&str, &Text)> {
+        self.variables.iter().filter_map(|(name, value)| match value {
+            Value::Scalar(text) => Some((name.as_str(), text)),
+            _ => None,
+        })
+    }
+
+    pub fn size(&self) -> usize {
+        self.variables.len() + self.env.iter().size_hint().0 + self.args.len()
+    }
+
+    /// Becomes the state after either `self` or `other`.
+    pub fn merge(&mut self, other: State, condition: &Gap) {
+        if !self.is_unchanged_since(&other) {
+            let names_of = |state: &State| {
+                state.variables.keys().cloned().chain(state.env.iter().map(|(name, _)| name.to_owned())).collect::<Vec<_>>()
+            };
+            for name in names_of(self).into_iter().chain(names_of(&other)).collect::<BTreeSet<_>>() {
+                self.merge_variable(&name, &other, condition);
+            }
+        }
+        self.args = merge_lists(&self.args, &other.args, condition);
+        if !Rc::ptr_eq(&self.functions, &other.functions) {
+            for (name, body) in other.functions.iter() {
+                Rc::make_mut(&mut self.functions).entry(name.clone()).or_insert_with(|| body.clone());
+            }
+        }
+        let lenient = |status| if status == Status::Presumed { Status::Success } else { status };
+        if self.status != other.status {
+            self.status = if lenient(self.status) == lenient(other.status) { Status::Presumed } else { Status::Unknown };
+        }
+        self.missing_source = self.missing_source.take().or(other.missing_source);
+    }
+
+    fn merge_variable(&mut self, name: &str, other: &State, condition: &Gap) {
+        let is_array = |state: &State| matches!(state.variables.get(name), Some(Value::Array(_)));
+        if is_array(self) || is_array(other) {
+            let (ours, theirs) = (self.array(name), other.array(name));
+            if !ours.associative && !theirs.associative {
+                self.set_array(name, merge_lists(&ours.values(), &theirs.values(), condition).into_iter().collect());
+            }
+        } else if self.get(name).or(other.get(name)).is_some() {
+            let empty = Text::default();
+            let value = Text::either(condition, self.get(name).unwrap_or(&empty), other.get(name).unwrap_or(&empty));
+            if other.is_exported(name) { self.set_exported(name, value) } else { self.set(name, value) }
+        }
+    }
+}
+
+fn merge_lists(ours: &[Text], theirs: &[Text], condition: &Gap) -> Vec<Text> {
+    if ours.len() == theirs.len() {
+        return ours.iter().zip(theirs).map(|(first, second)| Text::either(condition, first, second)).collect();
+    }
+    let shared = ours.iter().zip(theirs).take_while(|(first, second)| first.as_str() == second.as_str()).count();
+    let rest = Text::either(condition, &Text::join(&ours[shared..], " "), &Text::join(&theirs[shared..], " "));
+    ours[..shared].iter().cloned().chain(rest.words()).collect()
+}

@@ -1,0 +1,138 @@
+//! Decides which products ship, and groups them into artifacts.
+//!
+//! A product ships unless it is provably a test, a build-time tool, or left behind.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::Evaluator;
+use super::ledger::{Form, Ledger, ProductId};
+use crate::facts::{Artifact, Language, Outcome};
+use crate::source::path;
+
+/// The artifact that a product counts under.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Owner {
+    Build(usize),
+    Product(ProductId),
+}
+
+impl Evaluator<'_> {
+    /// Ships what a build outside an image left behind, and starts afresh.
+    pub fn ship_checkout(&mut self) {
+        let outside_scratch = |(path, _): &(&str, ProductId)| path::below("tmp", path).is_none();
+        let mut present: Vec<ProductId> = self.disk.products("/").filter(outside_scratch).map(|(_, id)| id).collect();
+        present.extend(self.ledger.at_large(0..self.ledger.products.len()));
+        let artifacts = std::mem::take(&mut self.ledger).ship(present);
+        self.artifacts.extend(artifacts);
+        self.disk = super::disk::Disk::with_project(super::CHECKOUT);
+    }
+}
+
+impl Ledger {
+    pub(super) fn at_large(&self, among: impl Iterator<Item = ProductId>) -> impl Iterator<Item = ProductId> {
+        among.filter(|&id| self.products[id].fate.at_large)
+    }
+
+    pub(super) fn ship(mut self, mut present: Vec<ProductId>) -> Vec<Artifact> {
+        present.extend((0..self.products.len()).filter(|&id| self.products[id].fate.escaped));
+        present.sort_unstable();
+        present.dedup();
+        present.retain(|&id| self.stands_alone(id));
+        let is_tool = |ledger: &mut Self, id| ledger.fate(id).generates && !ledger.fate(id).chosen;
+        if present.iter().any(|&id| !is_tool(&mut self, id)) {
+            present.retain(|&id| !is_tool(&mut self, id));
+        }
+        self.settle_rivals();
+        self.name_builds(&present);
+
+        let mut artifacts = BTreeMap::new();
+        let mut seen = FxHashSet::default();
+        let mut open: Vec<(ProductId, Option<Owner>, bool)> = present.into_iter().rev().map(|id| (id, None, false)).collect();
+        while let Some((id, linked_into, shrunk)) = open.pop() {
+            let product = &self.products[id];
+            let shrunk = shrunk || product.made.strip.as_ref().is_some_and(|strip| strip.shrinks_debug_info);
+            let owner = self.owner(id, linked_into);
+            if seen.insert((id, owner)) {
+                self.add_to(artifacts.entry(owner).or_insert_with(|| self.artifact(owner)), id, shrunk);
+                open.extend(product.made.parts.iter().rev().chain(&product.rival).map(|&part| (part, Some(owner), shrunk)));
+            }
+        }
+        let has_content = |artifact: &Artifact| artifact.compiles.len() + artifact.strips.len() + artifact.gaps.len() > 0;
+        artifacts.into_values().filter(has_content).collect()
+    }
+
+    /// Names each build after the programs that it ships.
+    fn name_builds(&mut self, present: &[ProductId]) {
+        let mut programs: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+        for original in present.iter().filter_map(|&id| self.history(id).last()).map(|id| &self.products[id]) {
+            if let Some(build) = original.build.filter(|_| original.made.form == Form::Program && original.made.gap.is_none()) {
+                let names = programs.entry(build).or_default();
+                names.extend(Some(original.name.as_str()).filter(|name| !names.contains(name)));
+            }
+        }
+        let titles: Vec<(usize, String)> = programs.into_iter().map(|(build, names)| match names.len() {
+            ..=3 => (build, names.join(", ")),
+            count => (build, format!("{} and {} more", names[..2].join(", "), count - 2)),
+        }).collect();
+        titles.into_iter().for_each(|(build, title)| self.builds[build].0 = title);
+    }
+
+    /// False for tests, and for objects that count only through the programs that they are in.
+    fn stands_alone(&mut self, id: ProductId) -> bool {
+        let original = self.history(id).last().unwrap_or(id);
+        let (made, fate) = (&self.products[original].made, &self.products[original].fate);
+        fate.chosen || !made.silent && (made.form != Form::Part || !fate.linked)
+    }
+
+    fn owner(&self, id: ProductId, linked_into: Option<Owner>) -> Owner {
+        let original = self.history(id).last().unwrap_or(id);
+        let own = || linked_into.unwrap_or(Owner::Product(original));
+        self.products[original].build.map_or_else(own, Owner::Build)
+    }
+
+    fn artifact(&self, owner: Owner) -> Artifact {
+        match owner {
+            Owner::Build(build) => Artifact::new(self.builds[build].0.clone(), self.builds[build].1),
+            Owner::Product(id) => Artifact::new(self.products[id].name.clone(), self.products[id].at),
+        }
+    }
+
+    fn add_to(&self, artifact: &mut Artifact, id: ProductId, debug_info_shrunk: bool) {
+        let product = &self.products[id];
+        artifact.compiles.extend(product.made.compiles.iter().cloned().map(|mut compile| {
+            compile.debug_info = compile.debug_info.filter(|_| !debug_info_shrunk);
+            compile
+        }));
+        artifact.gaps.extend(product.made.gap.clone());
+        artifact.strips.extend(product.made.strip.clone().map(|mut strip| {
+            strip.debug_file_kept |= self.history(id).skip(1).any(|earlier| self.products[earlier].fate.debug_file_kept);
+            strip.of_go |= self.history(id).flat_map(|id| &self.products[id].made.compiles).any(|compile| compile.language == Language::Go);
+            strip.certain &= product.doubt.is_none() || product.made.form != Form::Altered && product.rival.is_none();
+            strip
+        }));
+    }
+
+    /// Where an undecided condition picks between two builds of one file, only what both share is certain.
+    fn settle_rivals(&mut self) {
+        for id in 0..self.products.len() {
+            let Some(rival) = self.products[id].rival else { continue };
+            let (earlier, later) = self.products.split_at_mut(id);
+            let (ours, theirs) = (&mut later[0], &mut earlier[rival]);
+            for compile in &mut ours.made.compiles {
+                let same_source = theirs.made.compiles.iter_mut().filter(|other| other.source == compile.source);
+                for other in same_source {
+                    for (code, other) in compile.code.iter_mut().zip(&mut other.code) {
+                        for (first, second) in code.outcomes_mut().into_iter().zip(other.outcomes_mut()) {
+                            let agreed = Outcome::agreed([first.clone(), second.clone()], ours.doubt.as_ref());
+                            if matches!(agreed, Outcome::Unknown(_)) {
+                                (*first, *second) = (agreed.clone(), agreed);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! What evaluation found out. This is all that rules read.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::edit::{Compiler, Intent, Site};
+use crate::roots::Start;
+use crate::source::{Gap, Span, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Arch {
+    X86_64,
+    Aarch64,
+}
+
+impl Arch {
+    pub fn name(self) -> &'static str {
+        match self {
+            Arch::X86_64 => "x86_64",
+            Arch::Aarch64 => "aarch64",
+        }
+    }
+}
+
+/// One place where evaluation starts, and all that it led to.
+#[derive(Debug)]
+pub struct Root {
+    pub path: String,
+    pub artifacts: Vec<Artifact>,
+    pub rejected: Vec<RejectedFlag>,
+    pub problems: Vec<Problem>,
+    /// Every project path that was read or looked for.
+    pub inputs: BTreeSet<String>,
+    /// The inputs that were read.
+    pub files: BTreeSet<String>,
+    /// Every command, if the request asked for that.
+    pub transcript: Vec<Vec<String>>,
+    /// The build files that this root speaks for.
+    pub(crate) reached: BTreeSet<String>,
+    pub(crate) start: Start,
+}
+
+/// One top-level build command, one launch, or an image with neither.
+#[derive(Debug)]
+pub struct Artifact {
+    pub name: String,
+    pub at: Span,
+    pub compiles: Vec<Compile>,
+    pub launches: Vec<Launch>,
+    pub strips: Vec<Strip>,
+    /// Parts of the build that are out of sight.
+    pub gaps: Vec<Arc<Gap>>,
+    /// The image that it runs in, if that is built on musl.
+    pub runs_on_musl: Option<Musl>,
+    pub in_image: bool,
+}
+
+impl Artifact {
+    pub(crate) fn new(name: String, at: Span) -> Self {
+        let (compiles, launches, strips, gaps) = Default::default();
+        Self { name, at, compiles, launches, strips, gaps, runs_on_musl: None, in_image: false }
+    }
+}
+
+/// A command as its program receives it.
+#[derive(Debug)]
+pub struct CommandLine {
+    /// Variables that the program reads options from.
+    pub variables: Vec<(String, Text)>,
+    pub words: Vec<Text>,
+    /// The options, from either, that bear on stacks.
+    pub relevant: Vec<Text>,
+    pub at: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cxx,
+    Rust,
+    Go,
+    /// The C half of a Go program.
+    Cgo,
+    /// Java, compiled ahead of time by `native-image`.
+    NativeImage,
+}
+
+/// One source file, or one body of source that is out of sight, becoming machine code.
+#[derive(Clone, Debug)]
+pub struct Compile {
+    pub source: String,
+    /// The folder that the command runs in: from the project's top where it has a place there.
+    pub folder: String,
+    pub language: Language,
+    pub command: Arc<CommandLine>,
+    /// One for each judged architecture.
+    pub code: Vec<Code>,
+    pub musl: Option<Musl>,
+    /// Where uncompressed debug information is asked for, unless a later step removes it.
+    pub debug_info: Option<Span>,
+    /// What a fix would ask whether it takes a flag.
+    pub compiler: Compiler,
+    /// Whether the command itself fixes the architecture.
+    pub(crate) pinned: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub arch: Arch,
+    pub frames: Outcome,
+    pub leaf_frames: Outcome,
+    pub unwind_tables: Outcome,
+    pub sframe: Outcome,
+    /// The option that keeps frame pointers, if one does.
+    pub forced_frames: Option<Span>,
+}
+
+impl Code {
+    pub(crate) fn with_frames(arch: Arch, frames: Outcome) -> Self {
+        let [leaf_frames, unwind_tables, sframe] = [const { Outcome::Kept }; 3];
+        Self { arch, frames, leaf_frames, unwind_tables, sframe, forced_frames: None }
+    }
+
+    pub(crate) fn outcomes_mut(&mut self) -> [&mut Outcome; 4] {
+        [&mut self.frames, &mut self.leaf_frames, &mut self.unwind_tables, &mut self.sframe]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Kept,
+    Lost(Arc<Loss>),
+    Unknown(Arc<Gap>),
+}
+
+impl Outcome {
+    pub(crate) fn lost(at: Span, cause: Cause, sites: Vec<Site>, dead_flag: Option<DeadFlag>) -> Self {
+        Outcome::Lost(Arc::new(Loss { at, cause, sites, dead_flag }))
+    }
+
+    pub fn loss(&self) -> Option<&Loss> {
+        match self {
+            Outcome::Lost(loss) => Some(loss),
+            _ => None,
+        }
+    }
+
+    /// What holds whichever way an unknown condition goes.
+    pub(crate) fn agreed(outcomes: impl IntoIterator<Item = Outcome>, condition: Option<&Arc<Gap>>) -> Outcome {
+        let merge = |first: Outcome, next: Outcome| match (first, next, condition) {
+            (unknown @ Outcome::Unknown(_), _, _) | (_, unknown @ Outcome::Unknown(_), _) => unknown,
+            (first, next, Some(gap)) if first.loss().is_some() != next.loss().is_some() => Outcome::Unknown(gap.clone()),
+            (first, _, _) => first,
+        };
+        outcomes.into_iter().reduce(merge).unwrap_or(Outcome::Kept)
+    }
+}
+
+#[derive(Debug)]
+pub struct Loss {
+    /// The place a person would edit.
+    pub at: Span,
+    pub cause: Cause,
+    /// Where a new flag would win, best first.
+    pub sites: Vec<Site>,
+    /// The right flag, if it is written somewhere and has no effect.
+    pub dead_flag: Option<DeadFlag>,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    /// Options that ask for the loss. The last one decides.
+    Flags(Vec<Text>),
+    /// This option changes the tool's default.
+    Implied(Text),
+    /// The tool's default.
+    Default,
+    /// A setting decides, and the sentence says how.
+    Setting(String),
+    /// Nothing is handed to a build or launcher that is out of sight; the phrase names it.
+    Unseen(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct DeadFlag {
+    pub at: Span,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runtime {
+    Jvm,
+    Node,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub runtime: Runtime,
+    pub command: Arc<CommandLine>,
+    /// Whether the runtime is told to expose its own frames to a native profiler.
+    pub profiling: Outcome,
+}
+
+/// A step that takes something out of a binary.
+#[derive(Clone, Debug)]
+pub struct Strip {
+    pub binary: String,
+    pub command: Arc<CommandLine>,
+    pub symbols: Option<Removal>,
+    pub unwind_tables: Option<Removal>,
+    pub sframe: Option<Removal>,
+    /// The option with which `.sframe` survives on some linkers only.
+    pub sframe_hazard: Option<Text>,
+    /// It is told to keep `.sframe` by name.
+    pub names_sframe: bool,
+    /// It removes or compresses debug information.
+    pub shrinks_debug_info: bool,
+    /// The binary is written in Go, whose own function table outlives a strip.
+    pub of_go: bool,
+    /// A debug file was taken from the binary while it still had its symbols.
+    pub debug_file_kept: bool,
+    /// False under a condition that could not be decided.
+    pub certain: bool,
+}
+
+impl Strip {
+    pub(crate) fn new(binary: &str, command: Arc<CommandLine>) -> Self {
+        let (symbols, unwind_tables, sframe, sframe_hazard) = Default::default();
+        let [names_sframe, shrinks_debug_info, of_go, debug_file_kept] = [false; 4];
+        let binary = Text::from(crate::source::path::name(binary)).to_string();
+        Self { binary, command, symbols, unwind_tables, sframe, sframe_hazard, names_sframe, shrinks_debug_info, of_go, debug_file_kept, certain: true }
+    }
+
+    pub(crate) fn has_effect(&self) -> bool {
+        self.shrinks_debug_info || self.sframe_hazard.is_some() || [&self.symbols, &self.unwind_tables, &self.sframe].iter().any(|removal| removal.is_some())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub at: Span,
+    /// The option or program that does it.
+    pub by: String,
+    /// How to make the step spare it; empty if no option can.
+    pub undo: Vec<Intent>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Musl {
+    pub at: Span,
+    /// An image reference, or a compiler or target name.
+    pub name: String,
+    pub is_image: bool,
+}
+
+#[derive(Debug)]
+pub struct RejectedFlag {
+    pub flag: Text,
+    pub at: Span,
+    /// The program that refuses it.
+    pub by: String,
+    /// The words that work in its place, if any do.
+    pub instead: &'static [&'static str],
+}
+
+/// A file that could not be read or parsed.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub at: Span,
+    pub cause: String,
+}

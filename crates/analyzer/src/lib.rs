@@ -1,0 +1,15 @@
+//! Evaluates a project's build and deploy files into facts, without running anything.
+//!
+//! The crate does no I/O of its own (it reads through [`Files`]) and knows no rule. It exists for the
+//! `fpguard` command, and exports only what that needs.
+
+pub mod edit;
+mod eval;
+pub mod facts;
+mod roots;
+mod source;
+mod syntax;
+mod tools;
+
+pub use roots::{Analysis, PassedOver, Request, analyze, is_foreign, is_generated, reevaluate};
+pub use source::{FileId, Files, Gap, Listing, MAX_FILE_BYTES, Project, SourceFile, Span, Text};

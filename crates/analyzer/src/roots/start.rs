@@ -1,0 +1,185 @@
+//! How each kind of root is set going, with production defaults.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::Request;
+use crate::eval::disk::Content;
+use crate::eval::machine::Machine;
+use crate::eval::{CHECKOUT, Command, Evaluator, dockerfile, make, shell};
+use crate::facts::{Artifact, Problem, Root};
+use crate::source::{Project, Span, Text, path};
+use crate::syntax::{json, toml};
+
+/// Goals that build for production in a fresh checkout.
+const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
+/// Where a default goal that builds nothing, such as `help`, leaves the work.
+const BUILD_GOALS: &[&str] = &["all", "build"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// A `[[build]]` of the config.
+    Named(usize),
+    /// The goals of a makefile that build images.
+    ImageGoals,
+    ImageScript,
+    Dockerfile,
+    Script,
+    Package,
+    Makefile,
+    MakeFragment,
+}
+
+impl Start {
+    pub(super) fn tier(self) -> u8 {
+        match self {
+            Start::Named(_) => 0,
+            Start::ImageGoals | Start::ImageScript => 1,
+            Start::Dockerfile => 2,
+            Start::Script | Start::Package => 3,
+            Start::Makefile => 4,
+            Start::MakeFragment => 9,
+        }
+    }
+
+    /// Whether it stays a root even if its file is reached for another purpose.
+    pub(super) fn is_caller(self) -> bool {
+        matches!(self, Start::Named(_) | Start::ImageGoals)
+    }
+
+    /// Whether it speaks for the folders beneath it.
+    pub(super) fn nests(self) -> bool {
+        matches!(self, Start::Makefile)
+    }
+
+    /// Whether a file of the other kind, beneath one of this kind, belongs to the same build.
+    pub(super) fn covers(self, other: Start) -> bool {
+        self == other || (self, other) == (Start::Makefile, Start::MakeFragment)
+    }
+}
+
+pub(super) fn named_builds(project: &Project, config: &str) -> Vec<Text> {
+    let Some(config) = project.open(config).map(|file| file.parsed(toml::parse)) else { return Vec::new() };
+    let builds = config.root.get(&["build"]).map_or(&[][..], toml::Node::items);
+    builds.iter().filter_map(|build| build.get(&["command"])?.text().cloned()).collect()
+}
+
+pub(super) fn evaluate(project: &Project, request: &Request, path: &str, start: Start) -> Root {
+    let (artifacts, rejected, problems, transcript, reached) = Default::default();
+    let own = || [path.to_owned()].into();
+    let mut root = Root { path: path.to_owned(), artifacts, rejected, problems, inputs: own(), files: own(), transcript, reached, start };
+    let Some(head) = project.open(path).map(|file| file.head()) else { return root };
+    for &arch in request.arches {
+        let mut evaluator = Evaluator::new(project, &mut root, Machine::new(request.arches, arch), head, request.transcribe);
+        let evaluated = catch_unwind(AssertUnwindSafe(move || {
+            begin(&mut evaluator, path, start, head);
+            evaluator.finish()
+        }));
+        let Ok((artifacts, depends_on_arch)) = evaluated else {
+            root.problems.push(Problem { at: head, cause: "fpguard failed on it, which is a bug in fpguard".to_owned() });
+            break;
+        };
+        merge(&mut root.artifacts, artifacts);
+        if !depends_on_arch {
+            break;
+        }
+    }
+    root
+}
+
+/// Adds what another architecture, or another goal, made of the same artifacts.
+fn merge(all: &mut Vec<Artifact>, more: Vec<Artifact>) {
+    for artifact in more {
+        let Some(same) = all.iter_mut().find(|known| known.at == artifact.at && known.name == artifact.name) else {
+            all.push(artifact);
+            continue;
+        };
+        same.compiles.extend(artifact.compiles);
+        same.launches.extend(artifact.launches);
+        same.strips.extend(artifact.strips);
+        same.gaps.extend(artifact.gaps);
+    }
+}
+
+fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
+    let place = path::join(CHECKOUT, file);
+    let Some(content) = evaluator.read(&place) else { return };
+    let folder = path::parent(&place);
+    let make = Command::new(&["make", "-f", path::name(file)], folder, head);
+    match start {
+        Start::Named(index) => {
+            let Some(code) = named_builds(evaluator.project, file).into_iter().nth(index) else { return };
+            let command = Command::new(&["sh"], folder, code.extent(..).unwrap_or(head));
+            shell::run_text(evaluator, &code, &command);
+        }
+        Start::Dockerfile => drop(dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })),
+        Start::Script | Start::ImageScript => script(evaluator, &content, &place, head),
+        Start::Package => {
+            if content.parsed(json::parse).value.get("scripts").and_then(|scripts| scripts.get("start")).is_some() {
+                let services = evaluator.launch(&Command::new(&["npm", "start"], folder, head));
+                evaluator.add_artifacts(services);
+            }
+        }
+        Start::ImageGoals => {
+            let goals = make::survey(evaluator, &make).map(|offer| offer.image_goals).unwrap_or_default();
+            for goal in goals.iter().filter(|goal| !super::is_development_file(goal)).take(32) {
+                run_goal(evaluator, &make, Some(goal));
+                evaluator.ship_checkout();
+            }
+        }
+        Start::Makefile | Start::MakeFragment => makefile(evaluator, &make, start == Start::MakeFragment),
+    }
+}
+
+/// A script runs from the nearest folder that has a build file: it is usually called as `scripts/build.sh`.
+fn script(evaluator: &mut Evaluator, content: &Content, place: &str, head: Span) {
+    const ANCHORS: &[&str] = &["Makefile", "CMakeLists.txt", "Cargo.toml", "go.mod", "configure.ac", "package.json", "Dockerfile", "src"];
+    let own = path::parent(place);
+    let is_helper_folder = |folder: &str| matches!(path::name(folder), "scripts" | "script" | "bin" | "ci" | "hack" | "tools" | "build" | ".github");
+    let mut above = path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some());
+    let cwd = above.find(|folder| !is_helper_folder(folder) || ANCHORS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())).unwrap_or(own);
+    let command = Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
+    let stem = path::stem(place).to_lowercase();
+    let starts_service = stem.contains("entrypoint") || stem.starts_with("start") || matches!(stem.as_str(), "run" | "launch" | "serve");
+    let first_line = content.as_str().lines().next().unwrap_or_default();
+    if first_line.starts_with("#!") && !first_line.contains("sh") || first_line.contains("csh") || first_line.contains("zsh") || first_line.contains("fish") {
+        return;
+    }
+    if starts_service {
+        let services = evaluator.launch(&command);
+        evaluator.add_artifacts(services);
+    } else {
+        evaluator.run(&command);
+    }
+}
+
+/// Runs make, and says whether that built anything.
+fn run_goal(evaluator: &mut Evaluator, make: &Command, goal: Option<&str>) -> bool {
+    let before = evaluator.ledger.products.len();
+    evaluator.run(&make.with_argv(make.argv.iter().cloned().chain(goal.map(Text::from)).collect()));
+    evaluator.ledger.products.len() > before
+}
+
+fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
+    let Some(offer) = make::survey(evaluator, make) else { return };
+    evaluator.disk = crate::eval::disk::Disk::with_project(CHECKOUT);
+    if !offer.has_rules {
+        for (variable, flags) in &offer.flags {
+            let (compiler, source) = if *variable == "CFLAGS" { ("cc", "main.c") } else { ("c++", "main.cc") };
+            let argv = std::iter::once(compiler.into()).chain(flags.words()).chain([source.into()]).collect();
+            evaluator.build(make, format!("what is built with {}", make.argv[2]), |evaluator| evaluator.run(&make.with_argv(argv)));
+            evaluator.ship_checkout();
+        }
+        if !offer.flags.is_empty() || is_fragment {
+            return;
+        }
+    }
+    let offered = |goals: &'static [&'static str]| goals.iter().copied().filter(|goal| offer.goals.contains(*goal));
+    for goal in offered(RELEASE_GOALS) {
+        run_goal(evaluator, make, Some(goal));
+        evaluator.ship_checkout();
+    }
+    evaluator.build(make, "make".to_owned(), |evaluator| {
+        _ = run_goal(evaluator, make, None) || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
+        offered(&["install"]).for_each(|goal| _ = run_goal(evaluator, make, Some(goal)));
+    });
+}

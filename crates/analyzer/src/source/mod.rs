@@ -1,0 +1,16 @@
+//! Files, spans, and strings that remember where each piece was written.
+
+mod file;
+mod gap;
+pub(crate) mod path;
+pub(crate) mod pattern;
+mod project;
+mod text;
+
+pub use file::{FileId, SourceFile, Span};
+pub use gap::Gap;
+pub(crate) use gap::{hints_at_unwinding, readings};
+pub(crate) use project::Listed;
+pub use project::{Files, Listing, MAX_FILE_BYTES, Project};
+pub use text::Text;
+pub(crate) use text::{MAX_TEXT_BYTES, UNKNOWN};

@@ -1,0 +1,166 @@
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use rustc_hash::FxHashMap;
+
+use super::{FileId, SourceFile, path};
+
+/// A larger file is reported as unreadable.
+pub const MAX_FILE_BYTES: usize = 4 << 20;
+const MAX_LINK_HOPS: usize = 16;
+
+/// The analyzer's only way to the outside.
+pub trait Files: Send + Sync {
+    /// The bytes of a listed file, or a phrase that says why not. More than [`MAX_FILE_BYTES`] and one need
+    /// not be read.
+    fn read(&self, path: &str) -> Result<Vec<u8>, String>;
+}
+
+impl Files for BTreeMap<String, Vec<u8>> {
+    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.get(path).cloned().ok_or_else(|| "it does not exist".to_owned())
+    }
+}
+
+/// Everything that may be read, by path from the project's top.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<String>,
+    /// Symbolic links, and what each points to, as written.
+    pub links: BTreeMap<String, String>,
+}
+
+pub(crate) enum Listed {
+    File(String),
+    Folder(String),
+}
+
+/// A view of a project's files. Clones are cheap and share every read and parse.
+#[derive(Clone)]
+pub struct Project {
+    store: Arc<Store>,
+    /// Contents that stand in for what is stored.
+    edited: BTreeMap<String, FileId>,
+}
+
+struct Store {
+    files: Box<dyn Files>,
+    listing: Listing,
+    loaded: RwLock<Loaded>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    versions: Vec<Arc<SourceFile>>,
+    stored: FxHashMap<String, FileId>,
+}
+
+impl Loaded {
+    fn add(&mut self, path: &str, read: Result<Vec<u8>, String>) -> FileId {
+        let id = FileId(self.versions.len() as u32);
+        let read = read.and_then(|bytes| match bytes.len() {
+            ..=MAX_FILE_BYTES => Ok(bytes),
+            _ => Err(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)),
+        });
+        self.versions.push(Arc::new(SourceFile::new(id, path, read)));
+        id
+    }
+}
+
+impl Project {
+    pub fn new(files: impl Files + 'static, mut listing: Listing) -> Self {
+        listing.files.sort_unstable();
+        let store = Store { files: Box::new(files), listing, loaded: RwLock::default() };
+        Self { store: Arc::new(store), edited: BTreeMap::new() }
+    }
+
+    pub fn in_memory(files: BTreeMap<String, Vec<u8>>) -> Self {
+        let listing = Listing { files: files.keys().cloned().collect(), ..Listing::default() };
+        Self::new(files, listing)
+    }
+
+    /// Replaces or adds a file in this view only.
+    pub fn set(&mut self, path: &str, bytes: Vec<u8>) {
+        let id = self.store.loaded.write().unwrap_or_else(PoisonError::into_inner).add(path, Ok(bytes));
+        self.edited.insert(path.to_owned(), id);
+    }
+
+    /// The files that `set` replaced or added.
+    pub fn edited(&self) -> impl Iterator<Item = Arc<SourceFile>> {
+        self.edited.values().map(|&id| self.file(id))
+    }
+
+    pub fn file(&self, id: FileId) -> Arc<SourceFile> {
+        self.store.loaded.read().unwrap_or_else(PoisonError::into_inner).versions[id.0 as usize].clone()
+    }
+
+    /// The file at `path`, if the project has one.
+    pub fn open(&self, path: &str) -> Option<Arc<SourceFile>> {
+        let Listed::File(path) = self.find(path)? else { return None };
+        if let Some(&id) = self.edited.get(&path) {
+            return Some(self.file(id));
+        }
+        let known = self.store.loaded.read().unwrap_or_else(PoisonError::into_inner).stored.get(&path).copied();
+        let id = known.unwrap_or_else(|| {
+            let read = self.store.files.read(&path);
+            let mut loaded = self.store.loaded.write().unwrap_or_else(PoisonError::into_inner);
+            // Another thread may have been faster, and spans must agree on one id.
+            loaded.stored.get(&path).copied().unwrap_or_else(|| {
+                let id = loaded.add(&path, read);
+                loaded.stored.insert(path, id);
+                id
+            })
+        });
+        Some(self.file(id))
+    }
+
+    pub(crate) fn paths(&self) -> &[String] {
+        &self.store.listing.files
+    }
+
+    pub(crate) fn has(&self, path: &str) -> bool {
+        self.find(path).is_some()
+    }
+
+    /// What is at `path`, under its real name. A link that leaves the project leads to nothing.
+    pub(crate) fn find(&self, path: &str) -> Option<Listed> {
+        let path = self.follow_links(path)?;
+        if self.paths().binary_search(&path).is_ok() || self.edited.contains_key(&path) {
+            return Some(Listed::File(path));
+        }
+        let has_added = || self.edited.keys().any(|added| path::below(&path, added).is_some());
+        (path.is_empty() || !self.paths_below(&path).is_empty() || has_added()).then_some(Listed::Folder(path))
+    }
+
+    fn follow_links(&self, path: &str) -> Option<String> {
+        let links = &self.store.listing.links;
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINK_HOPS {
+            let Some((link, target)) = path::ancestors(&path).find_map(|above| links.get_key_value(above)) else {
+                return Some(path);
+            };
+            path = path::join(&path::join(path::parent(link), target), path::below(link, &path)?);
+        }
+        None
+    }
+
+    /// The stored files at any depth below a folder.
+    pub(crate) fn paths_below(&self, folder: &str) -> &[String] {
+        if folder.is_empty() {
+            return self.paths();
+        }
+        let prefix = format!("{folder}/");
+        let rest = &self.paths()[self.paths().partition_point(|path| *path < prefix)..];
+        &rest[..rest.partition_point(|path| path.starts_with(&prefix))]
+    }
+
+    /// The names directly in a folder, perhaps with repeats.
+    pub(crate) fn names_in<'a>(&'a self, folder: &str) -> Vec<&'a str> {
+        let Some(Listed::Folder(folder)) = self.find(folder) else { return Vec::new() };
+        let others = self.edited.keys().chain(self.store.listing.links.keys());
+        let below = self.paths_below(&folder).iter().chain(others).filter_map(|path| path::below(&folder, path));
+        let mut names: Vec<&str> = below.filter_map(|rest| rest.split('/').next()).collect();
+        names.dedup();
+        names
+    }
+}

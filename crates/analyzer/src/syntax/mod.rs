@@ -1,0 +1,37 @@
+//! One parser per format. None fails: each gives what it could read, plus errors.
+
+pub(crate) mod dockerfile;
+pub(crate) mod dockerignore;
+pub(crate) mod json;
+pub(crate) mod make;
+pub(crate) mod shell;
+pub(crate) mod toml;
+
+use crate::source::Span;
+
+/// Brackets and blocks nest no deeper than this in any format.
+pub(crate) const MAX_NESTING: usize = 100;
+
+#[derive(Clone, Debug)]
+pub(crate) struct SyntaxError {
+    pub span: Option<Span>,
+    pub message: String,
+}
+
+impl SyntaxError {
+    pub(crate) fn new(span: Option<Span>, message: impl Into<String>) -> Self {
+        Self { span, message: message.into() }
+    }
+}
+
+/// Whether `name` can be the name of a shell or environment variable.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    !name.is_empty() && identifier_length(name) == name.len()
+}
+
+pub(crate) fn identifier_length(text: &str) -> usize {
+    if text.starts_with(|first: char| first.is_ascii_digit()) {
+        return 0;
+    }
+    text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()
+}

@@ -1,0 +1,93 @@
+//! GCC, Clang and the drivers that act like them.
+
+mod call;
+mod driver;
+mod frames;
+pub(crate) mod link;
+mod queries;
+
+use std::sync::Arc;
+
+pub(crate) use driver::{is_driver, split_name};
+pub(crate) use frames::judge_options;
+
+use super::Model;
+use crate::edit::{Compiler, Program};
+use crate::eval::ledger::{Form, Made};
+use crate::eval::machine::Target;
+use crate::eval::{Command, Evaluator, Exit, Status};
+use crate::facts::{CommandLine, Compile, Language, Musl};
+use crate::source::{Text, path};
+use call::{Call, Mode};
+use driver::Driver;
+
+pub(super) fn model_for(program: &str) -> Option<Model> {
+    is_driver(program).then_some(run)
+}
+
+pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let driver = Driver::named(command.program()).unwrap_or_default();
+    let command = &with_response_files(evaluator, command);
+    let call = Call::of(&driver, command.args());
+    let target = evaluator.machine.target(call.target.clone().or(driver.target.clone()));
+    if let Some(answer) = queries::answer(evaluator, &driver, command, target.as_ref()) {
+        return answer;
+    }
+    if driver.rejects(evaluator, command, target.as_ref()) && evaluator.probing {
+        return Exit::failure();
+    }
+    // The probes of a build are taken to pass.
+    let exit = Exit { status: if evaluator.probing { Status::Success } else { Status::Presumed }, stdout: Text::default() };
+    if call.mode == Mode::Preprocess {
+        call.output.iter().for_each(|output| evaluator.write_unknown(&command.path(output), command.at));
+        return Exit { stdout: if call.output.is_some() { Text::default() } else { Text::unknown(crate::source::Gap::harmless(Some(command.at), "this output")) }, ..exit };
+    }
+    let is_judged = !evaluator.probing && !evaluator.machine.arches(target.as_ref()).is_empty();
+    let compiles = if is_judged { compiles(evaluator, &driver, command, &call, target.as_ref()) } else { Vec::new() };
+    if call.mode == Mode::Link {
+        link::link(evaluator, command, &call, compiles, is_judged);
+        return exit;
+    }
+    let mut compiles = compiles.into_iter();
+    for (source, language) in &call.sources {
+        let output = call.output.clone().unwrap_or_else(|| format!("{}.o", path::stem(source.as_str())).as_str().into());
+        let silent = !is_judged || evaluator.is_test_path(&command.path(source));
+        let compiles = language.and_then(|_| compiles.next()).into_iter().collect();
+        evaluator.produce(&command.path(&output), command.at, Made { form: Form::Part, compiles, silent, ..Made::default() });
+    }
+    exit
+}
+
+fn with_response_files(evaluator: &mut Evaluator, command: &Command) -> Command {
+    let expand = |word: &Text| {
+        let content = word.strip_prefix("@").and_then(|name| evaluator.peek(&command.path(&name)));
+        content.map_or_else(|| vec![word.clone()], |content| content.text().words().collect())
+    };
+    command.with_argv(command.argv.iter().flat_map(expand).collect())
+}
+
+fn compiles(evaluator: &mut Evaluator, driver: &Driver, command: &Command, call: &Call, target: Option<&Target>) -> Vec<Compile> {
+    let line: Arc<CommandLine> = command.line(command.args().iter().filter(|word| frames::is_relevant(word)).cloned().collect());
+    let toolchain = call.musl_target.clone().or_else(|| driver.musl.then(|| command.argv[0].clone()));
+    let musl = toolchain.map(|word| Musl { at: command.place_of(&word), name: path::name(&word.to_string()).to_owned(), is_image: false });
+    let musl = musl.or_else(|| evaluator.image.as_ref()?.musl_toolchain());
+    let mut judged: Vec<(Language, _)> = Vec::new();
+    let mut compiles = Vec::new();
+    for (source, language) in call.sources.iter().filter_map(|(source, language)| Some((source, (*language)?))) {
+        if judged.iter().all(|(known, _)| *known != language) {
+            judged.push((language, judge_options(evaluator, command, command.args(), language, target, driver.takes_sframe())));
+        }
+        compiles.extend(judged.iter().find(|(known, _)| *known == language).map(|(_, code)| Compile {
+            source: source.to_string(),
+            folder: evaluator.shown_folder(&command.cwd),
+            language,
+            command: line.clone(),
+            code: code.clone(),
+            musl: musl.clone(),
+            debug_info: frames::debug_info(command, command.args()),
+            compiler: Compiler { language, program: Program::of(command) },
+            pinned: target.is_some(),
+        }));
+    }
+    compiles
+}

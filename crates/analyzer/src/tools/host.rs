@@ -1,0 +1,83 @@
+//! What the build machine says about itself.
+
+use super::{Model, options};
+use crate::eval::{Command, Evaluator, Exit, Status};
+use crate::source::{Gap, Text, path};
+
+pub(super) fn model_for(program: &str) -> Option<Model> {
+    Some(match program {
+        "uname" => uname,
+        "arch" => |evaluator, _| Exit::line(evaluator.machine.look().uname().into()),
+        "nproc" => |_, _| Exit::line("4".into()),
+        "getconf" => |_, command| Exit::line(if command.has(&["LONG_BIT"]) { "64" } else { "4" }.into()),
+        "pwd" => |_, command| Exit::line(command.cwd.as_str().into()),
+        "dpkg" => |evaluator, command| match command.has(&["--print-architecture"]) {
+            true => Exit::line(evaluator.machine.look().platform_name().into()),
+            false => Exit::unmodelled(command),
+        },
+        "which" | "command" | "type" | "hash" => locate,
+        "dpkg-buildflags" | "rpm" => distribution_flags,
+        "dirname" | "basename" | "readlink" | "realpath" => file_name,
+        _ => return None,
+    })
+}
+
+fn uname(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let parsed = options::parse(command.args(), "");
+    let mut parts: Vec<Text> = Vec::new();
+    if parsed.options.is_empty() || parsed.has(&["-s", "-a", "--kernel-name"]) {
+        parts.push("Linux".into());
+    }
+    if parsed.has(&["-r", "-a"]) {
+        parts.push("6.1.0".into());
+    }
+    if parsed.has(&["-m", "-p", "-i", "-a", "--machine"]) {
+        parts.push(evaluator.machine.look().uname().into());
+    }
+    if parsed.has(&["-o", "-a"]) {
+        parts.push("GNU/Linux".into());
+    }
+    if parts.is_empty() { Exit::unmodelled(command) } else { Exit::line(Text::join(parts, " ")) }
+}
+
+/// The tools of a build are taken to be installed. Of any other program that is unknown.
+fn locate(_: &mut Evaluator, command: &Command) -> Exit {
+    match command.args().last() {
+        Some(name) if super::is_known_program(name) => Exit::line(Text::join([if name.as_str().contains('/') { "" } else { "/usr/bin/" }.into(), name.clone()], "")),
+        Some(name) if matches!(name.as_str(), "brew" | "xcrun" | "sw_vers" | "cygpath" | "cl") => Exit::failure(),
+        _ => Exit { status: Status::Unknown, ..Exit::unmodelled(command) },
+    }
+}
+
+/// These keep frame pointers on some distributions and not on others.
+fn distribution_flags(_: &mut Evaluator, command: &Command) -> Exit {
+    let asks = |word: &Text| ["CFLAGS", "CXXFLAGS", "optflags", "build_c", "--export"].iter().any(|name| word.as_str().contains(name));
+    if !command.args().iter().any(asks) {
+        return Exit::unmodelled(command);
+    }
+    let flags = Text::unknown(Gap::flags(Some(command.at), format!("the output of `{}`", command.program())));
+    if !command.args().iter().any(|word| word.as_str().starts_with("--export")) {
+        return Exit::line(flags);
+    }
+    let as_script = !command.has(&["--export=configure", "--export=cmdline"]);
+    let assignments = ["CFLAGS=", "CXXFLAGS="].map(|name| Text::join([if as_script { "export " } else { "" }.into(), name.into(), flags.clone()], ""));
+    Exit::line(Text::join(assignments, if as_script { "\n" } else { " " }))
+}
+
+fn file_name(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let parsed = options::parse(command.args(), "");
+    let Some(file) = parsed.operands.first().map(Text::first_choice) else { return Exit::failure() };
+    let whole = file.as_str();
+    let trimmed = Some(whole.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(whole);
+    Exit::line(match command.program() {
+        _ if file.len() == 1 && file.known().is_none() => file.clone(),
+        "dirname" => Some(file.sub(path::parent(trimmed))).filter(|folder| !folder.is_empty()).unwrap_or(".".into()),
+        "basename" => {
+            let name = path::name(trimmed);
+            file.sub(parsed.operands.get(1).and_then(|suffix| name.strip_suffix(suffix.as_str())).unwrap_or(name))
+        }
+        "readlink" if !parsed.has(&["-f", "-e", "-m"]) => return Exit::failure(),
+        _ if file.known().is_none() => file.clone(),
+        _ => Text::derived(&evaluator.disk.resolve(&command.path(&file)), file.span()),
+    })
+}

@@ -1,0 +1,131 @@
+//! What an image's name tells about its libc and about what it starts.
+
+use crate::eval::machine::Target;
+use crate::facts::{Musl, Runtime};
+use crate::source::{Span, Text, pattern};
+
+/// Images whose default tag is built on Alpine without saying so.
+const ALPINE_BY_DEFAULT: &[&str] = &["bash", "docker", "traefik", "eclipse-mosquitto"];
+/// Builders on glibc whose compiler targets musl.
+const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-builder", "*rust-musl"];
+
+struct Known {
+    /// Patterns for the name without its registry; one with no slash matches the last part alone.
+    names: &'static [&'static str],
+    runtime: Runtime,
+    entrypoint: &'static [&'static str],
+    cmd: &'static [&'static str],
+    folder: &'static str,
+}
+
+const fn jvm(names: &'static [&'static str], entrypoint: &'static [&'static str], cmd: &'static [&'static str], folder: &'static str) -> Known {
+    Known { names, runtime: Runtime::Jvm, entrypoint, cmd, folder }
+}
+
+const KNOWN: &[Known] = &[
+    jvm(&["distroless/java-base*"], &[], &[], "/"),
+    jvm(&["distroless/java*"], &["/usr/bin/java", "-jar"], &[], "/"),
+    jvm(&["chainguard/jre"], &["/usr/bin/java"], &[], "/app"),
+    jvm(&["tomcat"], &[], &["catalina.sh", "run"], "/usr/local/tomcat"),
+    jvm(&["tomee"], &[], &["catalina.sh", "run"], "/usr/local/tomee"),
+    jvm(&["jetty"], &[], &["jetty.sh"], "/var/lib/jetty"),
+    jvm(&["elasticsearch"], &[], &["elasticsearch"], "/usr/share/elasticsearch"),
+    jvm(&["opensearch"], &[], &["opensearch"], "/usr/share/opensearch"),
+    jvm(&["logstash"], &[], &["logstash"], "/usr/share/logstash"),
+    jvm(&["keycloak"], &["/opt/keycloak/bin/kc.sh"], &[], "/"),
+    jvm(&["cassandra"], &[], &["cassandra", "-f"], "/"),
+    jvm(&["zookeeper"], &[], &["zkServer.sh", "start-foreground"], "/"),
+    jvm(&["kafka", "cp-kafka"], &[], &["kafka-server-start.sh"], "/"),
+    jvm(&["wildfly"], &[], &["standalone.sh"], "/opt/jboss"),
+    jvm(&["ubi*/openjdk-*"], &[], &["/opt/jboss/container/java/run/run-java.sh"], "/home/default"),
+    jvm(&["fabric8/java-*"], &[], &["/deployments/run-java.sh"], "/"),
+    jvm(
+        &["eclipse-temurin", "openjdk", "openjdk*", "amazoncorretto", "java", "jre", "jdk", "sapmachine", "zulu-openjdk*", "liberica-*", "adoptopenjdk*", "ibm-semeru-runtimes", "ibmjava", "jdk-community"],
+        &[], &[], "/",
+    ),
+    Known { names: &["distroless/nodejs*"], runtime: Runtime::Node, entrypoint: &["/nodejs/bin/node"], cmd: &[], folder: "/" },
+    Known { names: &["chainguard/node"], runtime: Runtime::Node, entrypoint: &["/usr/bin/node"], cmd: &[], folder: "/app" },
+    Known { names: &["node", "ubi*/nodejs-*", "alpine-node"], runtime: Runtime::Node, entrypoint: &[], cmd: &[], folder: "/" },
+];
+
+pub(crate) struct Image {
+    /// As written, with its variables expanded.
+    pub reference: String,
+    pub at: Span,
+    /// Set by a name such as `arm64v8/debian`.
+    pub platform: Option<Target>,
+    pub is_windows: bool,
+    name: String,
+    pub tag: String,
+    known: Option<&'static Known>,
+}
+
+impl Image {
+    pub fn named(reference: &Text, at: Span) -> Self {
+        let reference = reference.first_choice().to_string();
+        let without_digest = reference.split('@').next().unwrap_or_default().to_lowercase();
+        let (name, tag) = without_digest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((&without_digest, ""));
+        let known = KNOWN.iter().find(|known| known.names.iter().any(|wanted| has_name(name, wanted)));
+        let by_processor = ["arm32v", "arm64v8/", "i386/", "ppc64le/", "s390x/", "riscv64/", "amd64/"].iter().any(|start| name.starts_with(start));
+        let is_windows = ["windows", "nanoserver"].iter().any(|sign| without_digest.contains(sign));
+        Self { platform: Target::of_processor(name).filter(|_| by_processor), is_windows, name: name.to_owned(), tag: tag.to_owned(), known, reference, at }
+    }
+
+    pub fn runtime(&self) -> Option<Runtime> {
+        self.known.map(|known| known.runtime)
+    }
+
+    /// OpenJ9 keeps Java frames on a stack of its own, and ignores the flag.
+    pub fn has_openj9(&self) -> bool {
+        self.tag.contains("openj9") || ["ibm-semeru-runtimes", "ibmjava", "*openj9*"].iter().any(|wanted| has_name(&self.name, wanted))
+    }
+
+    pub fn entrypoint(&self) -> &'static [&'static str] {
+        self.known.map_or(&[], |known| known.entrypoint)
+    }
+
+    pub fn cmd(&self) -> &'static [&'static str] {
+        self.known.map_or(&[], |known| known.cmd)
+    }
+
+    pub fn folder(&self) -> &'static str {
+        match self.known {
+            Some(known) => known.folder,
+            None if has_name(&self.name, "golang") => "/go",
+            None => "/",
+        }
+    }
+
+    pub fn env(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let homes = [("golang", "GOPATH", "/go"), ("rust", "CARGO_HOME", "/usr/local/cargo"), ("tomcat", "CATALINA_HOME", "/usr/local/tomcat")];
+        homes.into_iter().filter(|(name, ..)| has_name(&self.name, name)).map(|(_, variable, value)| (variable, value))
+    }
+
+    /// Set if the image's own libc is musl.
+    pub fn musl(&self) -> Option<Musl> {
+        let last = crate::source::path::name(&self.name);
+        let says = |text: &str| text.split(['-', '_', '.']).any(|part| part.trim_end_matches(|last: char| last.is_ascii_digit()) == "alpine" || part == "musl");
+        let by_default = ALPINE_BY_DEFAULT.contains(&self.name.trim_start_matches("docker.io/").trim_start_matches("library/")) && !self.tag.contains("bookworm");
+        let is_musl = (says(last) || says(&self.tag) || by_default || self.name.starts_with("alpine/")) && !self.reference.contains("glibc");
+        (is_musl && !self.targets_musl()).then(|| self.as_musl())
+    }
+
+    /// Set if what is compiled in the image links musl.
+    pub fn musl_toolchain(&self) -> Option<Musl> {
+        self.musl().or_else(|| self.targets_musl().then(|| self.as_musl()))
+    }
+
+    fn targets_musl(&self) -> bool {
+        MUSL_TOOLCHAINS.iter().any(|wanted| has_name(&self.name, wanted))
+    }
+
+    fn as_musl(&self) -> Musl {
+        Musl { at: self.at, name: self.reference.clone(), is_image: true }
+    }
+}
+
+fn has_name(name: &str, wanted: &str) -> bool {
+    let parts = wanted.matches('/').count() + 1;
+    let start = name.rmatch_indices('/').nth(parts - 1).map_or(0, |(slash, _)| slash + 1);
+    pattern::matches(wanted, &name[start..])
+}

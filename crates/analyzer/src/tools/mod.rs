@@ -1,0 +1,77 @@
+//! One model per program: a command in; facts, files and more commands out.
+
+mod archives;
+pub(crate) mod binutils;
+pub(crate) mod cc;
+pub(crate) mod docker;
+pub(crate) mod fetch;
+pub(crate) mod files;
+mod filters;
+mod find;
+mod host;
+pub(crate) mod images;
+mod java;
+pub(crate) mod launchers;
+mod node;
+pub(crate) mod options;
+pub(crate) mod print;
+mod sed;
+pub(crate) mod switches;
+pub(crate) mod test;
+pub(crate) mod unseen;
+mod wrappers;
+
+use crate::eval::{Command, Evaluator, Exit, make, npm, shell};
+use crate::source::{Text, path};
+
+pub(crate) type Model = fn(&mut Evaluator, &Command) -> Exit;
+
+/// Programs that neither move files nor start a service, and whose output is unknown.
+const INERT: &[&str] = &[
+    "addgroup", "adduser", "apk", "apt", "apt-get", "awk", "chgrp", "chmod", "chown", "cmp", "date", "df", "diff", "dnf", "du",
+    "envsubst", "file", "groupadd", "hostname", "id", "keytool", "kill", "ldconfig", "ldd", "locale-gen", "md5sum", "microdnf", "nc", "nm",
+    "objdump", "pkg-config", "pkgconf", "ranlib", "readelf", "rmdir", "rustup", "setcap", "sha1sum", "sha256sum", "sha512sum", "size", "sleep",
+    "stat", "strings", "sync", "tput", "update-alternatives", "update-ca-certificates", "useradd", "usermod", "whoami", "yum", "zypper",
+];
+
+pub(crate) fn model_for(program: &str) -> Option<Model> {
+    Some(match program {
+        "sh" | "bash" | "dash" | "ash" | "ksh" | "zsh" => shell::invoke,
+        "make" | "gmake" | "gnumake" => make::invoke,
+        "npm" | "yarn" | "pnpm" => npm::invoke,
+        "docker" | "podman" | "buildah" | "nerdctl" => docker::run,
+        "java" => java::run,
+        "native-image" => java::native_image,
+        "node" | "nodejs" => node::run,
+        "true" => |_, _| Exit::success(),
+        "false" => |_, _| Exit::failure(),
+        "test" | "[" => test::run,
+        "echo" => print::echo,
+        "printf" => print::printf,
+        "sed" | "gsed" => sed::run,
+        "find" => find::run,
+        "xargs" => find::xargs,
+        "install" => binutils::install,
+        "upx" | "upx-ucl" => binutils::upx,
+        "tar" | "bsdtar" | "unzip" | "zip" => archives::run,
+        _ if INERT.contains(&program) => |_, command| Exit::unmodelled(command),
+        _ => {
+            let families = [cc::model_for, binutils::model_for, files::model_for, filters::model_for, host::model_for, fetch::model_for, wrappers::model_for, unseen::model_for];
+            return families.into_iter().find_map(|family| family(program));
+        }
+    })
+}
+
+/// Scripts that a tool generates or ships: their model knows better than their text.
+pub(crate) fn model_for_script(name: &str) -> Option<Model> {
+    match name {
+        "configure" => Some(unseen::configure),
+        "libtool" => Some(wrappers::libtool),
+        "gradlew" | "mvnw" => Some(|evaluator, command| evaluator.run_unknown(command)),
+        _ => launchers::model_for(name),
+    }
+}
+
+pub(crate) fn is_known_program(word: &Text) -> bool {
+    model_for(path::name(word.as_str())).is_some()
+}

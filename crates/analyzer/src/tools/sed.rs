@@ -1,0 +1,138 @@
+//! `sed`, for scripts of `s` and `d` commands. A build may rewrite its own flags with one.
+
+use regex_lite::{Regex, RegexBuilder};
+
+use super::{filters, options};
+use crate::eval::{Command, Evaluator, Exit, Status};
+use crate::source::{Gap, Text};
+
+struct Step {
+    address: Option<Regex>,
+    /// `None` deletes the line.
+    substitution: Option<(Regex, Text, String)>,
+}
+
+/// A POSIX regular expression in the syntax of the regex crate.
+pub(crate) fn modern(posix: &str, extended: bool) -> String {
+    let (mut regex, mut characters, mut in_brackets) = (String::new(), posix.chars(), false);
+    while let Some(character) = characters.next() {
+        let is_operator = |character: char| "(){}|+?".contains(character);
+        match character {
+            '\\' if !in_brackets => match characters.next() {
+                Some(next) if is_operator(next) && !extended => regex.push(next),
+                Some('<' | '>') => regex.push_str(r"\b"),
+                next => regex.extend(std::iter::once('\\').chain(next)),
+            },
+            _ if is_operator(character) && !extended && !in_brackets => regex.extend(['\\', character]),
+            _ => regex.push(character),
+        }
+        in_brackets = character == '[' || in_brackets && (character != ']' || regex.ends_with(":]"));
+    }
+    regex
+}
+
+/// The text up to an unescaped delimiter, and what follows that.
+fn until(text: &str, delimiter: char) -> Option<(&str, &str)> {
+    let mut escaped = false;
+    text.split_once(|character| {
+        let ends = character == delimiter && !escaped;
+        escaped = !escaped && character == '\\';
+        ends
+    })
+}
+
+fn parse(script: &Text, extended: bool) -> Option<Vec<Step>> {
+    let compile = |posix: &str| RegexBuilder::new(&modern(posix, extended)).size_limit(1 << 16).build().ok().filter(|_| !posix.contains(crate::source::UNKNOWN));
+    let (mut steps, mut rest) = (Vec::new(), script.as_str());
+    loop {
+        rest = rest.trim_start_matches([';', ' ', '\n']);
+        if rest.is_empty() {
+            return Some(steps);
+        }
+        let mut address = None;
+        if let Some(after) = rest.strip_prefix('/') {
+            let (posix, after) = until(after, '/')?;
+            (address, rest) = (Some(compile(posix)?), after.trim_start());
+        }
+        if let Some(after) = rest.strip_prefix('d') {
+            steps.push(Step { address, substitution: None });
+            rest = after;
+            continue;
+        }
+        let mut characters = rest.strip_prefix('s')?.chars();
+        let delimiter = characters.next()?;
+        let (posix, after) = until(characters.as_str(), delimiter)?;
+        let (with, after) = until(after, delimiter)?;
+        let flags;
+        (flags, rest) = after.split_at(after.find([';', '\n']).unwrap_or(after.len()));
+        flags.trim().chars().all(|flag| "gp".contains(flag)).then_some(())?;
+        steps.push(Step { address, substitution: Some((compile(posix)?, script.sub(with), flags.to_owned())) });
+    }
+}
+
+fn substitute(line: &Text, regex: &Regex, with: &Text, every: bool) -> Text {
+    let (mut result, mut done) = (Text::default(), 0);
+    for groups in regex.captures_iter(line.as_str()).take(if every { 1000 } else { 1 }) {
+        let group = |index: usize| groups.get(index).map_or(0..0, |group| group.range());
+        result.push_slice(line, done..group(0).start);
+        done = group(0).end;
+        let mut characters = with.as_str().char_indices();
+        while let Some((at, character)) = characters.next() {
+            match (character, (character == '\\').then(|| characters.next()).flatten()) {
+                ('&', _) => result.push_slice(line, group(0)),
+                (_, Some((_, digit @ '0'..='9'))) => result.push_slice(line, group(digit as usize - '0' as usize)),
+                (_, Some((_, 'n'))) => result.push_str("\n"),
+                (_, Some((at, _))) => result.push_slice(with, at..=at),
+                (_, None) => result.push_slice(with, at..=at),
+            }
+        }
+    }
+    result.push_slice(line, done..);
+    result
+}
+
+fn edit(evaluator: &mut Evaluator, steps: &[Step], input: &Text, quiet: bool) -> Vec<Text> {
+    let mut printed = Vec::new();
+    'lines: for mut line in input.lines() {
+        for step in steps {
+            if !evaluator.spend(1 + line.len() / 16) || step.address.as_ref().is_some_and(|address| !address.is_match(line.as_str())) {
+                continue;
+            }
+            let Some((regex, with, flags)) = &step.substitution else { continue 'lines };
+            if regex.is_match(line.as_str()) {
+                line = substitute(&line, regex, with, flags.contains('g'));
+                printed.extend(flags.contains('p').then(|| line.clone()));
+            }
+        }
+        printed.extend((!quiet).then_some(line));
+    }
+    printed
+}
+
+pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let args: Vec<Text> = command.args().iter().map(|word| if word.as_str().starts_with("-i.") { "-i".into() } else { word.clone() }).collect();
+    let parsed = options::parse(&args, "-e -f --expression");
+    let given: Vec<&Text> = parsed.values(&["-e", "--expression"]).collect();
+    let files = &parsed.operands[usize::from(given.is_empty()).min(parsed.operands.len())..];
+    let script = Text::join(given.into_iter().chain(parsed.operands.first().filter(|_| files.len() < parsed.operands.len())), "\n");
+    let steps = parse(&script, parsed.has(&["-E", "-r"])).filter(|_| !parsed.has(&["-f"]));
+    if !parsed.has(&["-i", "--in-place"]) {
+        let input = filters::input(evaluator, command, files);
+        let unknown = || Text::unknown(Gap::result_of(Some(command.at), "the output of `sed`", [&input, &script]));
+        let is_readable = input.known().is_some() || input.len() > 2 && !parsed.has(&["-n"]);
+        return match steps.filter(|_| is_readable) {
+            Some(steps) => filters::print_lines(edit(evaluator, &steps, &input, parsed.has(&["-n"]))),
+            None => Exit { status: Status::Presumed, stdout: unknown() },
+        };
+    }
+    for file in files.iter().map(|file| command.path(file)) {
+        if let Some((steps, content)) = steps.as_ref().zip(evaluator.peek(&file)) {
+            let edited = filters::print_lines(edit(evaluator, steps, &content.text(), false)).stdout;
+            if edited.as_str() != content.as_str() {
+                content.file().into_iter().for_each(|original| evaluator.reach(original.id));
+                evaluator.write(&file, crate::eval::disk::Entry::Written(edited));
+            }
+        }
+    }
+    Status::Presumed.into()
+}
