@@ -73,7 +73,7 @@ pub struct CommandLine {
     pub at: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     C,
     Cxx,
@@ -83,6 +83,19 @@ pub enum Language {
     Cgo,
     /// Java, compiled ahead of time by `native-image`.
     NativeImage,
+}
+
+impl Language {
+    pub fn name(self) -> &'static str {
+        match self {
+            Language::C => "C",
+            Language::Cxx => "C++",
+            Language::Rust => "Rust",
+            Language::Go => "Go",
+            Language::Cgo => "cgo",
+            Language::NativeImage => "Java",
+        }
+    }
 }
 
 /// One source file, or one body of source that is out of sight, becoming machine code.

@@ -1,1 +1,41 @@
-fn main(){}
+//! The `fpguard` command.
+
+mod args;
+mod commands;
+mod config;
+mod output;
+mod workspace;
+mod write;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Why fpguard could not do its job.
+#[derive(Debug)]
+pub enum Failure {
+    Message(String),
+    Output(io::Error),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Failure::Output(error)
+    }
+}
+
+fn main() -> ExitCode {
+    let command = args::Arguments::parse().command;
+    let mut text = Vec::new();
+    let result = commands::run(&command, &mut text);
+    // A reader that stops early changes nothing about what was found.
+    let written = anstream::stdout().lock().write_all(&text).or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
+    let message = match result.and_then(|passed| Ok(written.map(|()| passed)?)) {
+        Ok(passed) => return ExitCode::from(u8::from(!passed)),
+        Err(Failure::Message(message)) => message,
+        Err(Failure::Output(error)) => format!("can't write the output: {error}"),
+    };
+    _ = writeln!(io::stderr(), "error: {}", output::plain(&message));
+    ExitCode::from(2)
+}

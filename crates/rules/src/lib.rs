@@ -1,0 +1,18 @@
+//! The rules of fpguard, and the engine that runs them and checks their fixes.
+//!
+//! The crate does no I/O and parses nothing. It exists for the `fpguard` command, and exports only what that
+//! needs.
+
+mod engine;
+mod finding;
+mod fix;
+mod rules;
+mod settings;
+mod verdict;
+
+pub use engine::{Report, check};
+pub use finding::{Finding, Remedy, Severity};
+pub use fix::{Declined, Fixed, fix};
+pub use rules::{RULES, Rule};
+pub use settings::{Settings, Strategy};
+pub use verdict::Verdict;

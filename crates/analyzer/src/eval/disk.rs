@@ -252,7 +252,7 @@ impl Evaluator<'_> {
                 let file = self.project.open(&source)?;
                 self.root.inputs.insert(source.clone());
                 self.root.files.insert(source);
-                if let Some(fault) = &file.fault {
+                if let Some(fault) = file.fault() {
                     self.problem(file.head(), fault);
                     return None;
                 }
@@ -266,7 +266,7 @@ impl Evaluator<'_> {
     /// Reads a file that may well be binary or large, and is then simply unknown.
     pub fn peek(&mut self, path: &str) -> Option<Content> {
         match self.find(path) {
-            Found::Here(Entry::Source(source)) if self.project.open(&source)?.fault.is_some() => None,
+            Found::Here(Entry::Source(source)) if self.project.open(&source)?.fault().is_some() => None,
             _ => self.read(path),
         }
     }

@@ -37,8 +37,7 @@ pub struct SourceFile {
     path: String,
     bytes: Vec<u8>,
     content: String,
-    /// Why the content is missing, if it is.
-    pub(crate) fault: Option<String>,
+    fault: Option<String>,
     line_starts: OnceLock<Vec<usize>>,
     parses: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
@@ -58,6 +57,11 @@ impl SourceFile {
     /// The path from the project's top, with `/` separators.
     pub fn path(&self) -> &str {
         &self.path
+    }
+
+    /// Why the content is missing, if it is.
+    pub fn fault(&self) -> Option<&str> {
+        self.fault.as_deref()
     }
 
     pub fn bytes(&self) -> &[u8] {

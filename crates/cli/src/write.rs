@@ -1,0 +1,98 @@
+//! Puts fixed files in place: all of them, or none.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use fpguard_analyzer::Project;
+use similar::TextDiff;
+use tempfile::NamedTempFile;
+
+use crate::Failure;
+use crate::workspace::Workspace;
+
+pub struct Change {
+    top: PathBuf,
+    path: PathBuf,
+    shown: String,
+    /// `None` for a new file.
+    old: Option<Vec<u8>>,
+    new: Vec<u8>,
+}
+
+pub fn changes(workspace: &Workspace, fixed: &Project) -> Vec<Change> {
+    let change = |file: std::sync::Arc<fpguard_analyzer::SourceFile>| Change {
+        top: workspace.top.clone(),
+        path: workspace.top.join(file.path()),
+        shown: workspace.show(file.path()),
+        old: workspace.project.open(file.path()).map(|old| old.bytes().to_vec()),
+        new: file.bytes().to_vec(),
+    };
+    fixed.edited().map(change).collect()
+}
+
+pub fn commit(changes: &[Change]) -> Result<(), Failure> {
+    let failure = |change: &Change, error: io::Error| Failure::Message(format!("can't write {}: {error}; no file was changed", change.shown));
+    let stage = |change: &Change| change.check().and_then(|()| change.stage(&change.new)).map_err(|error| failure(change, error));
+    let staged: Vec<NamedTempFile> = changes.iter().map(stage).collect::<Result<_, _>>()?;
+    for (index, (change, file)) in changes.iter().zip(staged).enumerate() {
+        if let Err(error) = change.put(file) {
+            changes[..index].iter().for_each(Change::undo);
+            return Err(failure(change, error));
+        }
+    }
+    Ok(())
+}
+
+impl Change {
+    /// The nearest folder above the file that exists.
+    fn existing_folder(&self) -> &Path {
+        self.path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&self.top)
+    }
+
+    fn check(&self) -> io::Result<()> {
+        if !fs::canonicalize(self.existing_folder())?.starts_with(&self.top) || self.path.is_symlink() {
+            return Err(io::Error::other("it lies outside the project"));
+        }
+        let now = match fs::read(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            read => Some(read?),
+        };
+        match (&now, &self.old) {
+            (Some(_), None) => Err(io::Error::other("a file that git ignores is in the way")),
+            _ if now != self.old => Err(io::Error::other("it changed after it was read")),
+            (Some(_), _) if fs::metadata(&self.path)?.permissions().readonly() => Err(io::Error::other("it is read-only")),
+            _ => Ok(()),
+        }
+    }
+
+    fn stage(&self, bytes: &[u8]) -> io::Result<NamedTempFile> {
+        let open = |path: &Path| fs::OpenOptions::new().write(true).create_new(true).open(path);
+        let mut file = tempfile::Builder::new().prefix(".fpguard").make_in(self.existing_folder(), open)?;
+        if let Ok(old) = fs::metadata(&self.path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    }
+
+    fn put(&self, file: NamedTempFile) -> io::Result<()> {
+        fs::create_dir_all(self.path.parent().unwrap_or(&self.top))?;
+        file.persist(&self.path).map(drop).map_err(|failed| failed.error)
+    }
+
+    fn undo(&self) {
+        _ = match &self.old {
+            Some(old) => self.stage(old).and_then(|file| self.put(file)),
+            None => fs::remove_file(&self.path),
+        };
+    }
+
+    /// A patch must keep every byte, so unlike other output it is not made printable.
+    pub fn write_patch(&self, out: &mut Vec<u8>) -> io::Result<()> {
+        let old_name = if self.old.is_some() { format!("a/{}", self.shown) } else { "/dev/null".to_owned() };
+        let diff = TextDiff::from_lines(self.old.as_deref().unwrap_or_default(), &self.new[..]);
+        diff.unified_diff().header(&old_name, &format!("b/{}", self.shown)).to_writer(out)
+    }
+}

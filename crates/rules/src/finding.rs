@@ -1,0 +1,143 @@
+use fpguard_analyzer::Span;
+use fpguard_analyzer::edit::{Flag, Intent, Site};
+use fpguard_analyzer::facts::{Artifact, Cause, Loss};
+
+/// The most places that one fix edits.
+const MAX_INTENTS: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub at: Span,
+    /// What the text at that place does.
+    pub label: String,
+    /// The other places that bear on it.
+    pub trace: Vec<(Span, String)>,
+    pub help: Option<String>,
+    /// Best first. `fix` takes the first that passes its check.
+    pub remedies: Vec<Remedy>,
+    /// The names of the artifacts that it affects.
+    pub artifacts: Vec<String>,
+    /// Out of sight, so that one finding stands for all of its kind under a root.
+    pub(crate) once_per_root: bool,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Remedy {
+    pub title: String,
+    pub safe: bool,
+    pub(crate) intents: Vec<Intent>,
+    /// A rule whose finding was hidden behind this one, and may now show.
+    pub(crate) reveals: Option<&'static str>,
+}
+
+impl Finding {
+    /// The engine fills in the rule, and lowers the severity to the configured one.
+    pub(crate) fn new(at: Span, message: String, label: impl Into<String>) -> Self {
+        let (trace, help, remedies, artifacts) = Default::default();
+        Self { rule: "", severity: Severity::Error, message, at, label: label.into(), trace, help, remedies, artifacts, once_per_root: false }
+    }
+
+    pub(crate) fn about(artifact: &Artifact, at: Span, predicate: &str, label: impl Into<String>) -> Self {
+        let name = if artifact.name.contains([' ']) && !artifact.name.starts_with("make") { artifact.name.clone() } else { format!("`{}`", artifact.name) };
+        Self { artifacts: vec![artifact.name.clone()], ..Self::new(at, format!("{name}: {predicate}"), label) }
+    }
+
+    /// `by_default` is the label for a loss that no option asks for.
+    pub(crate) fn of_loss(artifact: &Artifact, loss: &Loss, predicate: &str, by_default: &str) -> Self {
+        let label = match &loss.cause {
+            Cause::Flags(_) => "this option asks for that".to_owned(),
+            Cause::Implied(_) | Cause::Default => by_default.to_owned(),
+            Cause::Setting(how) => how.clone(),
+            Cause::Unseen(what) => format!("{what} is out of sight, and is not handed the flag"),
+        };
+        let mut finding = Self::about(artifact, loss.at, predicate, label);
+        finding.trace.extend(loss.dead_flag.iter().filter(|dead| dead.at != loss.at).map(|dead| (dead.at, dead.why.clone())));
+        if matches!(loss.cause, Cause::Unseen(_)) {
+            (finding.severity, finding.once_per_root) = (Severity::Warning, true);
+        }
+        finding
+    }
+
+    pub(crate) fn at_most(self, severity: Severity) -> Self {
+        Self { severity: self.severity.min(severity), ..self }
+    }
+
+    pub(crate) fn with_help(self, help: &str) -> Self {
+        Self { help: Some(help.to_owned()), ..self }
+    }
+
+    pub(crate) fn with_remedies(mut self, remedies: impl IntoIterator<Item = Remedy>) -> Self {
+        self.remedies.extend(remedies.into_iter().filter(|remedy| !remedy.intents.is_empty()));
+        self
+    }
+
+    /// Takes in another finding with the same cause, so that one fix covers both.
+    pub(crate) fn absorb(&mut self, other: Finding) {
+        self.severity = self.severity.max(other.severity);
+        for name in other.artifacts {
+            if !self.artifacts.contains(&name) {
+                self.artifacts.push(name);
+            }
+        }
+        for (ours, theirs) in self.remedies.iter_mut().zip(other.remedies).filter(|(ours, theirs)| ours.title == theirs.title) {
+            ours.safe &= theirs.safe;
+            for intent in theirs.intents {
+                if ours.intents.len() < MAX_INTENTS && !ours.intents.iter().any(|known| known.repeats(&intent)) {
+                    ours.intents.push(intent);
+                }
+            }
+        }
+    }
+}
+
+impl Remedy {
+    pub(crate) fn new(title: impl Into<String>, intents: Vec<Intent>) -> Self {
+        Self { title: title.into(), safe: true, intents, reveals: None }
+    }
+
+    pub(crate) fn add(site: &Site, flags: &[Flag]) -> Self {
+        let words: Vec<&str> = flags.iter().map(|flag| flag.word).collect();
+        let place = site.new_variable().map(|name| format!(" to {name}")).unwrap_or_default();
+        Self::new(format!("add `{}`{place}", words.join(" ")), vec![Intent::Add { site: site.clone(), flags: flags.to_vec() }])
+    }
+
+    /// Puts `with` in the place of the options that ask for a loss; with nothing, removes them.
+    pub(crate) fn replace(loss: &Loss, with: &[&'static str]) -> Option<Self> {
+        let Cause::Flags(words) = &loss.cause else { return None };
+        let old = words.last()?;
+        let title = if with.is_empty() { format!("remove `{old}`") } else { format!("change `{old}` to `{}`", with.join(" ")) };
+        let mut intents: Vec<Intent> = words.iter().map(|word| Intent::replace(word, with)).collect::<Option<_>>()?;
+        intents.dedup();
+        Some(Self::new(title, intents))
+    }
+
+    pub(crate) fn safe_if(self, safe: bool) -> Self {
+        Self { safe: self.safe && safe, ..self }
+    }
+
+    pub(crate) fn revealing(self, rule: &'static str) -> Self {
+        Self { reveals: Some(rule), ..self }
+    }
+}

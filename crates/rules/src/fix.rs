@@ -1,0 +1,143 @@
+//! Applies fixes in memory, and keeps only those that do what they say and nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fpguard_analyzer::edit::{self, Edit, Intent};
+use fpguard_analyzer::facts::Root;
+use fpguard_analyzer::{Project, reevaluate};
+
+use crate::engine::{Report, findings, with_request};
+use crate::{Finding, Remedy, Settings, Severity};
+
+/// Every fix removes a finding, but one may reveal another. This bounds a cycle of those.
+const MAX_FIXES: usize = 10_000;
+/// The rules that tell when a fix broke something, whatever the config says of them.
+const WATCHDOGS: [&str; 3] = ["rejected-flag", "undecided", "unreadable-file"];
+
+#[non_exhaustive]
+pub struct Fixed {
+    /// With every accepted fix made.
+    pub project: Project,
+    /// As they were found; their spans are in the versions of the files before each fix.
+    pub applied: Vec<Finding>,
+    pub declined: Vec<Declined>,
+    /// What is left.
+    pub report: Report,
+}
+
+/// A fix that was on offer and failed its check.
+#[non_exhaustive]
+pub struct Declined {
+    pub finding: Finding,
+    pub why: &'static str,
+}
+
+pub fn fix(project: &Project, settings: &Settings, allow_unsafe: bool) -> Fixed {
+    let analysis = with_request(settings, true, |request| fpguard_analyzer::analyze(project, request));
+    let mut watchful = settings.clone();
+    watchful.severities.extend(WATCHDOGS.map(|rule| (rule, Some(Severity::Error))));
+    let mut fixer = Fixer { project: project.clone(), roots: analysis.roots, watchful, allow_unsafe };
+    let (mut applied, mut declined, mut tried) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut left = findings(&fixer.project, settings, &fixer.roots);
+    while applied.len() < MAX_FIXES {
+        let is_due = |finding: &&Finding| finding.severity > Severity::Note && fixer.usable(finding).next().is_some();
+        let Some(finding) = left.iter().filter(is_due).find(|finding| !tried.contains(&fixer.identity(finding))).cloned() else { break };
+        let identity = fixer.identity(&finding);
+        match fixer.attempt(&finding) {
+            Ok(()) => {
+                applied.push(finding);
+                left = findings(&fixer.project, settings, &fixer.roots);
+            }
+            Err(why) => {
+                tried.insert(identity);
+                declined.push(Declined { finding, why });
+            }
+        }
+    }
+    let remaining: BTreeSet<_> = left.iter().map(|finding| fixer.identity(finding)).collect();
+    declined.retain(|declined| remaining.contains(&fixer.identity(&declined.finding)));
+    Fixed { project: fixer.project, applied, declined, report: Report { findings: left, roots: fixer.roots, passed_over: analysis.passed_over } }
+}
+
+struct Fixer {
+    project: Project,
+    roots: Vec<Root>,
+    watchful: Settings,
+    allow_unsafe: bool,
+}
+
+impl Fixer {
+    fn usable<'f>(&self, finding: &'f Finding) -> impl Iterator<Item = &'f Remedy> + use<'f> {
+        let allow_unsafe = self.allow_unsafe;
+        finding.remedies.iter().filter(move |remedy| remedy.safe || allow_unsafe)
+    }
+
+    /// Tells a finding from others, even after lines above it have moved.
+    fn identity(&self, finding: &Finding) -> (&'static str, String, String, String) {
+        let file = self.project.file(finding.at.file);
+        let line = file.content().lines().nth(file.position(finding.at.range().start).0 - 1).unwrap_or_default();
+        (finding.rule, file.path().to_owned(), line.to_owned(), finding.message.clone())
+    }
+
+    fn attempt(&mut self, finding: &Finding) -> Result<(), &'static str> {
+        let mut first_failure = None;
+        for remedy in self.usable(finding) {
+            let spellings: Vec<Vec<Vec<Edit>>> = remedy.intents.iter().map(|intent| intent.spellings(&self.project)).collect();
+            for choice in 0..spellings.iter().map(Vec::len).max().unwrap_or(0) {
+                let edits: Vec<Edit> = spellings.iter().filter_map(|ways| ways.get(choice).or(ways.last())).flatten().cloned().collect();
+                match self.try_edits(finding, remedy, &edits) {
+                    Ok(()) => return Ok(()),
+                    Err(why) => drop(first_failure.get_or_insert(why)),
+                }
+            }
+        }
+        Err(first_failure.unwrap_or("it can't be written there"))
+    }
+
+    fn try_edits(&mut self, finding: &Finding, remedy: &Remedy, edits: &[Edit]) -> Result<(), &'static str> {
+        let edited = edit::apply(&self.project, edits).ok_or("its edits overlap")?;
+        let affected: Vec<usize> = (0..self.roots.len()).filter(|&index| edits.iter().any(|edit| self.roots[index].inputs.contains(&edit.path))).collect();
+        let before: Vec<&Root> = affected.iter().map(|&index| &self.roots[index]).collect();
+        let after: Vec<Root> = with_request(&self.watchful, true, |request| before.iter().map(|root| reevaluate(&edited, request, root)).collect());
+        if before.iter().zip(&after).any(|(old, new)| commands(old, remedy) != commands(new, remedy)) {
+            return Err("it would change more than the intended flags");
+        }
+        let (old, new) = (self.tally(&self.project, before), self.tally(&edited, after.iter().collect()));
+        let target = (finding.rule, self.project.file(finding.at.file).path().to_owned());
+        if new.get(&target) >= old.get(&target) {
+            return Err("the finding would remain");
+        }
+        if new.iter().any(|(key, count)| Some(count) > old.get(key) && Some(key.0) != remedy.reveals) {
+            return Err("it would cause another finding");
+        }
+        affected.into_iter().zip(after).for_each(|(index, root)| self.roots[index] = root);
+        self.project = edited;
+        Ok(())
+    }
+
+    /// How many findings each rule has in each file.
+    fn tally(&self, project: &Project, roots: Vec<&Root>) -> BTreeMap<(&'static str, String), usize> {
+        let mut counts = BTreeMap::new();
+        for finding in findings(project, &self.watchful, roots) {
+            *counts.entry((finding.rule, project.file(finding.at.file).path().to_owned())).or_default() += 1;
+        }
+        counts
+    }
+}
+
+/// A flag may sit inside another word, as in `CFLAGS=-O2` or `-Wl,-s`.
+fn tokens(word: &str) -> impl Iterator<Item = &str> {
+    word.split([' ', '\t', '\n', ',', '=', '"', '\'', '\\']).filter(|token| !token.is_empty())
+}
+
+/// Every command of a root, without the words that the remedy means to add or remove.
+fn commands<'r>(root: &'r Root, remedy: &Remedy) -> BTreeSet<Vec<&'r str>> {
+    let intended: Vec<&str> = remedy.intents.iter().flat_map(Intent::words).flat_map(tokens).collect();
+    let only_adds = remedy.intents.iter().all(|intent| matches!(intent, Intent::Add { .. }));
+    let remaining = |word: &'r String| {
+        // A flag that lands inside a quoted option makes one word of two, which no program accepts.
+        let is_glued = only_adds && word.starts_with('-') && word.split('=').next().is_some_and(|name| name.contains(' '));
+        tokens(word).filter(|token| !intended.contains(token)).chain(is_glued.then_some(" ")).collect::<Vec<_>>()
+    };
+    root.transcript.iter().map(|command| command.iter().flat_map(remaining).collect()).collect()
+}

@@ -1,0 +1,95 @@
+//! One file per rule. A rule reads facts and says what to add where; it never sees source text.
+
+mod c_frame_pointer;
+mod c_leaf_frame_pointer;
+mod jvm_frame_pointer;
+mod musl_libc;
+mod node_native_stack;
+mod rejected_flag;
+mod strip_symbols;
+mod undecided;
+mod unreadable_file;
+mod unwind_tables_removed;
+
+use fpguard_analyzer::facts::{Artifact, Code, Compile, Language, Launch, Loss, Outcome, Root, Runtime, Strip};
+use rustc_hash::FxHashSet;
+
+use crate::{Finding, Settings, Severity, Strategy};
+
+pub struct Rule {
+    pub name: &'static str,
+    /// Its page of the manual, in Markdown.
+    pub page: &'static str,
+    defaults: [Option<Severity>; 3],
+    pub(crate) check: fn(&Context) -> Vec<Finding>,
+    /// The rule whose finding at the same place makes this one's redundant.
+    pub(crate) covered_by: Option<&'static str>,
+}
+
+const E: Option<Severity> = Some(Severity::Error);
+const W: Option<Severity> = Some(Severity::Warning);
+const N: Option<Severity> = Some(Severity::Note);
+const OFF: Option<Severity> = None;
+
+macro_rules! rule {
+    ($name:literal, $module:ident, $defaults:expr) => {
+        Rule { name: $name, page: include_str!(concat!("../../../../docs/rules/", $name, ".md")), defaults: $defaults, check: $module::check, covered_by: None }
+    };
+}
+
+/// The defaults are for the strategies frame-pointer, eh-frame and sframe.
+pub const RULES: &[Rule] = &[
+    rule!("c-frame-pointer", c_frame_pointer, [E, OFF, OFF]),
+    Rule { covered_by: Some("c-frame-pointer"), ..rule!("c-leaf-frame-pointer", c_leaf_frame_pointer, [W, OFF, OFF]) },
+    rule!("jvm-frame-pointer", jvm_frame_pointer, [E, OFF, E]),
+    rule!("node-native-stack", node_native_stack, [W, OFF, W]),
+    rule!("musl-libc", musl_libc, [W, OFF, OFF]),
+    rule!("strip-symbols", strip_symbols, [W, W, W]),
+    rule!("unwind-tables-removed", unwind_tables_removed, [W, E, E]),
+    rule!("rejected-flag", rejected_flag, [E, E, E]),
+    rule!("undecided", undecided, [N, N, N]),
+    rule!("unreadable-file", unreadable_file, [W, W, W]),
+];
+
+impl Rule {
+    pub fn default(&self, strategy: Strategy) -> Option<Severity> {
+        self.defaults[strategy as usize]
+    }
+}
+
+pub(crate) struct Context<'c> {
+    pub root: &'c Root,
+    pub settings: &'c Settings,
+}
+
+const C_FAMILY: &[Language] = &[Language::C, Language::Cxx];
+
+impl<'c> Context<'c> {
+    fn compiles(&self, languages: &'c [Language]) -> impl Iterator<Item = (&'c Artifact, &'c Compile)> + use<'c> {
+        let all = self.root.artifacts.iter().flat_map(|artifact| artifact.compiles.iter().map(move |compile| (artifact, compile)));
+        all.filter(|(_, compile)| languages.contains(&compile.language))
+    }
+
+    /// Each distinct way in which code of these languages loses one property.
+    fn losses(&self, languages: &'c [Language], property: fn(&Code) -> &Outcome) -> Vec<(&'c Artifact, &'c Compile, &'c Loss)> {
+        let mut seen = FxHashSet::default();
+        let all = self.compiles(languages).flat_map(|(artifact, compile)| compile.code.iter().filter_map(move |code| Some((artifact, compile, property(code).loss()?))));
+        all.filter(|(artifact, compile, loss)| seen.insert((artifact.at, compile.command.at, &compile.folder, compile.language, loss.at))).collect()
+    }
+
+    fn launch_losses(&self, runtime: Runtime) -> impl Iterator<Item = (&'c Artifact, &'c Loss)> + use<'c> {
+        let of_runtime = move |launch: &&Launch| launch.runtime == runtime;
+        self.root.artifacts.iter().flat_map(move |artifact| artifact.launches.iter().filter(of_runtime).filter_map(move |launch| Some((artifact, launch.profiling.loss()?))))
+    }
+
+    fn strips(&self) -> impl Iterator<Item = (&'c Artifact, &'c Strip)> + use<'c> {
+        self.root.artifacts.iter().flat_map(|artifact| artifact.strips.iter().map(move |strip| (artifact, strip)))
+    }
+}
+
+/// Names the code that a compile stands for, where an artifact has more.
+fn code_in(artifact: &Artifact, compile: &Compile) -> String {
+    let language = compile.language.name();
+    let has_other_folders = artifact.compiles.iter().any(|other| other.folder != compile.folder);
+    if has_other_folders && !compile.folder.is_empty() { format!("{language} code in {}", compile.folder) } else { format!("{language} code") }
+}

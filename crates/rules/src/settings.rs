@@ -1,0 +1,67 @@
+use std::collections::BTreeMap;
+
+use fpguard_analyzer::facts::Arch;
+use globset::GlobSet;
+
+use crate::{Rule, Severity};
+
+/// How the project's profiler walks stacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strategy {
+    #[default]
+    FramePointer,
+    EhFrame,
+    Sframe,
+}
+
+impl Strategy {
+    pub const ALL: [Strategy; 3] = [Strategy::FramePointer, Strategy::EhFrame, Strategy::Sframe];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Strategy::FramePointer => "frame-pointer",
+            Strategy::EhFrame => "eh-frame",
+            Strategy::Sframe => "sframe",
+        }
+    }
+}
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    pub strategy: Strategy,
+    pub arches: Vec<Arch>,
+    pub exclude: GlobSet,
+    pub validated_images: GlobSet,
+    /// Severities that replace the strategy's; `None` is off.
+    pub severities: BTreeMap<&'static str, Option<Severity>>,
+    /// Files, and the rules that are not reported in them.
+    pub ignores: Vec<(GlobSet, Vec<&'static str>)>,
+    /// The project's config file, if it has one.
+    pub config: Option<String>,
+    /// The files and folders to report on; an empty path is the whole project.
+    pub named: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (strategy, exclude, validated_images, severities, ignores, config) = Default::default();
+        let (arches, named) = (vec![Arch::X86_64, Arch::Aarch64], vec![String::new()]);
+        Self { strategy, arches, exclude, validated_images, severities, ignores, config, named }
+    }
+}
+
+impl Settings {
+    pub(crate) fn severity(&self, rule: &Rule) -> Option<Severity> {
+        self.severities.get(rule.name).copied().unwrap_or(rule.default(self.strategy))
+    }
+
+    /// A pattern for a folder covers what is in it.
+    pub(crate) fn excludes(&self, path: &str) -> bool {
+        !self.exclude.is_empty() && path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]).any(|part| self.exclude.is_match(part))
+    }
+
+    pub(crate) fn hides(&self, rule: &str, path: &str) -> bool {
+        self.excludes(path) || self.ignores.iter().any(|(files, rules)| rules.contains(&rule) && files.is_match(path))
+    }
+}
