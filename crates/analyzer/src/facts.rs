@@ -159,10 +159,15 @@ impl Outcome {
     }
 
     /// What holds whichever way an unknown condition goes.
-    pub(crate) fn agreed(outcomes: impl IntoIterator<Item = Outcome>, condition: Option<&Arc<Gap>>) -> Outcome {
+    pub(crate) fn agreed(
+        outcomes: impl IntoIterator<Item = Outcome>,
+        condition: Option<&Arc<Gap>>,
+    ) -> Outcome {
         let merge = |first: Outcome, next: Outcome| match (first, next, condition) {
             (unknown @ Outcome::Unknown(_), _, _) | (_, unknown @ Outcome::Unknown(_), _) => unknown,
-            (first, next, Some(gap)) if first.loss().is_some() != next.loss().is_some() => Outcome::Unknown(gap.clone()),
+            (first, next, Some(gap)) if first.loss().is_some() != next.loss().is_some() => {
+                Outcome::Unknown(gap.clone())
+            }
             (first, _, _) => first,
         };
         outcomes.into_iter().reduce(merge).unwrap_or(Outcome::Kept)
@@ -241,11 +246,25 @@ impl Strip {
         let (symbols, unwind_tables, sframe, sframe_hazard) = Default::default();
         let [names_sframe, shrinks_debug_info, of_go, debug_file_kept] = [false; 4];
         let binary = Text::from(crate::source::path::name(binary)).to_string();
-        Self { binary, command, symbols, unwind_tables, sframe, sframe_hazard, names_sframe, shrinks_debug_info, of_go, debug_file_kept, certain: true }
+        Self {
+            binary,
+            command,
+            symbols,
+            unwind_tables,
+            sframe,
+            sframe_hazard,
+            names_sframe,
+            shrinks_debug_info,
+            of_go,
+            debug_file_kept,
+            certain: true,
+        }
     }
 
     pub(crate) fn has_effect(&self) -> bool {
-        self.shrinks_debug_info || self.sframe_hazard.is_some() || [&self.symbols, &self.unwind_tables, &self.sframe].iter().any(|removal| removal.is_some())
+        self.shrinks_debug_info
+            || self.sframe_hazard.is_some()
+            || [&self.symbols, &self.unwind_tables, &self.sframe].iter().any(|removal| removal.is_some())
     }
 }
 

@@ -6,7 +6,10 @@ use fpguard_rules::{Severity, Strategy};
 
 /// Tells whether a profiler will get whole, named stacks from what a repository ships.
 #[derive(Parser)]
-#[command(version, after_help = "Exit code: 0 if nothing is at or above --fail-on, 1 for findings, 2 if fpguard could not do its job.")]
+#[command(
+    version,
+    after_help = "Exit code: 0 if nothing is at or above --fail-on, 1 for findings, 2 if fpguard could not do its job."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -69,6 +72,10 @@ pub enum Format {
     Json,
 }
 
-fn by_name<T: Copy + Send + Sync + 'static>(values: [T; 3], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(values.map(name)).map(move |given| values.into_iter().find(|&value| name(value) == given).unwrap_or(values[0]))
+fn by_name<T: Copy + Send + Sync + 'static>(
+    values: [T; 3],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(values.map(name))
+        .map(move |given| values.into_iter().find(|&value| name(value) == given).unwrap_or(values[0]))
 }

@@ -11,7 +11,9 @@ use crate::{Failure, config, workspace, write};
 pub fn run(command: &Command, out: &mut Vec<u8>) -> Result<bool, Failure> {
     match command {
         Command::Check { scope, reporting } => report(&check(scope)?, reporting, out),
-        Command::Fix { scope, reporting, diff, allow_unsafe } => fix(scope, reporting, *diff, *allow_unsafe, out),
+        Command::Fix { scope, reporting, diff, allow_unsafe } => {
+            fix(scope, reporting, *diff, *allow_unsafe, out)
+        }
         Command::Explain { scope } => Ok(output::explain::write(&check(scope)?, out).map(|()| true)?),
         Command::Rules { name } => rules(name.as_deref(), out).map(|()| true),
     }
@@ -19,7 +21,12 @@ pub fn run(command: &Command, out: &mut Vec<u8>) -> Result<bool, Failure> {
 
 fn check(scope: &Scope) -> Result<Vec<Checked>, Failure> {
     let workspaces = workspace::open(scope)?.into_iter();
-    Ok(workspaces.map(|workspace| Checked { report: fpguard_rules::check(&workspace.project, &workspace.settings), workspace }).collect())
+    Ok(workspaces
+        .map(|workspace| Checked {
+            report: fpguard_rules::check(&workspace.project, &workspace.settings),
+            workspace,
+        })
+        .collect())
 }
 
 fn passes(checked: &[Checked], fail_on: Severity) -> bool {
@@ -35,14 +42,24 @@ fn report(checked: &[Checked], reporting: &Reporting, out: &mut Vec<u8>) -> Resu
     Ok(passes(checked, reporting.fail_on))
 }
 
-fn fix(scope: &Scope, reporting: &Reporting, diff: bool, allow_unsafe: bool, out: &mut Vec<u8>) -> Result<bool, Failure> {
+fn fix(
+    scope: &Scope,
+    reporting: &Reporting,
+    diff: bool,
+    allow_unsafe: bool,
+    out: &mut Vec<u8>,
+) -> Result<bool, Failure> {
     let (mut checked, mut changes, mut account) = (Vec::new(), Vec::new(), Vec::new());
     for mut workspace in workspace::open(scope)? {
         let mut fixed = fpguard_rules::fix(&workspace.project, &workspace.settings, allow_unsafe);
         changes.extend(write::changes(&workspace, &fixed.project));
         output::text::write_fixes(&workspace, &fixed, diff, &mut account)?;
         // What is still on offer after a fix is only what it was not allowed to try.
-        fixed.report.findings.iter_mut().for_each(|finding| finding.remedies.retain(|remedy| !remedy.safe && !allow_unsafe));
+        fixed
+            .report
+            .findings
+            .iter_mut()
+            .for_each(|finding| finding.remedies.retain(|remedy| !remedy.safe && !allow_unsafe));
         workspace.project = fixed.project;
         checked.push(Checked { workspace, report: fixed.report });
     }
@@ -65,8 +82,14 @@ fn rules(name: Option<&str>, out: &mut Vec<u8>) -> Result<(), Failure> {
     let [first, second, third] = Strategy::ALL.map(Strategy::name);
     writeln!(out, "{:<24}{first:<15}{second:<10}{third:<9}reports", "rule")?;
     for rule in RULES {
-        let [first, second, third] = Strategy::ALL.map(|strategy| rule.default(strategy).map_or("off", Severity::name));
-        writeln!(out, "{:<24}{first:<15}{second:<10}{third:<9}{}", rule.name, rule.page.lines().nth(2).unwrap_or_default())?;
+        let [first, second, third] =
+            Strategy::ALL.map(|strategy| rule.default(strategy).map_or("off", Severity::name));
+        writeln!(
+            out,
+            "{:<24}{first:<15}{second:<10}{third:<9}{}",
+            rule.name,
+            rule.page.lines().nth(2).unwrap_or_default()
+        )?;
     }
     Ok(())
 }

@@ -22,7 +22,9 @@ type Read<T> = Result<T, Mistake>;
 pub fn read(file: &SourceFile) -> Result<Settings, String> {
     let settings = match file.fault() {
         Some(fault) => Err(Mistake { at: None, message: format!("it can't be read: {fault}") }),
-        None => Document::parse(file.content()).map_err(|error| Mistake { at: error.span(), message: error.message().to_owned() }).and_then(|document| settings(document.as_table())),
+        None => Document::parse(file.content())
+            .map_err(|error| Mistake { at: error.span(), message: error.message().to_owned() })
+            .and_then(|document| settings(document.as_table())),
     };
     let settings = settings.map_err(|Mistake { at, message }| {
         let (line, column) = file.position(at.map_or(0, |at| at.start));
@@ -38,28 +40,41 @@ fn settings(table: &dyn TableLike) -> Read<Settings> {
     let mut settings = Settings::default();
     for (key, item) in table.iter() {
         match choose("key", key, KEYS, |key| key).map_err(|message| at_key(table, key, message))? {
-            "strategy" => settings.strategy = one(item, |name| choose("strategy", name, Strategy::ALL, Strategy::name))?,
+            "strategy" => {
+                settings.strategy = one(item, |name| choose("strategy", name, Strategy::ALL, Strategy::name))?
+            }
             "arch" => {
-                settings.arches = many(item, |name| choose("architecture", name, [Arch::X86_64, Arch::Aarch64], Arch::name))?;
+                settings.arches = many(item, |name| {
+                    choose("architecture", name, [Arch::X86_64, Arch::Aarch64], Arch::name)
+                })?;
                 settings.arches.sort();
                 settings.arches.dedup();
                 expect(item, settings.arches.first(), "at least one architecture")?;
             }
             "exclude" => settings.exclude = set_of(many(item, |pattern| glob(pattern, true))?),
-            "validated-images" => settings.validated_images = set_of(many(item, |pattern| glob(pattern, false))?),
+            "validated-images" => {
+                settings.validated_images = set_of(many(item, |pattern| glob(pattern, false))?)
+            }
             "rules" => {
                 let rules = expect(item, item.as_table_like(), "a table of rules")?;
                 for (name, level) in rules.iter() {
                     let levels = [Some(Severity::Error), Some(Severity::Warning), Some(Severity::Note), None];
-                    let level = one(level, |level| choose("level", level, levels, |level| level.map_or("off", Severity::name)))?;
-                    settings.severities.insert(rule_named(name).map_err(|message| at_key(rules, name, message))?.name, level);
+                    let level = one(level, |level| {
+                        choose("level", level, levels, |level| level.map_or("off", Severity::name))
+                    })?;
+                    settings.severities.insert(
+                        rule_named(name).map_err(|message| at_key(rules, name, message))?.name,
+                        level,
+                    );
                 }
             }
             "ignore" => {
                 let files = expect(item, item.as_table_like(), "a table of files")?;
                 for (pattern, rules) in files.iter() {
                     let pattern = glob(pattern, true).map_err(|message| at_key(files, pattern, message))?;
-                    settings.ignores.push((set_of(vec![pattern]), many(rules, |name| Ok(rule_named(name)?.name))?));
+                    settings
+                        .ignores
+                        .push((set_of(vec![pattern]), many(rules, |name| Ok(rule_named(name)?.name))?));
                 }
             }
             _ => builds(item)?,
@@ -76,7 +91,9 @@ fn builds(item: &Item) -> Read<()> {
             choose("key", key, ["command"], |key| key).map_err(|message| at_key(build, key, message))?;
             one(command, |_| Ok(()))?;
         }
-        build.get("command").ok_or(Mistake { at: build.span(), message: "a build needs a `command`".to_owned() })?;
+        build
+            .get("command")
+            .ok_or(Mistake { at: build.span(), message: "a build needs a `command`".to_owned() })?;
     }
     Ok(())
 }
@@ -94,7 +111,10 @@ fn one<T>(item: &Item, convert: impl Fn(&str) -> Result<T, String>) -> Read<T> {
 }
 
 fn many<T>(item: &Item, convert: impl Fn(&str) -> Result<T, String>) -> Read<Vec<T>> {
-    expect(item, item.as_array(), "an array of strings")?.iter().map(|value| one(&Item::Value(value.clone()), &convert)).collect()
+    expect(item, item.as_array(), "an array of strings")?
+        .iter()
+        .map(|value| one(&Item::Value(value.clone()), &convert))
+        .collect()
 }
 
 fn glob(pattern: &str, is_path: bool) -> Result<globset::Glob, String> {
@@ -110,7 +130,12 @@ pub fn rule_named(name: &str) -> Result<&'static Rule, String> {
     choose("rule", name, RULES, |rule| rule.name)
 }
 
-fn choose<T: Copy>(kind: &str, given: &str, known: impl IntoIterator<Item = T>, name: fn(T) -> &'static str) -> Result<T, String> {
+fn choose<T: Copy>(
+    kind: &str,
+    given: &str,
+    known: impl IntoIterator<Item = T>,
+    name: fn(T) -> &'static str,
+) -> Result<T, String> {
     let likeness = |candidate: &T| strsim::jaro_winkler(given, name(*candidate));
     match known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) if name(nearest) == given => Ok(nearest),

@@ -30,7 +30,10 @@ fn main() -> ExitCode {
     let mut text = Vec::new();
     let result = commands::run(&command, &mut text);
     // A reader that stops early changes nothing about what was found.
-    let written = anstream::stdout().lock().write_all(&text).or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
+    let written = anstream::stdout()
+        .lock()
+        .write_all(&text)
+        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
     let message = match result.and_then(|passed| Ok(written.map(|()| passed)?)) {
         Ok(passed) => return ExitCode::from(u8::from(!passed)),
         Err(Failure::Message(message)) => message,

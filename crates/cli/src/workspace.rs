@@ -31,30 +31,39 @@ struct Folder(PathBuf);
 impl Files for Folder {
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::new();
-        let read = File::open(self.0.join(path)).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let read = File::open(self.0.join(path))
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
         read.map(|_| bytes).map_err(|error| error.kind().to_string())
     }
 }
 
 pub fn open(scope: &Scope) -> Result<Vec<Workspace>, Failure> {
-    let failure = |path: &Path, error: std::io::Error| Failure::Message(format!("can't open {}: {}", path.display(), error.kind()));
-    let working_folder = fs::canonicalize(".").map_err(|error| failure(Path::new("the working folder"), error))?;
+    let failure = |path: &Path, error: std::io::Error| {
+        Failure::Message(format!("can't open {}: {}", path.display(), error.kind()))
+    };
+    let working_folder =
+        fs::canonicalize(".").map_err(|error| failure(Path::new("the working folder"), error))?;
     let mut projects: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
     for named in &scope.paths {
         let path = fs::canonicalize(named).map_err(|error| failure(named, error))?;
         let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
         fs::read_dir(folder).map_err(|error| failure(named, error))?;
-        let is_top = |above: &&Path| [config::FILE_NAME, ".git"].iter().any(|marker| above.join(marker).exists());
+        let is_top =
+            |above: &&Path| [config::FILE_NAME, ".git"].iter().any(|marker| above.join(marker).exists());
         // A file outside any project still has the working folder as its context, if it lies below that.
-        let fallback = if path.is_file() && path.starts_with(&working_folder) { &working_folder } else { folder };
+        let fallback =
+            if path.is_file() && path.starts_with(&working_folder) { &working_folder } else { folder };
         let top = folder.ancestors().find(is_top).unwrap_or(fallback);
         projects.entry(top.to_owned()).or_default().extend(relative(top, &path));
     }
     let workspace = |(top, named): (PathBuf, Vec<String>)| {
         let project = Project::new(Folder(top.clone()), list(&top, &named));
-        let mut workspace = Workspace { top, project, settings: Settings::default(), working_folder: working_folder.clone() };
+        let mut workspace =
+            Workspace { top, project, settings: Settings::default(), working_folder: working_folder.clone() };
         if let Some(file) = workspace.project.open(config::FILE_NAME) {
-            workspace.settings = config::read(&file).map_err(|mistake| Failure::Message(format!("{}:{mistake}", workspace.show(config::FILE_NAME))))?;
+            workspace.settings = config::read(&file).map_err(|mistake| {
+                Failure::Message(format!("{}:{mistake}", workspace.show(config::FILE_NAME)))
+            })?;
         }
         workspace.settings.named = named;
         workspace.settings.strategy = scope.strategy.unwrap_or(workspace.settings.strategy);
@@ -73,7 +82,10 @@ fn list(top: &Path, named: &[String]) -> Listing {
     let mut listing = Listing::default();
     add_tree(&mut listing, top, top);
     for path in named.iter().map(String::as_str).chain([config::FILE_NAME]) {
-        let is_listed = |file: &String| path.is_empty() || file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        let is_listed = |file: &String| {
+            path.is_empty()
+                || file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
         if !listing.files.iter().any(is_listed) && !listing.links.contains_key(path) {
             add_tree(&mut listing, top, &top.join(path));
         }
@@ -83,7 +95,12 @@ fn list(top: &Path, named: &[String]) -> Listing {
 
 fn add_tree(listing: &mut Listing, top: &Path, start: &Path) {
     let mut walk = ignore::WalkBuilder::new(start);
-    walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.hidden(false)
+        .ignore(false)
+        .parents(false)
+        .git_global(false)
+        .require_git(false)
+        .filter_entry(|entry| entry.file_name() != ".git");
     for entry in walk.build().flatten() {
         let Some((path, kind)) = relative(top, entry.path()).zip(entry.file_type()) else { continue };
         if kind.is_file() {
@@ -98,9 +115,16 @@ impl Workspace {
     /// A project path, relative to the working folder.
     pub fn show(&self, path: &str) -> String {
         let target = self.top.join(path);
-        let shared = target.components().zip(self.working_folder.components()).take_while(|(ours, theirs)| ours == theirs).count();
+        let shared = target
+            .components()
+            .zip(self.working_folder.components())
+            .take_while(|(ours, theirs)| ours == theirs)
+            .count();
         let up = self.working_folder.components().skip(shared).map(|_| Component::ParentDir);
-        up.chain(target.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
+        up.chain(target.components().skip(shared))
+            .map(|part| part.as_os_str().to_string_lossy())
+            .collect::<Vec<_>>()
+            .join("/")
     }
 
     pub fn position(&self, span: Span) -> Position {

@@ -32,8 +32,12 @@ pub fn changes(workspace: &Workspace, fixed: &Project) -> Vec<Change> {
 }
 
 pub fn commit(changes: &[Change]) -> Result<(), Failure> {
-    let failure = |change: &Change, error: io::Error| Failure::Message(format!("can't write {}: {error}; no file was changed", change.shown));
-    let stage = |change: &Change| change.check().and_then(|()| change.stage(&change.new)).map_err(|error| failure(change, error));
+    let failure = |change: &Change, error: io::Error| {
+        Failure::Message(format!("can't write {}: {error}; no file was changed", change.shown))
+    };
+    let stage = |change: &Change| {
+        change.check().and_then(|()| change.stage(&change.new)).map_err(|error| failure(change, error))
+    };
     let staged: Vec<NamedTempFile> = changes.iter().map(stage).collect::<Result<_, _>>()?;
     for (index, (change, file)) in changes.iter().zip(staged).enumerate() {
         if let Err(error) = change.put(file) {
@@ -61,7 +65,9 @@ impl Change {
         match (&now, &self.old) {
             (Some(_), None) => Err(io::Error::other("a file that git ignores is in the way")),
             _ if now != self.old => Err(io::Error::other("it changed after it was read")),
-            (Some(_), _) if fs::metadata(&self.path)?.permissions().readonly() => Err(io::Error::other("it is read-only")),
+            (Some(_), _) if fs::metadata(&self.path)?.permissions().readonly() => {
+                Err(io::Error::other("it is read-only"))
+            }
             _ => Ok(()),
         }
     }

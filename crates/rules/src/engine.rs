@@ -19,12 +19,22 @@ pub struct Report {
 
 pub fn check(project: &Project, settings: &Settings) -> Report {
     let analysis = with_request(settings, false, |request| fpguard_analyzer::analyze(project, request));
-    Report { findings: findings(project, settings, &analysis.roots), roots: analysis.roots, passed_over: analysis.passed_over }
+    Report {
+        findings: findings(project, settings, &analysis.roots),
+        roots: analysis.roots,
+        passed_over: analysis.passed_over,
+    }
 }
 
 pub(crate) fn with_request<T>(settings: &Settings, transcribe: bool, step: impl FnOnce(&Request) -> T) -> T {
     let is_excluded = |path: &str| settings.excludes(path);
-    step(&Request { arches: &settings.arches, named: &settings.named, config: settings.config.as_deref(), is_excluded: &is_excluded, transcribe })
+    step(&Request {
+        arches: &settings.arches,
+        named: &settings.named,
+        config: settings.config.as_deref(),
+        is_excluded: &is_excluded,
+        transcribe,
+    })
 }
 
 /// What makes two findings of a rule one.
@@ -35,7 +45,11 @@ enum Cause {
     Generated,
 }
 
-pub(crate) fn findings<'r>(project: &Project, settings: &Settings, roots: impl IntoIterator<Item = &'r Root>) -> Vec<Finding> {
+pub(crate) fn findings<'r>(
+    project: &Project,
+    settings: &Settings,
+    roots: impl IntoIterator<Item = &'r Root>,
+) -> Vec<Finding> {
     let mut all: Vec<Finding> = Vec::new();
     let mut known: FxHashMap<(&str, Cause), usize> = FxHashMap::default();
     let mut generated = FxHashMap::default();
@@ -46,13 +60,27 @@ pub(crate) fn findings<'r>(project: &Project, settings: &Settings, roots: impl I
                 if settings.hides(rule.name, file.path()) {
                     continue;
                 }
-                let cause = match *generated.entry(finding.at.file).or_insert_with(|| fpguard_analyzer::is_generated(&file)) {
+                let cause = match !settings.keeps_causes_apart
+                    && *generated
+                        .entry(finding.at.file)
+                        .or_insert_with(|| fpguard_analyzer::is_generated(&file))
+                {
                     true => Cause::Generated,
-                    false if finding.once_per_root && !known.contains_key(&(rule.name, Cause::Place(finding.at))) => Cause::UnseenUnder(index),
+                    false
+                        if finding.once_per_root
+                            && !settings.keeps_causes_apart
+                            && !known.contains_key(&(rule.name, Cause::Place(finding.at))) =>
+                    {
+                        Cause::UnseenUnder(index)
+                    }
                     false => Cause::Place(finding.at),
                 };
                 // A rule lowers a finding that the files don't prove; the config can only lower it further.
-                let severity = if finding.severity == Severity::Error { severity } else { severity.min(finding.severity) };
+                let severity = if finding.severity == Severity::Error {
+                    severity
+                } else {
+                    severity.min(finding.severity)
+                };
                 let (at, finding) = (finding.at, Finding { rule: rule.name, severity, ..finding });
                 match known.entry((rule.name, cause)) {
                     Entry::Occupied(first) => all[*first.get()].absorb(finding),
@@ -67,7 +95,9 @@ pub(crate) fn findings<'r>(project: &Project, settings: &Settings, roots: impl I
     }
     all.retain(|finding| !is_covered(finding, &known));
     all.iter_mut().for_each(|finding| rank_remedies(project, finding));
-    all.sort_by_cached_key(|finding| (project.file(finding.at.file).path().to_owned(), finding.at.range().start, finding.rule));
+    all.sort_by_cached_key(|finding| {
+        (project.file(finding.at.file).path().to_owned(), finding.at.range().start, finding.rule)
+    });
     all
 }
 
@@ -79,9 +109,12 @@ fn is_covered(finding: &Finding, known: &FxHashMap<(&str, Cause), usize>) -> boo
 
 /// Drops the remedies that can't be written, and puts the safe ones first.
 fn rank_remedies(project: &Project, finding: &mut Finding) {
-    finding.remedies.retain(|remedy| remedy.intents.iter().all(|intent| !intent.spellings(project).is_empty()));
+    finding
+        .remedies
+        .retain(|remedy| remedy.intents.iter().all(|intent| !intent.spellings(project).is_empty()));
     for remedy in &mut finding.remedies {
-        remedy.safe &= !remedy.intents.iter().any(|intent| fpguard_analyzer::is_foreign(&project.file(intent.file())));
+        remedy.safe &=
+            !remedy.intents.iter().any(|intent| fpguard_analyzer::is_foreign(&project.file(intent.file())));
     }
     finding.remedies.sort_by_key(|remedy| !remedy.safe);
 }

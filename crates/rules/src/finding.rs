@@ -56,12 +56,26 @@ impl Finding {
     /// The engine fills in the rule, and lowers the severity to the configured one.
     pub(crate) fn new(at: Span, message: String, label: impl Into<String>) -> Self {
         let (trace, help, remedies, artifacts) = Default::default();
-        Self { rule: "", severity: Severity::Error, message, at, label: label.into(), trace, help, remedies, artifacts, once_per_root: false }
+        Self {
+            rule: "",
+            severity: Severity::Error,
+            message,
+            at,
+            label: label.into(),
+            trace,
+            help,
+            remedies,
+            artifacts,
+            once_per_root: false,
+        }
     }
 
     pub(crate) fn about(artifact: &Artifact, at: Span, predicate: &str, label: impl Into<String>) -> Self {
-        let name = if artifact.name.contains([' ']) && !artifact.name.starts_with("make") { artifact.name.clone() } else { format!("`{}`", artifact.name) };
-        Self { artifacts: vec![artifact.name.clone()], ..Self::new(at, format!("{name}: {predicate}"), label) }
+        let name = &artifact.name;
+        Self {
+            artifacts: vec![artifact.name.clone()],
+            ..Self::new(at, format!("{name}: {predicate}"), label)
+        }
     }
 
     /// `by_default` is the label for a loss that no option asks for.
@@ -73,7 +87,9 @@ impl Finding {
             Cause::Unseen(what) => format!("{what} is out of sight, and is not handed the flag"),
         };
         let mut finding = Self::about(artifact, loss.at, predicate, label);
-        finding.trace.extend(loss.dead_flag.iter().filter(|dead| dead.at != loss.at).map(|dead| (dead.at, dead.why.clone())));
+        finding.trace.extend(
+            loss.dead_flag.iter().filter(|dead| dead.at != loss.at).map(|dead| (dead.at, dead.why.clone())),
+        );
         if matches!(loss.cause, Cause::Unseen(_)) {
             (finding.severity, finding.once_per_root) = (Severity::Warning, true);
         }
@@ -101,10 +117,14 @@ impl Finding {
                 self.artifacts.push(name);
             }
         }
-        for (ours, theirs) in self.remedies.iter_mut().zip(other.remedies).filter(|(ours, theirs)| ours.title == theirs.title) {
+        for (ours, theirs) in
+            self.remedies.iter_mut().zip(other.remedies).filter(|(ours, theirs)| ours.title == theirs.title)
+        {
             ours.safe &= theirs.safe;
             for intent in theirs.intents {
-                if ours.intents.len() < MAX_INTENTS && !ours.intents.iter().any(|known| known.repeats(&intent)) {
+                if ours.intents.len() < MAX_INTENTS
+                    && !ours.intents.iter().any(|known| known.repeats(&intent))
+                {
                     ours.intents.push(intent);
                 }
             }
@@ -120,15 +140,23 @@ impl Remedy {
     pub(crate) fn add(site: &Site, flags: &[Flag]) -> Self {
         let words: Vec<&str> = flags.iter().map(|flag| flag.word).collect();
         let place = site.new_variable().map(|name| format!(" to {name}")).unwrap_or_default();
-        Self::new(format!("add `{}`{place}", words.join(" ")), vec![Intent::Add { site: site.clone(), flags: flags.to_vec() }])
+        Self::new(
+            format!("add `{}`{place}", words.join(" ")),
+            vec![Intent::Add { site: site.clone(), flags: flags.to_vec() }],
+        )
     }
 
     /// Puts `with` in the place of the options that ask for a loss; with nothing, removes them.
     pub(crate) fn replace(loss: &Loss, with: &[&'static str]) -> Option<Self> {
         let Cause::Flags(words) = &loss.cause else { return None };
         let old = words.last()?;
-        let title = if with.is_empty() { format!("remove `{old}`") } else { format!("change `{old}` to `{}`", with.join(" ")) };
-        let mut intents: Vec<Intent> = words.iter().map(|word| Intent::replace(word, with)).collect::<Option<_>>()?;
+        let title = if with.is_empty() {
+            format!("remove `{old}`")
+        } else {
+            format!("change `{old}` to `{}`", with.join(" "))
+        };
+        let mut intents: Vec<Intent> =
+            words.iter().map(|word| Intent::replace(word, with)).collect::<Option<_>>()?;
         intents.dedup();
         Some(Self::new(title, intents))
     }

@@ -34,14 +34,19 @@ pub struct Declined {
 
 pub fn fix(project: &Project, settings: &Settings, allow_unsafe: bool) -> Fixed {
     let analysis = with_request(settings, true, |request| fpguard_analyzer::analyze(project, request));
-    let mut watchful = settings.clone();
+    let mut watchful = Settings { keeps_causes_apart: true, ..settings.clone() };
     watchful.severities.extend(WATCHDOGS.map(|rule| (rule, Some(Severity::Error))));
     let mut fixer = Fixer { project: project.clone(), roots: analysis.roots, watchful, allow_unsafe };
     let (mut applied, mut declined, mut tried) = (Vec::new(), Vec::new(), BTreeSet::new());
     let mut left = findings(&fixer.project, settings, &fixer.roots);
     while applied.len() < MAX_FIXES {
-        let is_due = |finding: &&Finding| finding.severity > Severity::Note && fixer.usable(finding).next().is_some();
-        let Some(finding) = left.iter().filter(is_due).find(|finding| !tried.contains(&fixer.identity(finding))).cloned() else { break };
+        let is_due =
+            |finding: &&Finding| finding.severity > Severity::Note && fixer.usable(finding).next().is_some();
+        let Some(finding) =
+            left.iter().filter(is_due).find(|finding| !tried.contains(&fixer.identity(finding))).cloned()
+        else {
+            break;
+        };
         let identity = fixer.identity(&finding);
         match fixer.attempt(&finding) {
             Ok(()) => {
@@ -56,7 +61,12 @@ pub fn fix(project: &Project, settings: &Settings, allow_unsafe: bool) -> Fixed 
     }
     let remaining: BTreeSet<_> = left.iter().map(|finding| fixer.identity(finding)).collect();
     declined.retain(|declined| remaining.contains(&fixer.identity(&declined.finding)));
-    Fixed { project: fixer.project, applied, declined, report: Report { findings: left, roots: fixer.roots, passed_over: analysis.passed_over } }
+    Fixed {
+        project: fixer.project,
+        applied,
+        declined,
+        report: Report { findings: left, roots: fixer.roots, passed_over: analysis.passed_over },
+    }
 }
 
 struct Fixer {
@@ -75,19 +85,26 @@ impl Fixer {
     /// Tells a finding from others, even after lines above it have moved.
     fn identity(&self, finding: &Finding) -> (&'static str, String, String, String) {
         let file = self.project.file(finding.at.file);
-        let line = file.content().lines().nth(file.position(finding.at.range().start).0 - 1).unwrap_or_default();
+        let line =
+            file.content().lines().nth(file.position(finding.at.range().start).0 - 1).unwrap_or_default();
         (finding.rule, file.path().to_owned(), line.to_owned(), finding.message.clone())
     }
 
     fn attempt(&mut self, finding: &Finding) -> Result<(), &'static str> {
         let mut first_failure = None;
         for remedy in self.usable(finding) {
-            let spellings: Vec<Vec<Vec<Edit>>> = remedy.intents.iter().map(|intent| intent.spellings(&self.project)).collect();
+            let spellings: Vec<Vec<Vec<Edit>>> =
+                remedy.intents.iter().map(|intent| intent.spellings(&self.project)).collect();
             for choice in 0..spellings.iter().map(Vec::len).max().unwrap_or(0) {
-                let edits: Vec<Edit> = spellings.iter().filter_map(|ways| ways.get(choice).or(ways.last())).flatten().cloned().collect();
+                let edits: Vec<Edit> = spellings
+                    .iter()
+                    .filter_map(|ways| ways.get(choice).or(ways.last()))
+                    .flatten()
+                    .cloned()
+                    .collect();
                 match self.try_edits(finding, remedy, &edits) {
                     Ok(()) => return Ok(()),
-                    Err(why) => drop(first_failure.get_or_insert(why)),
+                    Err(why) => first_failure = first_failure.or(Some(why)),
                 }
             }
         }
@@ -96,9 +113,13 @@ impl Fixer {
 
     fn try_edits(&mut self, finding: &Finding, remedy: &Remedy, edits: &[Edit]) -> Result<(), &'static str> {
         let edited = edit::apply(&self.project, edits).ok_or("its edits overlap")?;
-        let affected: Vec<usize> = (0..self.roots.len()).filter(|&index| edits.iter().any(|edit| self.roots[index].inputs.contains(&edit.path))).collect();
+        let affected: Vec<usize> = (0..self.roots.len())
+            .filter(|&index| edits.iter().any(|edit| self.roots[index].inputs.contains(&edit.path)))
+            .collect();
         let before: Vec<&Root> = affected.iter().map(|&index| &self.roots[index]).collect();
-        let after: Vec<Root> = with_request(&self.watchful, true, |request| before.iter().map(|root| reevaluate(&edited, request, root)).collect());
+        let after: Vec<Root> = with_request(&self.watchful, true, |request| {
+            before.iter().map(|root| reevaluate(&edited, request, root)).collect()
+        });
         if before.iter().zip(&after).any(|(old, new)| commands(old, remedy) != commands(new, remedy)) {
             return Err("it would change more than the intended flags");
         }
@@ -136,8 +157,13 @@ fn commands<'r>(root: &'r Root, remedy: &Remedy) -> BTreeSet<Vec<&'r str>> {
     let only_adds = remedy.intents.iter().all(|intent| matches!(intent, Intent::Add { .. }));
     let remaining = |word: &'r String| {
         // A flag that lands inside a quoted option makes one word of two, which no program accepts.
-        let is_glued = only_adds && word.starts_with('-') && word.split('=').next().is_some_and(|name| name.contains(' '));
-        tokens(word).filter(|token| !intended.contains(token)).chain(is_glued.then_some(" ")).collect::<Vec<_>>()
+        let is_glued = only_adds
+            && word.starts_with('-')
+            && word.split('=').next().is_some_and(|name| name.contains(' '));
+        tokens(word)
+            .filter(|token| !intended.contains(token))
+            .chain(is_glued.then_some(" "))
+            .collect::<Vec<_>>()
     };
     root.transcript.iter().map(|command| command.iter().flat_map(remaining).collect()).collect()
 }

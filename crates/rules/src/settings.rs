@@ -41,13 +41,25 @@ pub struct Settings {
     pub config: Option<String>,
     /// The files and folders to report on; an empty path is the whole project.
     pub named: Vec<String>,
+    /// Set while a fix is checked, so that mending one of several merged causes shows.
+    pub(crate) keeps_causes_apart: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let (strategy, exclude, validated_images, severities, ignores, config) = Default::default();
         let (arches, named) = (vec![Arch::X86_64, Arch::Aarch64], vec![String::new()]);
-        Self { strategy, arches, exclude, validated_images, severities, ignores, config, named }
+        Self {
+            strategy,
+            arches,
+            exclude,
+            validated_images,
+            severities,
+            ignores,
+            config,
+            named,
+            keeps_causes_apart: false,
+        }
     }
 }
 
@@ -58,10 +70,16 @@ impl Settings {
 
     /// A pattern for a folder covers what is in it.
     pub(crate) fn excludes(&self, path: &str) -> bool {
-        !self.exclude.is_empty() && path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]).any(|part| self.exclude.is_match(part))
+        !self.exclude.is_empty()
+            && path
+                .match_indices('/')
+                .map(|(at, _)| &path[..at])
+                .chain([path])
+                .any(|part| self.exclude.is_match(part))
     }
 
     pub(crate) fn hides(&self, rule: &str, path: &str) -> bool {
-        self.excludes(path) || self.ignores.iter().any(|(files, rules)| rules.contains(&rule) && files.is_match(path))
+        self.excludes(path)
+            || self.ignores.iter().any(|(files, rules)| rules.contains(&rule) && files.is_match(path))
     }
 }

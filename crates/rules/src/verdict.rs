@@ -33,9 +33,13 @@ impl Verdict {
         }
     }
 
+    pub fn of_code(compile: &Compile, code: &Code, strategy: Strategy) -> Self {
+        Self::of_outcome(deciding(compile, code, strategy))
+    }
+
     /// The worst over the architectures.
     pub fn of_compile(compile: &Compile, strategy: Strategy) -> Self {
-        compile.code.iter().map(|code| Self::of_outcome(deciding(compile, code, strategy))).max().unwrap_or(Verdict::Kept)
+        compile.code.iter().map(|code| Self::of_code(compile, code, strategy)).max().unwrap_or(Verdict::Kept)
     }
 
     pub fn of_launch(launch: &Launch, strategy: Strategy) -> Self {
@@ -47,9 +51,19 @@ impl Verdict {
             return Verdict::Lost;
         }
         let on = |arch: Arch| {
-            let compiles = artifact.compiles.iter().flat_map(|compile| compile.code.iter().filter(move |code| code.arch == arch).map(move |code| deciding(compile, code, strategy)));
-            let outcomes = compiles.chain(artifact.launches.iter().map(|launch| deciding_launch(launch, strategy)));
-            let parts: Vec<Verdict> = outcomes.map(Self::of_outcome).chain(artifact.gaps.iter().map(|_| Verdict::Unknown)).collect();
+            let compiles = artifact.compiles.iter().flat_map(|compile| {
+                compile
+                    .code
+                    .iter()
+                    .filter(move |code| code.arch == arch)
+                    .map(move |code| deciding(compile, code, strategy))
+            });
+            let outcomes =
+                compiles.chain(artifact.launches.iter().map(|launch| deciding_launch(launch, strategy)));
+            let parts: Vec<Verdict> = outcomes
+                .map(Self::of_outcome)
+                .chain(artifact.gaps.iter().map(|_| Verdict::Unknown))
+                .collect();
             match parts.iter().max() {
                 Some(Verdict::Lost) if parts.contains(&Verdict::Kept) => Verdict::Partial,
                 worst => worst.copied().unwrap_or(Verdict::Prebuilt),
@@ -70,7 +84,11 @@ pub(crate) fn deciding<'c>(compile: &Compile, code: &'c Code, strategy: Strategy
 
 /// Node's frames can be walked with no flag, and `.eh_frame` profilers have their own JVM unwinder.
 pub(crate) fn deciding_launch(launch: &Launch, strategy: Strategy) -> &Outcome {
-    if launch.runtime == Runtime::Jvm && strategy != Strategy::EhFrame { &launch.profiling } else { &Outcome::Kept }
+    if launch.runtime == Runtime::Jvm && strategy != Strategy::EhFrame {
+        &launch.profiling
+    } else {
+        &Outcome::Kept
+    }
 }
 
 fn blinds(strip: &Strip, strategy: Strategy) -> bool {

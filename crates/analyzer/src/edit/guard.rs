@@ -24,9 +24,23 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
         };
         let ask = |compiler: &str| probe(compiler, flag.word, *refuser);
         match Format::of(file) {
+            // The compiler that matters is in the image, where a probe can't reach it.
+            Format::Make | Format::Shell
+                if crate::tools::docker::mentions_build(
+                    &file.content()[line_start(file, anchor)..anchor],
+                ) =>
+            {
+                return None;
+            }
             Format::Make => in_makefile(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Shell => in_script(file, anchor, name, compiler, ask, &mut guarded)?,
-            _ if file.content().split(|character: char| !character.is_ascii_alphanumeric()).any(names_other_processor) => return None,
+            _ if file
+                .content()
+                .split(|character: char| !character.is_ascii_alphanumeric())
+                .any(names_other_processor) =>
+            {
+                return None;
+            }
             _ => guarded.words.push(flag.word.to_owned()),
         }
     }
@@ -38,7 +52,9 @@ fn probe(compiler: &str, flag: &str, refuser: Refuser) -> String {
     let test = match refuser {
         Refuser::Driver => format!("{compiler} -Werror {flag} -E -x c /dev/null"),
         // The assembler objects only when there is a function to describe.
-        Refuser::Assembler => format!("echo 'void f(void) {{}}' | {compiler} -g {flag} -c -x c -o /dev/null -"),
+        Refuser::Assembler => {
+            format!("echo 'void f(void) {{}}' | {compiler} -g {flag} -c -x c -o /dev/null -")
+        }
     };
     format!("{test} >/dev/null 2>&1 && echo {flag}")
 }
@@ -48,7 +64,8 @@ fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f
     let candidates = (compiler.program.command.file == file.id).then(|| compiler.program.candidates(file))?;
     candidates.into_iter().map(|word| &file.content()[word]).find(|word| {
         let name = word.trim_matches(['"', '$', '(', ')', '{', '}']);
-        let (first, last) = (name.split(':').next().unwrap_or(name), name.rsplit([')', '}', '/']).next().unwrap_or(name));
+        let (first, last) =
+            (name.split(':').next().unwrap_or(name), name.rsplit([')', '}', '/']).next().unwrap_or(name));
         matches!(first, "CC" | "CXX") || crate::tools::cc::is_driver(last)
     })
 }
@@ -57,17 +74,30 @@ fn compiler_variable(compiler: &Compiler) -> &'static str {
     if compiler.language == Language::Cxx { "CXX" } else { "CC" }
 }
 
-fn in_script(file: &SourceFile, anchor: usize, name: &str, compiler: &Compiler, ask: impl Fn(&str) -> String, guarded: &mut Guarded) -> Option<()> {
+fn in_script(
+    file: &SourceFile,
+    anchor: usize,
+    name: &str,
+    compiler: &Compiler,
+    ask: impl Fn(&str) -> String,
+    guarded: &mut Guarded,
+) -> Option<()> {
     let script = file.parsed(shell::parse);
     let starts_line = |start: usize| file.content()[line_start(file, start)..start].trim().is_empty();
-    let around = script.statements.iter().map(|statement| statement.range()).filter(|statement| statement.contains(&anchor));
+    let around = script
+        .statements
+        .iter()
+        .map(|statement| statement.range())
+        .filter(|statement| statement.contains(&anchor));
     let start = around.map(|statement| statement.start).filter(|&start| starts_line(start)).max()?;
     let name = format!("{}_flag", name.to_lowercase());
     let variable = compiler_variable(compiler);
     // A variable that names the compiler may be set only further down.
     let is_set_later = file.content()[start..].lines().any(|line| line.contains(&format!("{variable}=")));
     let fallback = format!("${{{variable}:-{}}}", compiler.program.name);
-    let program = written_compiler(file, compiler).filter(|written| !is_set_later || !written.contains('$')).unwrap_or(&fallback);
+    let program = written_compiler(file, compiler)
+        .filter(|written| !is_set_later || !written.contains('$'))
+        .unwrap_or(&fallback);
     let helper = format!("{}{name}=$({} || true)\n", indentation(file, start), ask(program));
     if !file.content()[..start].contains(&format!("\n{}", helper.trim())) {
         guarded.helpers.push(Edit::insert(file, above_comments(file, start), helper));
@@ -76,7 +106,14 @@ fn in_script(file: &SourceFile, anchor: usize, name: &str, compiler: &Compiler, 
     Some(())
 }
 
-fn in_makefile(file: &SourceFile, anchor: usize, name: &str, compiler: &Compiler, ask: impl Fn(&str) -> String, guarded: &mut Guarded) -> Option<()> {
+fn in_makefile(
+    file: &SourceFile,
+    anchor: usize,
+    name: &str,
+    compiler: &Compiler,
+    ask: impl Fn(&str) -> String,
+    guarded: &mut Guarded,
+) -> Option<()> {
     let makefile = file.parsed(make::parse);
     let lines = &makefile.lines;
     let own = lines.iter().position(|line| line.span.is_some_and(|span| span.range().contains(&anchor)))?;
@@ -86,29 +123,52 @@ fn in_makefile(file: &SourceFile, anchor: usize, name: &str, compiler: &Compiler
     let name = format!("{variable}_{name}_FLAG");
     let code = ask(written_compiler(file, compiler).unwrap_or(&format!("$({variable})")));
     let sets_compiler = |line: &Line| match &line.statement {
-        Statement::Assign(assignment) => assignment.name == *variable || assignment.name.as_str().starts_with("CROSS"),
-        Statement::Other(rule) => rule.as_str().contains('=') && rule.words().any(|word| word == *variable) && !line.raw.as_str().starts_with('\t'),
+        Statement::Assign(assignment) => {
+            assignment.name == *variable || assignment.name.as_str().starts_with("CROSS")
+        }
+        Statement::Other(rule) => {
+            rule.as_str().contains('=')
+                && rule.words().any(|word| word == *variable)
+                && !line.raw.as_str().starts_with('\t')
+        }
         _ => false,
     };
     let set_later = (first..lines.len()).rfind(|&index| sets_compiler(&lines[index]));
-    if let (Statement::Assign(assignment), Some(last)) = (&lines[own].statement, set_later.filter(|&last| last > own))
+    if let (Statement::Assign(assignment), Some(last)) =
+        (&lines[own].statement, set_later.filter(|&last| last > own))
         && assignment.operator == Operator::Simple
     {
         // `:=` would ask before the compiler is chosen.
         let end = blocks.iter().find(|&&start| start > last).map_or(lines.len(), |&next| next);
-        let end = lines[..end].iter().rfind(|line| !matches!(line.statement, Statement::Blank))?.span?.range().end;
-        let append = format!("{}{} += $({name})", if assignment.modifiers.overrides { "override " } else { "" }, assignment.name);
+        let end =
+            lines[..end].iter().rfind(|line| !matches!(line.statement, Statement::Blank))?.span?.range().end;
+        let append = format!(
+            "{}{} += $({name})",
+            if assignment.modifiers.overrides { "override " } else { "" },
+            assignment.name
+        );
         guarded.helpers.push(Edit::lines_after(file, end, &format!("{name} := $(shell {code})\n{append}")));
         return Some(());
     }
-    let is_defined = lines[..own].iter().any(|line| matches!(&line.statement, Statement::Assign(assignment) if assignment.name == *name));
+    let is_defined = lines[..own]
+        .iter()
+        .any(|line| matches!(&line.statement, Statement::Assign(assignment) if assignment.name == *name));
     if !is_defined {
-        let includes_later = lines[first..].iter().any(|line| matches!(line.statement, Statement::Include { optional: false, .. }));
-        let is_settled = set_later.is_none() && !includes_later && crate::eval::make::DEFAULT_NAMES.contains(&path::name(file.path()));
+        let includes_later = lines[first..]
+            .iter()
+            .any(|line| matches!(line.statement, Statement::Include { optional: false, .. }));
+        let is_settled = set_later.is_none()
+            && !includes_later
+            && crate::eval::make::DEFAULT_NAMES.contains(&path::name(file.path()));
         let helper = format!("{name} {}= $(shell {code})\n", if is_settled { ":" } else { "" });
-        guarded.helpers.push(Edit::insert(file, above_comments(file, lines[first].span?.range().start), helper));
+        guarded.helpers.push(Edit::insert(
+            file,
+            above_comments(file, lines[first].span?.range().start),
+            helper,
+        ));
     }
-    let in_define = lines[first..own].iter().any(|line| matches!(line.statement, Statement::Define(_))) && lines[own].raw.as_str().contains("$$");
+    let in_define = lines[first..own].iter().any(|line| matches!(line.statement, Statement::Define(_)))
+        && lines[own].raw.as_str().contains("$$");
     guarded.words.push(format!("{}$({name})", if in_define { "$" } else { "" }));
     Some(())
 }
@@ -120,7 +180,8 @@ fn block_starts(lines: &[Line]) -> Vec<usize> {
         if in_rule && line.raw.as_str().starts_with('\t') || matches!(line.statement, Statement::Blank) {
             continue;
         }
-        let is_conditional = matches!(line.statement, Statement::If(_) | Statement::Else(_) | Statement::Endif);
+        let is_conditional =
+            matches!(line.statement, Statement::If(_) | Statement::Else(_) | Statement::Endif);
         if depth == 0 && !(in_rule && is_conditional) {
             starts.push(index);
         }

@@ -32,7 +32,11 @@ pub(crate) enum Spot {
     /// After the program's word in a command that spells it as a variable.
     AfterProgram(Program),
     /// A variable that is not set yet. `base` is what its reader assumes without it.
-    Variable { name: String, base: String, place: Place },
+    Variable {
+        name: String,
+        base: String,
+        place: Place,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,9 +83,16 @@ impl From<&'static str> for Flag {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Intent {
-    Add { site: Site, flags: Vec<Flag> },
+    Add {
+        site: Site,
+        flags: Vec<Flag>,
+    },
     /// With no flags, the word is removed.
-    Replace { at: Span, old: String, flags: Vec<Flag> },
+    Replace {
+        at: Span,
+        old: String,
+        flags: Vec<Flag>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,7 +111,11 @@ impl Format {
             "sh" | "bash" => Format::Shell,
             "json" | "toml" | "yml" | "yaml" | "options" | "args" => Format::Other,
             _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,
-            _ if file.content()[file.body_start()..].starts_with("#!") && !file.content()[file.head().range()].contains("make") => Format::Shell,
+            _ if file.content()[file.body_start()..].starts_with("#!")
+                && !file.content()[file.head().range()].contains("make") =>
+            {
+                Format::Shell
+            }
             _ if file.is_parsed_as::<crate::syntax::make::Makefile>() => Format::Make,
             _ if file.is_parsed_as::<crate::syntax::shell::Script>() => Format::Shell,
             _ => Format::Other,
@@ -115,12 +130,21 @@ impl Program {
 
     /// The words of the command, as written, that may stand for the program.
     fn candidates(&self, file: &SourceFile) -> Vec<Range<usize>> {
-        let base = self.name.rsplit('-').find(|part| !part.starts_with(|first: char| first.is_ascii_digit())).unwrap_or(&self.name);
-        let names: &[&str] = if crate::tools::cc::is_driver(&self.name) { &["cc", "cxx", "++", "clang"] } else { &[base] };
+        let base = self
+            .name
+            .rsplit('-')
+            .find(|part| !part.starts_with(|first: char| first.is_ascii_digit()))
+            .unwrap_or(&self.name);
+        let names: &[&str] =
+            if crate::tools::cc::is_driver(&self.name) { &["cc", "cxx", "++", "clang"] } else { &[base] };
         let written = file.content().get(self.command.range()).unwrap_or_default();
         let offset = |word: &str| word.as_ptr() as usize - file.content().as_ptr() as usize;
-        let words = written.split_ascii_whitespace().map(|word| word.trim_start_matches(['@', '+']).trim_start_matches('-'));
-        let fits = |word: &&str| !word.contains('=') && names.iter().any(|name| path::name(word).to_lowercase().contains(name));
+        let words = written
+            .split_ascii_whitespace()
+            .map(|word| word.trim_start_matches(['@', '+']).trim_start_matches('-'));
+        let fits = |word: &&str| {
+            !word.contains('=') && names.iter().any(|name| path::name(word).to_lowercase().contains(name))
+        };
         words.filter(fits).take(3).map(|word| offset(word)..offset(word) + word.len()).collect()
     }
 }
@@ -141,7 +165,9 @@ impl Site {
         let program = command.argv.first()?;
         let end = program.slice(program.len().saturating_sub(command.program().len())..).exact_span();
         match end {
-            Some(span) if command.at.contains(span) => Some(Site(Spot::After(program.exact_span().unwrap_or(span)))),
+            Some(span) if command.at.contains(span) => {
+                Some(Site(Spot::After(program.exact_span().unwrap_or(span))))
+            }
             _ => program.span().map(|_| Site(Spot::AfterProgram(Program::of(command)))),
         }
     }
@@ -160,8 +186,12 @@ impl Site {
 
     fn span(&self) -> Span {
         match &self.0 {
-            Spot::Before(span) | Spot::After(span) | Spot::Variable { place: Place::Before(span) | Place::After(span), .. } => *span,
-            Spot::AfterProgram(program) | Spot::Variable { place: Place::Command(program), .. } => program.command,
+            Spot::Before(span)
+            | Spot::After(span)
+            | Spot::Variable { place: Place::Before(span) | Place::After(span), .. } => *span,
+            Spot::AfterProgram(program) | Spot::Variable { place: Place::Command(program), .. } => {
+                program.command
+            }
         }
     }
 }
@@ -169,7 +199,11 @@ impl Site {
 impl Intent {
     /// Puts other words in the place of one, if it stands whole in a file.
     pub fn replace(word: &Text, with: &[&'static str]) -> Option<Self> {
-        Some(Intent::Replace { at: word.exact_span()?, old: word.as_str().to_owned(), flags: with.iter().map(|&word| word.into()).collect() })
+        Some(Intent::Replace {
+            at: word.exact_span()?,
+            old: word.as_str().to_owned(),
+            flags: with.iter().map(|&word| word.into()).collect(),
+        })
     }
 
     pub fn file(&self) -> FileId {
@@ -205,9 +239,11 @@ impl Intent {
             Intent::Add { site: Site(spot), flags } => match spot {
                 Spot::Before(anchor) => word::insert(&file, anchor.range(), false, flags),
                 Spot::After(anchor) => word::insert(&file, anchor.range(), true, flags),
-                Spot::AfterProgram(program) => {
-                    program.candidates(&file).into_iter().flat_map(|word| word::insert(&file, word, true, flags)).collect()
-                }
+                Spot::AfterProgram(program) => program
+                    .candidates(&file)
+                    .into_iter()
+                    .flat_map(|word| word::insert(&file, word, true, flags))
+                    .collect(),
                 Spot::Variable { name, base, place } => variable::create(&file, name, base, place, flags),
             },
         };

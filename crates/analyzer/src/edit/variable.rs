@@ -4,7 +4,13 @@ use super::{Edit, Flag, Format, Place, above_comments, guard, indentation};
 use crate::source::SourceFile;
 use crate::syntax::dockerfile;
 
-pub(super) fn create(file: &SourceFile, name: &str, base: &str, place: &Place, flags: &[Flag]) -> Vec<Vec<Edit>> {
+pub(super) fn create(
+    file: &SourceFile,
+    name: &str,
+    base: &str,
+    place: &Place,
+    flags: &[Flag],
+) -> Vec<Vec<Edit>> {
     let at = match place {
         Place::Before(span) | Place::After(span) => span.range(),
         Place::Command(program) => program.command.range(),
@@ -16,7 +22,9 @@ pub(super) fn create(file: &SourceFile, name: &str, base: &str, place: &Place, f
         let keyword = if file.content()[start..].starts_with(char::is_lowercase) { "env" } else { "ENV" };
         format!("{}{keyword} {assignment}", indentation(file, start))
     };
-    let before = |start: usize, assignment: &str| vec![Edit::insert(file, above_comments(file, start), instruction(start, assignment) + "\n")];
+    let before = |start: usize, assignment: &str| {
+        vec![Edit::insert(file, above_comments(file, start), instruction(start, assignment) + "\n")]
+    };
     // The base image may set it, unseen.
     let extended = format!("{name}=\"${{{name}}} {}\"", value.trim_start());
     match place {
@@ -24,10 +32,22 @@ pub(super) fn create(file: &SourceFile, name: &str, base: &str, place: &Place, f
         Place::After(_) => vec![vec![Edit::lines_after(file, at.end, &instruction(at.start, &extended))]],
         Place::Command(program) => {
             let starts = program.candidates(file).into_iter().map(|word| word.start).chain([at.start]);
-            let prefixed = starts.map(|start| guarded.helpers.iter().cloned().chain([Edit::insert(file, start, format!("{assignment} "))]).collect());
+            let prefixed = starts.map(|start| {
+                guarded
+                    .helpers
+                    .iter()
+                    .cloned()
+                    .chain([Edit::insert(file, start, format!("{assignment} "))])
+                    .collect()
+            });
             let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
-            let enclosing = parsed.iter().flat_map(|parsed| &parsed.instructions).find(|instruction| instruction.span.contains(program.command));
-            prefixed.chain(enclosing.map(|instruction| before(instruction.span.range().start, &assignment))).collect()
+            let enclosing = parsed
+                .iter()
+                .flat_map(|parsed| &parsed.instructions)
+                .find(|instruction| instruction.span.contains(program.command));
+            prefixed
+                .chain(enclosing.map(|instruction| before(instruction.span.range().start, &assignment)))
+                .collect()
         }
     }
 }

@@ -16,7 +16,8 @@ struct Setting<'f> {
 impl<'f> Setting<'f> {
     fn of(file: &'f SourceFile, word: &Range<usize>) -> Self {
         let (before, after) = (&file.content()[..word.start], &file.content()[word.end..]);
-        let quote = ['"', '\''].into_iter().find(|&quote| before.ends_with(quote) && after.starts_with(quote));
+        let quote =
+            ['"', '\''].into_iter().find(|&quote| before.ends_with(quote) && after.starts_with(quote));
         Self { before, after, quote }
     }
 
@@ -35,10 +36,13 @@ impl<'f> Setting<'f> {
     /// What goes between two elements of the list.
     fn separator(&self) -> String {
         let (before, after) = self.outside().unwrap_or_default();
-        let own_line = before.rsplit_once('\n').map(|(_, start)| start).filter(|start| start.trim().is_empty());
+        let own_line =
+            before.rsplit_once('\n').map(|(_, start)| start).filter(|start| start.trim().is_empty());
         let ends_line = after.trim_start_matches([',', ' ']).starts_with(['\n', '\r']);
         let is_tight = after.starts_with(",\"") || before.ends_with("\",");
-        own_line.filter(|_| ends_line).map_or_else(|| if is_tight { "," } else { ", " }.to_owned(), |indent| format!(",\n{indent}"))
+        own_line
+            .filter(|_| ends_line)
+            .map_or_else(|| if is_tight { "," } else { ", " }.to_owned(), |indent| format!(",\n{indent}"))
     }
 
     fn elements(&self, words: &[String]) -> String {
@@ -48,7 +52,11 @@ impl<'f> Setting<'f> {
 }
 
 pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags: &[Flag]) -> Vec<Vec<Edit>> {
-    let Some(guarded) = guard::spell(file, anchor.start, flags) else { return Vec::new() };
+    // A piece that ends at a comma is an argument of a function that builds the word.
+    let is_fragment = !after && file.content()[anchor.end..].starts_with(',');
+    let Some(guarded) = guard::spell(file, anchor.start, flags).filter(|_| !is_fragment) else {
+        return Vec::new();
+    };
     if guarded.words.is_empty() {
         return vec![guarded.helpers];
     }
@@ -68,12 +76,15 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     let wrapped = bare_value(file, &anchor).map(|value| {
         vec![Edit::insert(file, value.start, "\""), plain.clone(), Edit::insert(file, value.end, "\"")]
     });
-    let is_make_variable = Format::of(file) == Format::Make && !file.content()[line_start(file, anchor.start)..].starts_with('\t');
+    let is_make_variable = Format::of(file) == Format::Make
+        && !file.content()[line_start(file, anchor.start)..].starts_with('\t');
     spellings.extend(wrapped.clone().filter(|_| !is_make_variable));
     spellings.push(vec![plain.clone()]);
     spellings.extend(wrapped.filter(|_| is_make_variable));
     if words.contains('$') {
-        spellings.extend(single_quotes(file, &anchor).map(|quotes| quotes.map(|at| Edit::replace(file, at..at + 1, "\"")).into_iter().chain([plain]).collect()));
+        spellings.extend(single_quotes(file, &anchor).map(|quotes| {
+            quotes.map(|at| Edit::replace(file, at..at + 1, "\"")).into_iter().chain([plain]).collect()
+        }));
     }
     spellings.into_iter().map(|edits| guarded.helpers.iter().cloned().chain(edits).collect()).collect()
 }
@@ -100,13 +111,18 @@ pub(super) fn replace(file: &SourceFile, word: Range<usize>, flags: &[Flag]) -> 
     let quoted = word.start.saturating_sub(1)..word.end + 1;
     let mut spellings = Vec::new();
     if words.is_empty() {
-        spellings.extend(setting.outside().map(|(before, after)| Edit::replace(file, removal(before, after, &quoted, setting.is_element()), "")));
+        spellings.extend(setting.outside().map(|(before, after)| {
+            Edit::replace(file, removal(before, after, &quoted, setting.is_element()), "")
+        }));
         spellings.push(Edit::replace(file, removal(setting.before, setting.after, &word, false), ""));
         if setting.before.ends_with(',') {
             spellings.insert(0, Edit::replace(file, word.start - 1..word.end, ""));
         }
     } else {
-        spellings.extend((setting.is_element() && words.len() > 1).then(|| Edit::replace(file, quoted, setting.elements(&words))));
+        spellings.extend(
+            (setting.is_element() && words.len() > 1)
+                .then(|| Edit::replace(file, quoted, setting.elements(&words))),
+        );
         spellings.push(Edit::replace(file, word, words.join(" ")));
     }
     spellings.into_iter().map(|edit| vec![edit]).collect()
@@ -119,7 +135,10 @@ fn removal(before: &str, after: &str, word: &Range<usize>, in_list: bool) -> Ran
     if in_list {
         return match before.trim_end().strip_suffix(',') {
             Some(earlier) => earlier.len()..word.end,
-            None => word.start..word.end + after.len() - after.trim_start().trim_start_matches(',').trim_start().len(),
+            None => {
+                word.start
+                    ..word.end + after.len() - after.trim_start().trim_start_matches(',').trim_start().len()
+            }
         };
     }
     let rest = after.trim_start_matches(blanks);

@@ -49,7 +49,11 @@ impl Command {
 
     /// The program's own word if the command spells it out, or else the command.
     pub fn place_of_program(&self) -> Span {
-        self.argv.first().and_then(|program| program.extent(..)).filter(|span| self.at.contains(*span)).unwrap_or(self.at)
+        self.argv
+            .first()
+            .and_then(|program| program.extent(..))
+            .filter(|span| self.at.contains(*span))
+            .unwrap_or(self.at)
     }
 
     pub fn line(&self, relevant: Vec<Text>) -> Arc<CommandLine> {
@@ -99,7 +103,8 @@ impl Env {
 /// Whether a variable's name suggests that it holds a tool's options.
 pub(crate) fn holds_flags(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let for_another_tool = ["LDFLAGS", "MAKEFLAGS", "MFLAGS", "ARFLAGS", "CPPFLAGS"].iter().any(|end| name.ends_with(end));
+    let for_another_tool =
+        ["LDFLAGS", "MAKEFLAGS", "MFLAGS", "ARFLAGS", "CPPFLAGS"].iter().any(|end| name.ends_with(end));
     !for_another_tool && (name.contains("FLAGS") || name.contains("OPT"))
 }
 

@@ -28,23 +28,31 @@ impl Evaluator<'_> {
     pub fn shadow(&mut self, lost: &Text, winner: Option<&Text>, by: Option<Span>, why: impl Fn() -> String) {
         let Some(by) = by.filter(|_| lost.len() > 20 && self.shadowed.len() < MAX_REMEMBERED) else { return };
         for &flag in HELPFUL {
-            if let Some(at) = find(lost, flag).filter(|_| winner.is_none_or(|winner| !winner.as_str().contains(flag))) {
+            if let Some(at) =
+                find(lost, flag).filter(|_| winner.is_none_or(|winner| !winner.as_str().contains(flag)))
+            {
                 self.shadowed.push(Shadowed { flag, dead: DeadFlag { at, why: why() }, by });
             }
         }
     }
 
     pub fn shadow_untaken(&mut self, code: &Text) {
-        self.shadow(code, None, code.span(), || "this is in a branch that the build does not take".to_owned());
+        self.shadow(code, None, code.span(), || {
+            "this is in a branch that the build does not take".to_owned()
+        });
     }
 
     /// Where `flag` is written for a command that lacks it because of what stands at `cause`.
     pub fn dead_flag(&self, flag: &str, cause: Span, env: &Env) -> Option<DeadFlag> {
-        let shadowed = self.shadowed.iter().filter(|shadowed| shadowed.flag == flag && shadowed.by.file == cause.file);
+        let shadowed =
+            self.shadowed.iter().filter(|shadowed| shadowed.flag == flag && shadowed.by.file == cause.file);
         let nearest = shadowed.min_by_key(|shadowed| shadowed.by.start.abs_diff(cause.start));
         nearest.map(|shadowed| shadowed.dead.clone()).or_else(|| {
             env.iter().filter(|(name, _)| *name != "MAKEFLAGS").find_map(|(name, value)| {
-                Some(DeadFlag { at: find(value, flag)?, why: format!("nothing hands {name} to this command") })
+                Some(DeadFlag {
+                    at: find(value, flag)?,
+                    why: format!("nothing hands {name} to this command"),
+                })
             })
         })
     }
@@ -52,7 +60,11 @@ impl Evaluator<'_> {
 
 impl DeadFlag {
     /// The flag within one of `words`, where it has no effect for the reason given.
-    pub(crate) fn among<'a>(words: impl IntoIterator<Item = &'a Text>, flag: &str, why: &str) -> Option<Self> {
+    pub(crate) fn among<'a>(
+        words: impl IntoIterator<Item = &'a Text>,
+        flag: &str,
+        why: &str,
+    ) -> Option<Self> {
         words.into_iter().find_map(|word| find(word, flag)).map(|at| Self { at, why: why.to_owned() })
     }
 }

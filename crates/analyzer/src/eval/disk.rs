@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Command, Evaluator, Exit, make};
 use super::ledger::ProductId;
+use super::{Command, Evaluator, Exit, make};
 use crate::source::{Gap, Listed, SourceFile, Span, Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerignore::Dockerignore;
 
 /// What a base image or the host keeps here is unknown; anywhere else, what was not put there is absent.
-const SYSTEM_FOLDERS: &[&str] =
-    &["/bin", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/run", "/sbin", "/sys", "/usr", "/var"];
+const SYSTEM_FOLDERS: &[&str] = &[
+    "/bin", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/run", "/sbin", "/sys",
+    "/usr", "/var",
+];
 const MAX_LINK_HOPS: usize = 8;
 
 #[derive(Clone, Default)]
@@ -125,7 +127,8 @@ impl Disk {
     }
 
     fn entries_below<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
-        let sharing_prefix = self.entries.range::<str, _>((std::ops::Bound::Included(folder), std::ops::Bound::Unbounded));
+        let sharing_prefix =
+            self.entries.range::<str, _>((std::ops::Bound::Included(folder), std::ops::Bound::Unbounded));
         let candidates = sharing_prefix.take_while(move |(path, _)| path.starts_with(folder));
         candidates.filter_map(move |(path, entry)| Some((path::below(folder, path)?, entry)))
     }
@@ -147,7 +150,8 @@ impl Disk {
         let overlaps = |at: &str| path::below(at, path).or(path::below(path, at)).is_some();
         let is_unknown = |entry: &Entry| matches!(entry, Entry::Written(text) if text.len() == 1 && text.known().is_none());
         is_system(path)
-            || self.entries_below(path).all(|(_, entry)| matches!(entry, Entry::Folder) || is_unknown(entry)) && !self.trees.iter().any(|(at, _)| overlaps(at))
+            || self.entries_below(path).all(|(_, entry)| matches!(entry, Entry::Folder) || is_unknown(entry))
+                && !self.trees.iter().any(|(at, _)| overlaps(at))
             || self.trees.iter().any(|(at, tree)| matches!(tree, Tree::Hidden(_)) && overlaps(at))
     }
 
@@ -171,9 +175,10 @@ impl Disk {
         let entries = self.entries_below(folder).map(|(rest, entry)| (format!("/{rest}"), entry.clone()));
         let trees = self.trees.iter().filter_map(|(at, tree)| match (path::below(folder, at), tree) {
             (Some(rest), _) => Some((format!("/{rest}"), tree.clone())),
-            (None, Tree::Project(source, filter)) => {
-                Some(("/".to_owned(), Tree::Project(path::join(source, path::below(at, folder)?), filter.clone())))
-            }
+            (None, Tree::Project(source, filter)) => Some((
+                "/".to_owned(),
+                Tree::Project(path::join(source, path::below(at, folder)?), filter.clone()),
+            )),
             (None, _) => path::below(at, folder).map(|_| ("/".to_owned(), tree.clone())),
         });
         Disk { entries: entries.collect(), trees: trees.collect() }
@@ -211,7 +216,8 @@ impl Evaluator<'_> {
                 Tree::Project(folder, filter) => {
                     let source = path::join(folder, rest);
                     let listed = self.project.find(&source);
-                    let ignored = listed.is_some() && filter.as_ref().is_some_and(|filter| filter.excludes(&source));
+                    let ignored =
+                        listed.is_some() && filter.as_ref().is_some_and(|filter| filter.excludes(&source));
                     self.root.inputs.insert(source.clone());
                     match listed {
                         Some(Listed::File(real)) if !ignored => return Found::Here(Entry::Source(real)),
@@ -221,7 +227,9 @@ impl Evaluator<'_> {
                         _ => accounted |= at != "/",
                     }
                 }
-                Tree::Hidden(files) if at != "/" || !is_system(&path) => drop(hidden.get_or_insert(files.clone())),
+                Tree::Hidden(files) if at != "/" || !is_system(&path) => {
+                    hidden = hidden.or(Some(files.clone()))
+                }
                 Tree::Hidden(_) => {}
                 Tree::Removed => {
                     accounted = true;
@@ -230,7 +238,10 @@ impl Evaluator<'_> {
             }
         }
         let holds_tree = || {
-            self.disk.trees.iter().any(|(at, tree)| matches!(tree, Tree::Project(..)) && path::below(&path, at).is_some_and(|rest| !rest.is_empty()))
+            self.disk.trees.iter().any(|(at, tree)| {
+                matches!(tree, Tree::Project(..))
+                    && path::below(&path, at).is_some_and(|rest| !rest.is_empty())
+            })
         };
         if path == "/" || self.disk.entries_below(&path).next().is_some() || holds_tree() {
             Found::Here(Entry::Folder)
@@ -242,7 +253,9 @@ impl Evaluator<'_> {
     }
 
     fn lets_some_in(&self, folder: &str, filter: &Option<Rc<Filter>>) -> bool {
-        filter.as_ref().is_none_or(|filter| self.project.paths_below(folder).iter().any(|file| !filter.excludes(file)))
+        filter
+            .as_ref()
+            .is_none_or(|filter| self.project.paths_below(folder).iter().any(|file| !filter.excludes(file)))
     }
 
     /// Reads a file that a verdict needs, so one that can't be read is a problem.
@@ -281,7 +294,8 @@ impl Evaluator<'_> {
 
     pub fn write(&mut self, path: &str, entry: Entry) {
         if !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
-            let path = if matches!(entry, Entry::Link(_)) { path.to_owned() } else { self.disk.resolve(path) };
+            let path =
+                if matches!(entry, Entry::Link(_)) { path.to_owned() } else { self.disk.resolve(path) };
             self.disk.entries.insert(path, entry);
         }
     }
@@ -294,7 +308,11 @@ impl Evaluator<'_> {
 
     /// Whether a copy to this path goes into it. The usual system folders exist in every image.
     pub fn is_folder(&mut self, path: &str) -> bool {
-        let is_usual = || SYSTEM_FOLDERS.contains(&path) || path == "/tmp" || is_system(path) && matches!(path::name(path), "bin" | "sbin" | "lib" | "lib64" | "local");
+        let is_usual = || {
+            SYSTEM_FOLDERS.contains(&path)
+                || path == "/tmp"
+                || is_system(path) && matches!(path::name(path), "bin" | "sbin" | "lib" | "lib64" | "local")
+        };
         self.find(path).is_folder() || is_usual()
     }
 
@@ -324,7 +342,8 @@ impl Evaluator<'_> {
         if self.doubt().is_some() || path.contains(UNKNOWN) {
             return;
         }
-        let doomed: Vec<String> = self.disk.entries_below(path).map(|(rest, _)| path::join(path, rest)).collect();
+        let doomed: Vec<String> =
+            self.disk.entries_below(path).map(|(rest, _)| path::join(path, rest)).collect();
         doomed.iter().for_each(|path| drop(self.disk.entries.remove(path)));
         self.disk.trees.retain(|(at, _)| path::below(path, at).is_none());
         if self.find(path).is_here() {
@@ -338,7 +357,8 @@ impl Evaluator<'_> {
             return;
         }
         let folder = self.disk.resolve(folder);
-        let overwritable = |(_, entry): &(&str, &Entry)| matches!(entry, Entry::Source(_) | Entry::Written(_));
+        let overwritable =
+            |(_, entry): &(&str, &Entry)| matches!(entry, Entry::Source(_) | Entry::Written(_));
         let existing: Vec<String> =
             self.disk.entries_below(&folder).filter(overwritable).map(|(rest, _)| rest.to_owned()).collect();
         let mut subtree = subtree;
@@ -352,7 +372,8 @@ impl Evaluator<'_> {
         }
         let rebase = |at: &str| path::join(&folder, at.trim_start_matches('/'));
         // A removal hides the source's own files only, not those at the destination.
-        let trees = subtree.trees.into_iter().filter(|(at, tree)| at != "/" || !matches!(tree, Tree::Removed));
+        let trees =
+            subtree.trees.into_iter().filter(|(at, tree)| at != "/" || !matches!(tree, Tree::Removed));
         self.disk.trees.extend(trees.map(|(at, tree)| (rebase(&at), tree)));
         self.disk.entries.extend(subtree.entries.into_iter().map(|(at, entry)| (rebase(&at), entry)));
         self.disk.entries.entry(folder).or_insert(Entry::Folder);
@@ -362,11 +383,13 @@ impl Evaluator<'_> {
     fn names_in(&mut self, folder: &str) -> BTreeSet<String> {
         let folder = self.disk.resolve(folder);
         let first = |rest: &str| rest.split('/').next().filter(|name| !name.is_empty()).map(str::to_owned);
-        let mut names: BTreeSet<String> = self.disk.entries_below(&folder).filter_map(|(rest, _)| first(rest)).collect();
+        let mut names: BTreeSet<String> =
+            self.disk.entries_below(&folder).filter_map(|(rest, _)| first(rest)).collect();
         for (at, tree) in &self.disk.trees {
             let Tree::Project(source, _) = tree else { continue };
             match path::below(at, &folder) {
-                Some(rest) => names.extend(self.project.names_in(&path::join(source, rest)).into_iter().map(str::to_owned)),
+                Some(rest) => names
+                    .extend(self.project.names_in(&path::join(source, rest)).into_iter().map(str::to_owned)),
                 None => names.extend(path::below(&folder, at).and_then(first)),
             }
         }
@@ -375,7 +398,10 @@ impl Evaluator<'_> {
     }
 
     pub fn list(&mut self, folder: &str) -> Vec<String> {
-        self.names_in(folder).into_iter().filter(|name| self.find(&path::join(folder, name)).is_here()).collect()
+        self.names_in(folder)
+            .into_iter()
+            .filter(|name| self.find(&path::join(folder, name)).is_here())
+            .collect()
     }
 
     /// The existing paths that match a shell pattern, spelt as the pattern is.
@@ -390,7 +416,9 @@ impl Evaluator<'_> {
                     next.push(format!("{prefix}{}{slash}", pattern::unescape(part)));
                     continue;
                 }
-                let fits = |name: &String| pattern::matches(part, name) && (part.starts_with('.') || !name.starts_with('.'));
+                let fits = |name: &String| {
+                    pattern::matches(part, name) && (part.starts_with('.') || !name.starts_with('.'))
+                };
                 let names = self.names_in(&path::join(cwd, &prefix));
                 next.extend(names.into_iter().filter(fits).map(|name| format!("{prefix}{name}{slash}")));
             }
@@ -411,5 +439,6 @@ impl Filter {
 }
 
 fn is_system(path: &str) -> bool {
-    path::below("/usr/src", path).is_none() && SYSTEM_FOLDERS.iter().any(|folder| path::below(folder, path).is_some())
+    path::below("/usr/src", path).is_none()
+        && SYSTEM_FOLDERS.iter().any(|folder| path::below(folder, path).is_some())
 }

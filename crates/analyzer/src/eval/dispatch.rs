@@ -13,7 +13,12 @@ impl Evaluator<'_> {
             return Status::Presumed.into();
         }
         // The code that a shell is given shows in the commands that it runs.
-        if !command.program().ends_with("sh") || !command.args().iter().any(|word| word.as_str().starts_with('-') && word.as_str().ends_with('c')) {
+        if !command.program().ends_with("sh")
+            || !command
+                .args()
+                .iter()
+                .any(|word| word.as_str().starts_with('-') && word.as_str().ends_with('c'))
+        {
             self.note_command(&command.argv);
         }
         self.nested(|evaluator| evaluator.dispatch(command)).unwrap_or(Status::Presumed.into())
@@ -55,7 +60,9 @@ impl Evaluator<'_> {
         }
         let search_path = command.env.get("PATH").filter(|_| !program.as_str().contains('/'));
         for folder in search_path.map_or("", Text::as_str).split(':').filter(|folder| !folder.is_empty()) {
-            if let Some(exit) = self.execute(&path::join(&path::join(&command.cwd, folder), program.as_str()), command) {
+            if let Some(exit) =
+                self.execute(&path::join(&path::join(&command.cwd, folder), program.as_str()), command)
+            {
                 return exit;
             }
         }
@@ -81,12 +88,17 @@ impl Evaluator<'_> {
             // The kernel hands the interpreter all the rest of the line as one argument.
             Some(_) => {
                 let line = content.text().lines().next()?.slice(2..).trim();
-                line.split_once(' ').map_or(vec![line.clone()], |(interpreter, rest)| vec![interpreter, rest.trim()])
+                line.split_once(' ')
+                    .map_or(vec![line.clone()], |(interpreter, rest)| vec![interpreter, rest.trim()])
             }
             None => vec!["sh".into()],
         };
         let searched = !command.argv[0].as_str().contains('/');
-        argv.push(if searched { Text::derived(path, command.argv[0].span()) } else { command.argv[0].clone() });
+        argv.push(if searched {
+            Text::derived(path, command.argv[0].span())
+        } else {
+            command.argv[0].clone()
+        });
         argv.extend_from_slice(command.args());
         Some(self.run(&command.with_argv(argv)))
     }

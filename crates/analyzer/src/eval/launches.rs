@@ -60,8 +60,19 @@ impl Evaluator<'_> {
         let (false, Some(launches)) = (self.probing, &mut self.launches) else { return };
         let sides = |doubts: &[(Arc<Gap>, usize)]| doubts.iter().map(|&(_, side)| side).collect::<Vec<_>>();
         let here = sides(&self.doubts);
-        launches.retain(|earlier| earlier.detached || earlier.is_final || earlier.sight > sight || !sides(&earlier.doubts).starts_with(&here));
-        launches.push(Started { artifact, sight, detached: self.detached, is_final: false, doubts: self.doubts.clone() });
+        launches.retain(|earlier| {
+            earlier.detached
+                || earlier.is_final
+                || earlier.sight > sight
+                || !sides(&earlier.doubts).starts_with(&here)
+        });
+        launches.push(Started {
+            artifact,
+            sight,
+            detached: self.detached,
+            is_final: false,
+            doubts: self.doubts.clone(),
+        });
     }
 
     /// Notes that `exec` started the latest service, so nothing that follows can make it a set-up step.

@@ -134,7 +134,15 @@ impl Evaluator<'_> {
             made.parts.iter().for_each(|&part| self.ledger.fate(part).linked = true);
         }
         let (name, build, doubt) = (Text::from(name).to_string(), self.ledger.current_build, self.doubt());
-        self.ledger.products.push(Product { made, name, at, build, doubt, rival: None, fate: Fate::default() });
+        self.ledger.products.push(Product {
+            made,
+            name,
+            at,
+            build,
+            doubt,
+            rival: None,
+            fate: Fate::default(),
+        });
         self.ledger.products.len() - 1
     }
 

@@ -27,7 +27,8 @@ const PROCESSORS: &[(&str, &str, &[&str])] = &[
 
 impl Target {
     pub fn of_processor(spelling: &str) -> Option<Self> {
-        let known = PROCESSORS.iter().find(|(_, _, starts)| starts.iter().any(|start| spelling.starts_with(start)));
+        let known =
+            PROCESSORS.iter().find(|(_, _, starts)| starts.iter().any(|start| spelling.starts_with(start)));
         Some(match known?.0 {
             "x86_64" => Target::Judged(Arch::X86_64),
             "aarch64" => Target::Judged(Arch::Aarch64),
@@ -46,7 +47,8 @@ impl Target {
 
     /// From `aarch64-linux-gnu`, or `None` if this is no target triple.
     pub fn of_triple(triple: &str) -> Option<Self> {
-        const NOT_LINUX: &[&str] = &["wasm", "bpf", "avr", "xtensa", "msp430", "nvptx", "amdgcn", "mingw", "o64", "oa64"];
+        const NOT_LINUX: &[&str] =
+            &["wasm", "bpf", "avr", "xtensa", "msp430", "nvptx", "amdgcn", "mingw", "o64", "oa64"];
         if NOT_LINUX.iter().any(|start| triple.starts_with(start)) || triple.contains("android") {
             return Some(Target::NotLinux);
         }
@@ -63,13 +65,17 @@ impl Target {
     }
 
     pub fn platform_name(&self) -> &'static str {
-        PROCESSORS.iter().find(|(uname, ..)| *uname == self.uname()).map_or("amd64", |(_, platform, _)| platform)
+        PROCESSORS
+            .iter()
+            .find(|(uname, ..)| *uname == self.uname())
+            .map_or("amd64", |(_, platform, _)| platform)
     }
 }
 
 /// Whether a word, such as a `case` pattern or a platform, names a processor that is never judged.
 pub(crate) fn names_other_processor(word: &str) -> bool {
-    const NAMES: &[&str] = &["armhf", "armel", "armv6", "armv7", "arm32", "ppc64", "powerpc", "s390x", "riscv64", "mips64"];
+    const NAMES: &[&str] =
+        &["armhf", "armel", "armv6", "armv7", "arm32", "ppc64", "powerpc", "s390x", "riscv64", "mips64"];
     NAMES.iter().any(|name| word.starts_with(name))
 }
 

@@ -74,7 +74,13 @@ pub(crate) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(project: &'a Project, root: &'a mut Root, machine: machine::Machine<'a>, at: Span, transcribe: bool) -> Self {
+    pub fn new(
+        project: &'a Project,
+        root: &'a mut Root,
+        machine: machine::Machine<'a>,
+        at: Span,
+        transcribe: bool,
+    ) -> Self {
         Self {
             project,
             root,
@@ -125,7 +131,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn spend_on(&mut self, text: &Text) -> bool {
-        self.spend(if text.len() > crate::source::MAX_TEXT_BYTES { MAX_STEPS } else { 1 + text.weight() / 64 })
+        self.spend(if text.len() > crate::source::MAX_TEXT_BYTES {
+            MAX_STEPS
+        } else {
+            1 + text.weight() / 64
+        })
     }
 
     pub fn give_up(&mut self, limit: &str) {
@@ -142,7 +152,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Runs `step` with a field changed.
-    pub fn with<F, T>(&mut self, field: fn(&mut Self) -> &mut F, value: F, step: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn with<F, T>(
+        &mut self,
+        field: fn(&mut Self) -> &mut F,
+        value: F,
+        step: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = std::mem::replace(field(self), value);
         let result = step(self);
         *field(self) = outer;

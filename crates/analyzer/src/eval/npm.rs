@@ -9,16 +9,39 @@ const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
 const WORKSPACE_OPTIONS: &[&str] = &["--workspace", "-w", "--filter", "-F"];
 /// Commands of the package manager itself, which a script of the same name does not replace.
 const OWN_COMMANDS: &[&str] = &[
-    "install", "i", "ci", "add", "remove", "prune", "cache", "config", "set", "audit", "rebuild", "link", "pack", "publish",
-    "version", "global", "workspaces", "fetch", "deploy", "store", "dedupe", "update",
+    "install",
+    "i",
+    "ci",
+    "add",
+    "remove",
+    "prune",
+    "cache",
+    "config",
+    "set",
+    "audit",
+    "rebuild",
+    "link",
+    "pack",
+    "publish",
+    "version",
+    "global",
+    "workspaces",
+    "fetch",
+    "deploy",
+    "store",
+    "dedupe",
+    "update",
 ];
 
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let (mut folder, mut operands, mut passed, mut in_workspace) = (command.cwd.clone(), Vec::new(), Vec::new(), false);
+    let (mut folder, mut operands, mut passed, mut in_workspace) =
+        (command.cwd.clone(), Vec::new(), Vec::new(), false);
     let mut words = command.args().iter();
     while let Some(word) = words.next() {
-        let (name, attached) = word.split_once('=').map_or((word.clone(), None), |(name, value)| (name, Some(value)));
-        let names_script = operands.iter().any(|operand: &Text| !matches!(operand.as_str(), "run" | "run-script"));
+        let (name, attached) =
+            word.split_once('=').map_or((word.clone(), None), |(name, value)| (name, Some(value)));
+        let names_script =
+            operands.iter().any(|operand: &Text| !matches!(operand.as_str(), "run" | "run-script"));
         if word == "--" || names_script && command.program() != "npm" {
             passed.extend(std::iter::once(word).filter(|word| *word != "--").chain(words.by_ref()).cloned());
         } else if FOLDER_OPTIONS.contains(&name.as_str()) {
@@ -41,14 +64,23 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut inner = Command { cwd: folder, ..command.clone() };
     match run_script(evaluator, &mut inner, &name, &passed, in_workspace) {
         Some(exit) => exit,
-        None if name == *"node" => evaluator.run(&inner.with_argv(std::iter::once(name).chain(passed).collect())),
+        None if name == *"node" => {
+            evaluator.run(&inner.with_argv(std::iter::once(name).chain(passed).collect()))
+        }
         None => launchers::hidden_node_script(evaluator, &inner, format!("the `{name}` script")),
     }
 }
 
-fn run_script(evaluator: &mut Evaluator, command: &mut Command, name: &Text, passed: &[Text], in_workspace: bool) -> Option<Exit> {
+fn run_script(
+    evaluator: &mut Evaluator,
+    command: &mut Command,
+    name: &Text,
+    passed: &[Text],
+    in_workspace: bool,
+) -> Option<Exit> {
     let cwd = command.cwd.clone();
-    let (folder, content) = path::ancestors(&cwd).find_map(|folder| Some((folder, evaluator.read(&path::join(folder, "package.json"))?)))?;
+    let (folder, content) = path::ancestors(&cwd)
+        .find_map(|folder| Some((folder, evaluator.read(&path::join(folder, "package.json"))?)))?;
     let manifest = content.parsed(json::parse);
     if let Some(file) = content.file() {
         evaluator.reach(file.id);
@@ -57,11 +89,15 @@ fn run_script(evaluator: &mut Evaluator, command: &mut Command, name: &Text, pas
     command.cwd = folder.to_owned();
     if let Some(options) = configured_node_options(evaluator, folder) {
         if let Some(old) = command.env.get("NODE_OPTIONS") {
-            evaluator.shadow(old, Some(&options), Some(command.at), || "`node-options` in .npmrc replaces NODE_OPTIONS".to_owned());
+            evaluator.shadow(old, Some(&options), Some(command.at), || {
+                "`node-options` in .npmrc replaces NODE_OPTIONS".to_owned()
+            });
         }
         command.env.set("NODE_OPTIONS", options);
     }
-    let script = |name: &str| manifest.value.get("scripts")?.get(name).and_then(Json::text).filter(|_| !in_workspace).cloned();
+    let script = |name: &str| {
+        manifest.value.get("scripts")?.get(name).and_then(Json::text).filter(|_| !in_workspace).cloned()
+    };
     let has_server = name == "start" && evaluator.find(&path::join(folder, "server.js")).is_here();
     let mut code = script(name.as_str()).or_else(|| has_server.then(|| "node server.js".into()))?;
     let mut run = |code: &Text, args: &[Text]| {
@@ -81,6 +117,10 @@ fn run_script(evaluator: &mut Evaluator, command: &mut Command, name: &Text, pas
 
 fn configured_node_options(evaluator: &mut Evaluator, folder: &str) -> Option<Text> {
     let settings = evaluator.peek(&path::join(folder, ".npmrc"))?.text();
-    let (_, value) = settings.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == *"node-options").last()?;
+    let (_, value) = settings
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .filter(|(key, _)| key.trim() == *"node-options")
+        .last()?;
     Some(value.sub(value.as_str().trim().trim_matches(['"', '\''])))
 }

@@ -22,7 +22,8 @@ impl Evaluator<'_> {
     /// Ships what a build outside an image left behind, and starts afresh.
     pub fn ship_checkout(&mut self) {
         let outside_scratch = |(path, _): &(&str, ProductId)| path::below("tmp", path).is_none();
-        let mut present: Vec<ProductId> = self.disk.products("/").filter(outside_scratch).map(|(_, id)| id).collect();
+        let mut present: Vec<ProductId> =
+            self.disk.products("/").filter(outside_scratch).map(|(_, id)| id).collect();
         present.extend(self.ledger.at_large(0..self.ledger.products.len()));
         let artifacts = std::mem::take(&mut self.ledger).ship(present);
         self.artifacts.extend(artifacts);
@@ -49,34 +50,57 @@ impl Ledger {
 
         let mut artifacts = BTreeMap::new();
         let mut seen = FxHashSet::default();
-        let mut open: Vec<(ProductId, Option<Owner>, bool)> = present.into_iter().rev().map(|id| (id, None, false)).collect();
+        let mut open: Vec<(ProductId, Option<Owner>, bool)> =
+            present.into_iter().rev().map(|id| (id, None, false)).collect();
         while let Some((id, linked_into, shrunk)) = open.pop() {
             let product = &self.products[id];
             let shrunk = shrunk || product.made.strip.as_ref().is_some_and(|strip| strip.shrinks_debug_info);
             let owner = self.owner(id, linked_into);
             if seen.insert((id, owner)) {
                 self.add_to(artifacts.entry(owner).or_insert_with(|| self.artifact(owner)), id, shrunk);
-                open.extend(product.made.parts.iter().rev().chain(&product.rival).map(|&part| (part, Some(owner), shrunk)));
+                open.extend(
+                    product
+                        .made
+                        .parts
+                        .iter()
+                        .rev()
+                        .chain(&product.rival)
+                        .map(|&part| (part, Some(owner), shrunk)),
+                );
             }
         }
-        let has_content = |artifact: &Artifact| artifact.compiles.len() + artifact.strips.len() + artifact.gaps.len() > 0;
+        let has_content =
+            |artifact: &Artifact| artifact.compiles.len() + artifact.strips.len() + artifact.gaps.len() > 0;
         artifacts.into_values().filter(has_content).collect()
     }
 
     /// Names each build after the programs that it ships.
     fn name_builds(&mut self, present: &[ProductId]) {
         let mut programs: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-        for original in present.iter().filter_map(|&id| self.history(id).last()).map(|id| &self.products[id]) {
-            if let Some(build) = original.build.filter(|_| original.made.form == Form::Program && original.made.gap.is_none()) {
+        let mut originals: Vec<_> =
+            present.iter().filter_map(|&id| self.history(id).last()).map(|id| &self.products[id]).collect();
+        if originals.iter().any(|original| original.fate.chosen) {
+            originals.retain(|original| original.fate.chosen || original.build.is_none());
+        }
+        for original in originals {
+            if let Some(build) =
+                original.build.filter(|_| original.made.form == Form::Program && original.made.gap.is_none())
+            {
                 let names = programs.entry(build).or_default();
                 names.extend(Some(original.name.as_str()).filter(|name| !names.contains(name)));
             }
         }
-        let titles: Vec<(usize, String)> = programs.into_iter().map(|(build, names)| match names.len() {
-            ..=3 => (build, names.join(", ")),
-            count => (build, format!("{} and {} more", names[..2].join(", "), count - 2)),
-        }).collect();
-        titles.into_iter().for_each(|(build, title)| self.builds[build].0 = title);
+        let titles: Vec<(usize, String)> = programs
+            .into_iter()
+            .map(|(build, names)| match names.len() {
+                ..=3 => (build, names.join(", ")),
+                count => (build, format!("{} and {} more", names[..2].join(", "), count - 2)),
+            })
+            .collect();
+        for (build, title) in titles {
+            let command = &mut self.builds[build].0;
+            *command = if command.contains(' ') { format!("{title} ({command})") } else { title };
+        }
     }
 
     /// False for tests, and for objects that count only through the programs that they are in.
@@ -107,9 +131,14 @@ impl Ledger {
         }));
         artifact.gaps.extend(product.made.gap.clone());
         artifact.strips.extend(product.made.strip.clone().map(|mut strip| {
-            strip.debug_file_kept |= self.history(id).skip(1).any(|earlier| self.products[earlier].fate.debug_file_kept);
-            strip.of_go |= self.history(id).flat_map(|id| &self.products[id].made.compiles).any(|compile| compile.language == Language::Go);
-            strip.certain &= product.doubt.is_none() || product.made.form != Form::Altered && product.rival.is_none();
+            strip.debug_file_kept |=
+                self.history(id).skip(1).any(|earlier| self.products[earlier].fate.debug_file_kept);
+            strip.of_go |= self
+                .history(id)
+                .flat_map(|id| &self.products[id].made.compiles)
+                .any(|compile| compile.language == Language::Go);
+            strip.certain &=
+                product.doubt.is_none() || product.made.form != Form::Altered && product.rival.is_none();
             strip
         }));
     }
@@ -121,11 +150,13 @@ impl Ledger {
             let (earlier, later) = self.products.split_at_mut(id);
             let (ours, theirs) = (&mut later[0], &mut earlier[rival]);
             for compile in &mut ours.made.compiles {
-                let same_source = theirs.made.compiles.iter_mut().filter(|other| other.source == compile.source);
+                let same_source =
+                    theirs.made.compiles.iter_mut().filter(|other| other.source == compile.source);
                 for other in same_source {
                     for (code, other) in compile.code.iter_mut().zip(&mut other.code) {
                         for (first, second) in code.outcomes_mut().into_iter().zip(other.outcomes_mut()) {
-                            let agreed = Outcome::agreed([first.clone(), second.clone()], ours.doubt.as_ref());
+                            let agreed =
+                                Outcome::agreed([first.clone(), second.clone()], ours.doubt.as_ref());
                             if matches!(agreed, Outcome::Unknown(_)) {
                                 (*first, *second) = (agreed.clone(), agreed);
                             }

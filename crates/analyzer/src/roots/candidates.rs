@@ -9,8 +9,35 @@ use crate::tools::docker;
 
 /// A script with none of these can't build, strip or start anything that is judged.
 const SIGNS_OF_WORK: &[&str] = &[
-    "cc ", "cc\"", "cc-", "++", "CC", "CXX", "clang", "make", "MAKE", "strip", "STRIP", "objcopy", "upx", "java", "JAVA", "node", "npm", "yarn",
-    "native-image", "cargo", "go ", "bazel", "ninja", "meson", "configure", "docker", "podman", "buildah", ".sh",
+    "cc ",
+    "cc\"",
+    "cc-",
+    "++",
+    "CC",
+    "CXX",
+    "clang",
+    "make",
+    "MAKE",
+    "strip",
+    "STRIP",
+    "objcopy",
+    "upx",
+    "java",
+    "JAVA",
+    "node",
+    "npm",
+    "yarn",
+    "native-image",
+    "cargo",
+    "go ",
+    "bazel",
+    "ninja",
+    "meson",
+    "configure",
+    "docker",
+    "podman",
+    "buildah",
+    ".sh",
 ];
 
 pub(super) struct Candidate {
@@ -42,8 +69,11 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
 fn kind_of_named(project: &Project, file: &str) -> Option<Start> {
     let content = project.open(file)?;
     let first_line = content.content()[content.head().range()].trim_end();
-    let is_script = first_line.starts_with("#!") && first_line.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ash"));
-    let by_name = (path::name(file) == "package.json").then_some(Start::Package).or(path::name(file).starts_with("Makefile.").then_some(Start::MakeFragment));
+    let is_script = first_line.starts_with("#!")
+        && first_line.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ash"));
+    let by_name = (path::name(file) == "package.json")
+        .then_some(Start::Package)
+        .or(path::name(file).starts_with("Makefile.").then_some(Start::MakeFragment));
     kind_of(file).or(by_name).or(is_script.then_some(Start::Script))
 }
 
@@ -51,11 +81,17 @@ pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec
     let (mut found, mut passed_over) = (Vec::new(), Vec::new());
     if let Some(config) = request.config {
         let builds = 0..super::start::named_builds(project, config).len();
-        found.extend(builds.map(|index| Candidate { path: config.to_owned(), start: Start::Named(index), is_named: true }));
+        found.extend(builds.map(|index| Candidate {
+            path: config.to_owned(),
+            start: Start::Named(index),
+            is_named: true,
+        }));
     }
     for file in project.paths() {
         let is_named = request.named.contains(file);
-        let Some(start) = (if is_named { kind_of_named(project, file) } else { kind_of(file) }) else { continue };
+        let Some(start) = (if is_named { kind_of_named(project, file) } else { kind_of(file) }) else {
+            continue;
+        };
         if let Some(why) = reason_to_pass(project, request, file, start, is_named) {
             passed_over.push(PassedOver { path: file.clone(), why: why.to_owned() });
             continue;
@@ -75,38 +111,67 @@ pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec
     (found, passed_over)
 }
 
-fn reason_to_pass(project: &Project, request: &Request, file: &str, start: Start, is_named: bool) -> Option<&'static str> {
-    let relative = request.named.iter().filter_map(|named| path::below(named, file)).min_by_key(|rest| rest.len()).unwrap_or(file);
+fn reason_to_pass(
+    project: &Project,
+    request: &Request,
+    file: &str,
+    start: Start,
+    is_named: bool,
+) -> Option<&'static str> {
+    let relative = request
+        .named
+        .iter()
+        .filter_map(|named| path::below(named, file))
+        .min_by_key(|rest| rest.len())
+        .unwrap_or(file);
     let name = path::name(file);
     let mut preferred = DEFAULT_NAMES.iter().take_while(|other| **other != name);
     if (request.is_excluded)(file) {
-        Some("the config excludes it")
+        Some("excluded by the config")
     } else if is_named {
         None
+    } else if let Some(why) = names::folder_reason(relative) {
+        Some(why)
     } else if names::is_development_file(name) {
-        Some("its name says that it is for development or tests")
-    } else if start == Start::Makefile && preferred.any(|other| project.has(&path::join(path::parent(file), other))) {
+        Some("named for development or tests")
+    } else if start == Start::Makefile
+        && preferred.any(|other| project.has(&path::join(path::parent(file), other)))
+    {
         Some("make reads another makefile in that folder")
     } else {
-        names::folder_reason(relative)
+        None
     }
 }
 
 /// Why a file counts as part of a build that was evaluated already, though that did not reach it.
-pub(super) fn enclosing_build(project: &Project, candidate: &Candidate, reached: &BTreeMap<String, Start>) -> Option<String> {
+pub(super) fn enclosing_build(
+    project: &Project,
+    candidate: &Candidate,
+    reached: &BTreeMap<String, Start>,
+) -> Option<String> {
     if candidate.is_named {
         return None;
     }
     let own_folder = path::parent(&candidate.path);
-    let above = |(other, _): &(&String, &Start)| **other != candidate.path && path::below(path::parent(other), own_folder).is_some();
-    let builds: Vec<(&String, &Start)> = reached.iter().filter(|(_, kind)| kind.nests()).filter(above).collect();
+    let above = |(other, _): &(&String, &Start)| {
+        **other != candidate.path && path::below(path::parent(other), own_folder).is_some()
+    };
+    let builds: Vec<(&String, &Start)> =
+        reached.iter().filter(|(_, kind)| kind.nests()).filter(above).collect();
     if let Some((build, _)) = builds.iter().find(|(_, kind)| kind.covers(candidate.start)) {
-        return Some(format!("it lies beneath {build}, which does not use it"));
+        return Some(format!("beneath {build}, and not used by it"));
     }
     let (outermost, _) = builds.iter().min_by_key(|(path, _)| path.len())?;
     let top = path::parent(outermost);
-    let is_foreign = |folder: &str| names::is_versioned(path::name(folder)) || licence(project, folder).is_some_and(|own| licence(project, top).is_some_and(|outer| outer != own));
-    path::ancestors(own_folder).take_while(|folder| *folder != top).any(is_foreign).then(|| "it is vendored".to_owned())
+    let is_foreign = |folder: &str| {
+        names::is_versioned(path::name(folder))
+            || licence(project, folder)
+                .is_some_and(|own| licence(project, top).is_some_and(|outer| outer != own))
+    };
+    path::ancestors(own_folder)
+        .take_while(|folder| *folder != top)
+        .any(is_foreign)
+        .then(|| "vendored".to_owned())
 }
 
 fn licence(project: &Project, folder: &str) -> Option<Vec<u8>> {

@@ -4,25 +4,113 @@ use crate::eval::Evaluator;
 use crate::source::{Text, path};
 
 const NOT_PRODUCTION: &[&str] = &[
-    ".devcontainer", "__tests__", "bench", "benches", "benchmark", "benchmarks", "demo", "demos", "doc", "docs", "documentation", "e2e",
-    "example", "examples", "fixture", "fixtures", "fuzz", "fuzzer", "fuzzers", "fuzzing", "sample", "samples", "test", "testdata", "testing",
-    "tests", "testsuite", "unittest", "unittests",
+    ".devcontainer",
+    "__tests__",
+    "bench",
+    "benches",
+    "benchmark",
+    "benchmarks",
+    "demo",
+    "demos",
+    "doc",
+    "docs",
+    "documentation",
+    "e2e",
+    "example",
+    "examples",
+    "fixture",
+    "fixtures",
+    "fuzz",
+    "fuzzer",
+    "fuzzers",
+    "fuzzing",
+    "sample",
+    "samples",
+    "test",
+    "testdata",
+    "testing",
+    "tests",
+    "testsuite",
+    "unittest",
+    "unittests",
 ];
-const VENDORED: &[&str] = &["3rdparty", "bundled", "deps", "extern", "external", "externals", "node_modules", "third-party", "third_party", "thirdparty", "vendor", "vendored"];
+const VENDORED: &[&str] = &[
+    "3rdparty",
+    "bundled",
+    "deps",
+    "extern",
+    "external",
+    "externals",
+    "node_modules",
+    "third-party",
+    "third_party",
+    "thirdparty",
+    "vendor",
+    "vendored",
+];
 /// Words in the name of a script, Dockerfile or stage that mark it as not for production.
 const FOR_DEVELOPMENT: &[&str] = &[
-    "asan", "bench", "benchmark", "check", "cov", "coverage", "debug", "dev", "devcontainer", "devel", "develop", "development", "e2e",
-    "example", "fuzz", "lint", "msan", "sanitizer", "sanitizers", "test", "tester", "testing", "tests", "tsan", "ubsan", "valgrind",
+    "asan",
+    "bench",
+    "benchmark",
+    "check",
+    "cov",
+    "coverage",
+    "debug",
+    "dev",
+    "devcontainer",
+    "devel",
+    "develop",
+    "development",
+    "e2e",
+    "example",
+    "fuzz",
+    "lint",
+    "msan",
+    "sanitizer",
+    "sanitizers",
+    "test",
+    "tester",
+    "testing",
+    "tests",
+    "tsan",
+    "ubsan",
+    "valgrind",
 ];
-const NOT_DOCKERFILES: &[&str] = &["dockerignore", "bak", "erb", "go", "in", "j2", "jinja", "js", "json", "m4", "md", "orig", "py", "rs", "sh", "template", "tmpl", "tpl", "ts", "txt", "yaml", "yml"];
+const NOT_DOCKERFILES: &[&str] = &[
+    "dockerignore",
+    "bak",
+    "erb",
+    "go",
+    "in",
+    "j2",
+    "jinja",
+    "js",
+    "json",
+    "m4",
+    "md",
+    "orig",
+    "py",
+    "rs",
+    "sh",
+    "template",
+    "tmpl",
+    "tpl",
+    "ts",
+    "txt",
+    "yaml",
+    "yml",
+];
 
 fn parts(name: &str) -> impl Iterator<Item = &str> {
     name.split(['-', '_', '.'])
 }
 
 pub(crate) fn is_dockerfile(name: &str) -> bool {
-    let is_kind = |part: &str| part.eq_ignore_ascii_case("dockerfile") || part.eq_ignore_ascii_case("containerfile");
-    (parts(name).next().is_some_and(is_kind) || parts(name).last().is_some_and(is_kind)) && !NOT_DOCKERFILES.contains(&path::extension(name))
+    let is_kind =
+        |part: &str| part.eq_ignore_ascii_case("dockerfile") || part.eq_ignore_ascii_case("containerfile");
+    (parts(name).next().is_some_and(is_kind) || parts(name).last().is_some_and(is_kind))
+        && !NOT_DOCKERFILES.contains(&path::extension(name))
 }
 
 pub(crate) fn is_development_file(name: &str) -> bool {
@@ -31,19 +119,22 @@ pub(crate) fn is_development_file(name: &str) -> bool {
 
 /// Whether a Dockerfile stage is never a root.
 pub(crate) fn is_for_development(stage: &str) -> bool {
-    stage.starts_with("dev") && !stage.starts_with("devi") || stage.starts_with("test") || is_development_file(stage)
+    stage.starts_with("dev") && !stage.starts_with("devi")
+        || stage.starts_with("test")
+        || is_development_file(stage)
 }
 
 fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
-    NOT_PRODUCTION.contains(&folder.as_str()) || parts(&folder).any(|part| matches!(part, "test" | "tests" | "examples" | "e2e"))
+    NOT_PRODUCTION.contains(&folder.as_str())
+        || parts(&folder).any(|part| matches!(part, "test" | "tests" | "examples" | "e2e"))
 }
 
 /// Why the folders on a path keep it from being a root, if they do.
 pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
     path::parent(relative).split('/').find_map(|folder| match folder {
-        _ if is_not_production(folder) => Some("it is in a folder of tests, examples or documentation"),
-        _ if VENDORED.contains(&folder) => Some("it is vendored"),
+        _ if is_not_production(folder) => Some("among tests, examples or documentation"),
+        _ if VENDORED.contains(&folder) => Some("vendored"),
         _ => None,
     })
 }
@@ -52,13 +143,15 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
 pub(super) fn is_versioned(folder: &str) -> bool {
     folder.rsplit_once('-').is_some_and(|(_, version)| {
         let version = version.trim_start_matches('v');
-        version.starts_with(|first: char| first.is_ascii_digit()) && version.contains('.') || version.len() >= 7 && version.chars().all(|digit| digit.is_ascii_hexdigit())
+        version.starts_with(|first: char| first.is_ascii_digit()) && version.contains('.')
+            || version.len() >= 7 && version.chars().all(|digit| digit.is_ascii_hexdigit())
     })
 }
 
 /// Whether a file is in someone else's tree. A file right in `deps/` is the project's own glue.
 pub(super) fn is_vendored(relative: &str) -> bool {
-    path::parent(path::parent(relative)).split('/').any(|folder| VENDORED.contains(&folder)) || path::parent(relative).split('/').any(is_versioned)
+    path::parent(path::parent(relative)).split('/').any(|folder| VENDORED.contains(&folder))
+        || path::parent(relative).split('/').any(is_versioned)
 }
 
 impl Evaluator<'_> {
@@ -66,10 +159,16 @@ impl Evaluator<'_> {
     pub fn is_test_path(&self, place: &str) -> bool {
         let in_project = self.project_path(place);
         let shown = in_project.as_deref().unwrap_or(path::name(place));
-        let relative = path::ancestors(path::parent(&self.root.path)).find_map(|folder| path::below(folder, shown)).unwrap_or(shown);
-        let marks_test = |part: &str| matches!(part, "test" | "tests" | "unittest" | "unittests" | "fuzz" | "fuzzer" | "example");
+        let relative = path::ancestors(path::parent(&self.root.path))
+            .find_map(|folder| path::below(folder, shown))
+            .unwrap_or(shown);
+        let marks_test = |part: &str| {
+            matches!(part, "test" | "tests" | "unittest" | "unittests" | "fuzz" | "fuzzer" | "example")
+        };
         let stem = path::stem(relative);
-        path::parent(relative).split('/').any(is_not_production) || parts(stem).next().is_some_and(marks_test) || parts(stem).last().is_some_and(marks_test)
+        path::parent(relative).split('/').any(is_not_production)
+            || parts(stem).next().is_some_and(marks_test)
+            || parts(stem).last().is_some_and(marks_test)
     }
 
     /// A folder as reports show it: from the project's top, if it has a place there.

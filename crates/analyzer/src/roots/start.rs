@@ -66,16 +66,30 @@ pub(super) fn named_builds(project: &Project, config: &str) -> Vec<Text> {
 pub(super) fn evaluate(project: &Project, request: &Request, path: &str, start: Start) -> Root {
     let (artifacts, rejected, problems, transcript, reached) = Default::default();
     let own = || [path.to_owned()].into();
-    let mut root = Root { path: path.to_owned(), artifacts, rejected, problems, inputs: own(), files: own(), transcript, reached, start };
+    let mut root = Root {
+        path: path.to_owned(),
+        artifacts,
+        rejected,
+        problems,
+        inputs: own(),
+        files: own(),
+        transcript,
+        reached,
+        start,
+    };
     let Some(head) = project.open(path).map(|file| file.head()) else { return root };
     for &arch in request.arches {
-        let mut evaluator = Evaluator::new(project, &mut root, Machine::new(request.arches, arch), head, request.transcribe);
+        let mut evaluator =
+            Evaluator::new(project, &mut root, Machine::new(request.arches, arch), head, request.transcribe);
         let evaluated = catch_unwind(AssertUnwindSafe(move || {
             begin(&mut evaluator, path, start, head);
             evaluator.finish()
         }));
         let Ok((artifacts, depends_on_arch)) = evaluated else {
-            root.problems.push(Problem { at: head, cause: "fpguard failed on it, which is a bug in fpguard".to_owned() });
+            root.problems.push(Problem {
+                at: head,
+                cause: "fpguard failed on it, which is a bug in fpguard".to_owned(),
+            });
             break;
         };
         merge(&mut root.artifacts, artifacts);
@@ -86,13 +100,18 @@ pub(super) fn evaluate(project: &Project, request: &Request, path: &str, start: 
     root
 }
 
-/// Adds what another architecture, or another goal, made of the same artifacts.
+/// Adds what another architecture made of the same artifacts.
 fn merge(all: &mut Vec<Artifact>, more: Vec<Artifact>) {
+    let mut unmatched: Vec<usize> = (0..all.len()).collect();
     for artifact in more {
-        let Some(same) = all.iter_mut().find(|known| known.at == artifact.at && known.name == artifact.name) else {
+        let Some(found) = unmatched
+            .iter()
+            .position(|&index| all[index].at == artifact.at && all[index].name == artifact.name)
+        else {
             all.push(artifact);
             continue;
         };
+        let same = &mut all[unmatched.remove(found)];
         same.compiles.extend(artifact.compiles);
         same.launches.extend(artifact.launches);
         same.strips.extend(artifact.strips);
@@ -111,10 +130,18 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
             let command = Command::new(&["sh"], folder, code.extent(..).unwrap_or(head));
             shell::run_text(evaluator, &code, &command);
         }
-        Start::Dockerfile => drop(dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })),
+        Start::Dockerfile => {
+            dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })
+        }
         Start::Script | Start::ImageScript => script(evaluator, &content, &place, head),
         Start::Package => {
-            if content.parsed(json::parse).value.get("scripts").and_then(|scripts| scripts.get("start")).is_some() {
+            if content
+                .parsed(json::parse)
+                .value
+                .get("scripts")
+                .and_then(|scripts| scripts.get("start"))
+                .is_some()
+            {
                 let services = evaluator.launch(&Command::new(&["npm", "start"], folder, head));
                 evaluator.add_artifacts(services);
             }
@@ -132,16 +159,42 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
 
 /// A script runs from the nearest folder that has a build file: it is usually called as `scripts/build.sh`.
 fn script(evaluator: &mut Evaluator, content: &Content, place: &str, head: Span) {
-    const ANCHORS: &[&str] = &["Makefile", "CMakeLists.txt", "Cargo.toml", "go.mod", "configure.ac", "package.json", "Dockerfile", "src"];
+    const ANCHORS: &[&str] = &[
+        "Makefile",
+        "CMakeLists.txt",
+        "Cargo.toml",
+        "go.mod",
+        "configure.ac",
+        "package.json",
+        "Dockerfile",
+        "src",
+    ];
     let own = path::parent(place);
-    let is_helper_folder = |folder: &str| matches!(path::name(folder), "scripts" | "script" | "bin" | "ci" | "hack" | "tools" | "build" | ".github");
+    let is_helper_folder = |folder: &str| {
+        matches!(
+            path::name(folder),
+            "scripts" | "script" | "bin" | "ci" | "hack" | "tools" | "build" | ".github"
+        )
+    };
     let mut above = path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some());
-    let cwd = above.find(|folder| !is_helper_folder(folder) || ANCHORS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())).unwrap_or(own);
-    let command = Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
+    let cwd = above
+        .find(|folder| {
+            !is_helper_folder(folder)
+                || ANCHORS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())
+        })
+        .unwrap_or(own);
+    let command =
+        Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
     let stem = path::stem(place).to_lowercase();
-    let starts_service = stem.contains("entrypoint") || stem.starts_with("start") || matches!(stem.as_str(), "run" | "launch" | "serve");
+    let starts_service = stem.contains("entrypoint")
+        || stem.starts_with("start")
+        || matches!(stem.as_str(), "run" | "launch" | "serve");
     let first_line = content.as_str().lines().next().unwrap_or_default();
-    if first_line.starts_with("#!") && !first_line.contains("sh") || first_line.contains("csh") || first_line.contains("zsh") || first_line.contains("fish") {
+    if first_line.starts_with("#!") && !first_line.contains("sh")
+        || first_line.contains("csh")
+        || first_line.contains("zsh")
+        || first_line.contains("fish")
+    {
         return;
     }
     if starts_service {
@@ -162,24 +215,33 @@ fn run_goal(evaluator: &mut Evaluator, make: &Command, goal: Option<&str>) -> bo
 fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     let Some(offer) = make::survey(evaluator, make) else { return };
     evaluator.disk = crate::eval::disk::Disk::with_project(CHECKOUT);
-    if !offer.has_rules {
+    if offer.default_goal.is_empty() {
         for (variable, flags) in &offer.flags {
-            let (compiler, source) = if *variable == "CFLAGS" { ("cc", "main.c") } else { ("c++", "main.cc") };
-            let argv = std::iter::once(compiler.into()).chain(flags.words()).chain([source.into()]).collect();
-            evaluator.build(make, format!("what is built with {}", make.argv[2]), |evaluator| evaluator.run(&make.with_argv(argv)));
+            let (compiler, source) =
+                if *variable == "CFLAGS" { ("cc", "main.c") } else { ("c++", "main.cc") };
+            let argv = std::iter::once(compiler.into())
+                .chain(flags.words())
+                .chain(["-c".into(), source.into()])
+                .collect();
+            evaluator.build(make, format!("what is built with {}", make.argv[2]), |evaluator| {
+                evaluator.run(&make.with_argv(argv))
+            });
             evaluator.ship_checkout();
         }
         if !offer.flags.is_empty() || is_fragment {
             return;
         }
     }
-    let offered = |goals: &'static [&'static str]| goals.iter().copied().filter(|goal| offer.goals.contains(*goal));
+    let offered =
+        |goals: &'static [&'static str]| goals.iter().copied().filter(|goal| offer.goals.contains(*goal));
     for goal in offered(RELEASE_GOALS) {
         run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }
     evaluator.build(make, "make".to_owned(), |evaluator| {
-        _ = run_goal(evaluator, make, None) || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
+        let builds_image = offer.image_goals.contains(&offer.default_goal);
+        _ = !builds_image && run_goal(evaluator, make, None)
+            || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
         offered(&["install"]).for_each(|goal| _ = run_goal(evaluator, make, Some(goal)));
     });
 }

@@ -43,7 +43,11 @@ impl Gap {
         what: impl Into<String>,
         inputs: impl IntoIterator<Item = &'a Text>,
     ) -> Arc<Self> {
-        if inputs.into_iter().any(Text::may_hold_flags) { Self::flags(span, what) } else { Self::harmless(span, what) }
+        if inputs.into_iter().any(Text::may_hold_flags) {
+            Self::flags(span, what)
+        } else {
+            Self::harmless(span, what)
+        }
     }
 
     pub(crate) fn condition(span: Option<Span>) -> Arc<Self> {
@@ -62,7 +66,14 @@ impl Gap {
 /// Whether a word looks like an option that bears on stacks or their names.
 pub(crate) fn hints_at_unwinding(word: &str) -> bool {
     const SIGNS: &[&str] = &[
-        "frame-pointer", "frame_pointer", "FramePointer", "unwind-tables", "-strip", "sframe", "-perf", "native-stack",
+        "frame-pointer",
+        "frame_pointer",
+        "FramePointer",
+        "unwind-tables",
+        "-strip",
+        "sframe",
+        "-perf",
+        "native-stack",
         "native_stack",
     ];
     let optimises = word.strip_prefix("-O").is_some_and(|level| (1..=4).contains(&level.len()));
@@ -71,7 +82,8 @@ pub(crate) fn hints_at_unwinding(word: &str) -> bool {
 
 impl Text {
     pub(crate) fn may_hold_flags(&self) -> bool {
-        self.as_str().split_ascii_whitespace().any(hints_at_unwinding) || self.gaps().any(|gap| gap.may_hold_flags())
+        self.as_str().split_ascii_whitespace().any(hints_at_unwinding)
+            || self.gaps().any(|gap| gap.may_hold_flags())
     }
 
     /// The value after an unknown condition. Words that both sides start or end with stay certain.
@@ -104,7 +116,8 @@ impl Text {
             _ => 0,
         });
         let depth = depths.max().unwrap_or(0);
-        let nested = sides.iter().flat_map(Text::gaps).filter(|gap| matches!(gap.kind, GapKind::Either { .. }));
+        let nested =
+            sides.iter().flat_map(Text::gaps).filter(|gap| matches!(gap.kind, GapKind::Either { .. }));
         if depth > MAX_CHOICE_DEPTH || nested.count() > 4 {
             return Text::unknown(Gap::result_of(condition.span, &condition.what, &sides));
         }
@@ -115,7 +128,9 @@ impl Text {
     /// Applies `change` to both sides of every choice.
     pub(crate) fn map_choices(&self, mut change: impl FnMut(&Text) -> Text) -> Text {
         self.map_gaps(|gap| match &gap.kind {
-            GapKind::Either { sides: [first, second], .. } => Some(Text::either(gap, &change(first), &change(second))),
+            GapKind::Either { sides: [first, second], .. } => {
+                Some(Text::either(gap, &change(first), &change(second)))
+            }
             _ => None,
         })
     }
@@ -201,7 +216,8 @@ pub(crate) fn readings(words: &[Text]) -> (Vec<Vec<Text>>, Option<Arc<Gap>>) {
         };
         first_condition.get_or_insert_with(|| condition.clone());
         if settled.len() + open.len() >= MAX_READINGS {
-            let collapse = |gap: &Arc<Gap>| gap.may_hold_flags().then(|| Text::unknown(Gap::flags(gap.span, &gap.what)));
+            let collapse =
+                |gap: &Arc<Gap>| gap.may_hold_flags().then(|| Text::unknown(Gap::flags(gap.span, &gap.what)));
             return (vec![words.iter().map(|word| word.map_gaps(collapse)).collect()], first_condition);
         }
         open.extend([1, 0].map(|side| pick(&reading, &condition, side)));
@@ -211,7 +227,10 @@ pub(crate) fn readings(words: &[Text]) -> (Vec<Vec<Text>>, Option<Arc<Gap>>) {
 
 fn choice_that_matters(word: &Text) -> Option<Arc<Gap>> {
     let is_choice = |gap: &&Arc<Gap>| matches!(gap.kind, GapKind::Either { .. });
-    word.gaps().filter(is_choice).find(|gap| gap.may_hold_flags() || hints_at_unwinding(word.as_str())).cloned()
+    word.gaps()
+        .filter(is_choice)
+        .find(|gap| gap.may_hold_flags() || hints_at_unwinding(word.as_str()))
+        .cloned()
 }
 
 fn pick(words: &[Text], condition: &Arc<Gap>, side: usize) -> Vec<Text> {

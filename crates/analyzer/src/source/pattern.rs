@@ -3,7 +3,8 @@
 pub(crate) fn has_wildcard(pattern: &str) -> bool {
     let mut escaped = false;
     pattern.char_indices().any(|(at, character)| {
-        let wild = !escaped && (matches!(character, '*' | '?') || character == '[' && pattern[at..].contains(']'));
+        let wild =
+            !escaped && (matches!(character, '*' | '?') || character == '[' && pattern[at..].contains(']'));
         escaped = !escaped && character == '\\';
         wild
     })
@@ -20,8 +21,10 @@ pub(crate) fn escape(literal: &str, into: &mut String) {
 
 pub(crate) fn unescape(pattern: &str) -> String {
     let mut characters = pattern.chars();
-    std::iter::from_fn(|| characters.next().map(|c| if c == '\\' { characters.next().unwrap_or(c) } else { c }))
-        .collect()
+    std::iter::from_fn(|| {
+        characters.next().map(|c| if c == '\\' { characters.next().unwrap_or(c) } else { c })
+    })
+    .collect()
 }
 
 /// `fnmatch`: `*`, `?`, brackets and backslashes. A `*` also matches `/`.
@@ -130,7 +133,9 @@ mod tests {
 
     #[test]
     fn wildcards() {
-        for (pattern, text) in [("i?86", "i686"), ("*.[ch]", "a/b.h"), ("[![:digit:]]*", "x1"), (r"\*", "*"), ("[", "[")] {
+        for (pattern, text) in
+            [("i?86", "i686"), ("*.[ch]", "a/b.h"), ("[![:digit:]]*", "x1"), (r"\*", "*"), ("[", "[")]
+        {
             assert!(matches(pattern, text), "{pattern}");
         }
         for (pattern, text) in [("a*b", "abc"), ("[a-c]", "d"), (r"\*", "a"), ("?", "")] {

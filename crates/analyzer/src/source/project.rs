@@ -100,7 +100,8 @@ impl Project {
         if let Some(&id) = self.edited.get(&path) {
             return Some(self.file(id));
         }
-        let known = self.store.loaded.read().unwrap_or_else(PoisonError::into_inner).stored.get(&path).copied();
+        let known =
+            self.store.loaded.read().unwrap_or_else(PoisonError::into_inner).stored.get(&path).copied();
         let id = known.unwrap_or_else(|| {
             let read = self.store.files.read(&path);
             let mut loaded = self.store.loaded.write().unwrap_or_else(PoisonError::into_inner);
@@ -129,14 +130,16 @@ impl Project {
             return Some(Listed::File(path));
         }
         let has_added = || self.edited.keys().any(|added| path::below(&path, added).is_some());
-        (path.is_empty() || !self.paths_below(&path).is_empty() || has_added()).then_some(Listed::Folder(path))
+        (path.is_empty() || !self.paths_below(&path).is_empty() || has_added())
+            .then_some(Listed::Folder(path))
     }
 
     fn follow_links(&self, path: &str) -> Option<String> {
         let links = &self.store.listing.links;
         let mut path = path.to_owned();
         for _ in 0..MAX_LINK_HOPS {
-            let Some((link, target)) = path::ancestors(&path).find_map(|above| links.get_key_value(above)) else {
+            let Some((link, target)) = path::ancestors(&path).find_map(|above| links.get_key_value(above))
+            else {
                 return Some(path);
             };
             path = path::join(&path::join(path::parent(link), target), path::below(link, &path)?);
@@ -158,7 +161,8 @@ impl Project {
     pub(crate) fn names_in<'a>(&'a self, folder: &str) -> Vec<&'a str> {
         let Some(Listed::Folder(folder)) = self.find(folder) else { return Vec::new() };
         let others = self.edited.keys().chain(self.store.listing.links.keys());
-        let below = self.paths_below(&folder).iter().chain(others).filter_map(|path| path::below(&folder, path));
+        let below =
+            self.paths_below(&folder).iter().chain(others).filter_map(|path| path::below(&folder, path));
         let mut names: Vec<&str> = below.filter_map(|rest| rest.split('/').next()).collect();
         names.dedup();
         names

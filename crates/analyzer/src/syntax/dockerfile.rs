@@ -4,8 +4,24 @@ use super::SyntaxError;
 use crate::source::{Span, Text};
 
 const KEYWORDS: &[&str] = &[
-    "ADD", "ARG", "CMD", "COPY", "ENTRYPOINT", "ENV", "EXPOSE", "FROM", "HEALTHCHECK", "LABEL", "MAINTAINER",
-    "ONBUILD", "RUN", "SHELL", "STOPSIGNAL", "USER", "VOLUME", "WORKDIR",
+    "ADD",
+    "ARG",
+    "CMD",
+    "COPY",
+    "ENTRYPOINT",
+    "ENV",
+    "EXPOSE",
+    "FROM",
+    "HEALTHCHECK",
+    "LABEL",
+    "MAINTAINER",
+    "ONBUILD",
+    "RUN",
+    "SHELL",
+    "STOPSIGNAL",
+    "USER",
+    "VOLUME",
+    "WORKDIR",
 ];
 
 #[derive(Debug)]
@@ -37,7 +53,9 @@ pub(crate) struct Heredoc {
 
 impl Instruction {
     pub(crate) fn flag_values(&self, name: &str) -> impl Iterator<Item = Text> {
-        self.flags.iter().filter_map(move |flag| flag.strip_prefix("--")?.strip_prefix(name)?.strip_prefix("="))
+        self.flags
+            .iter()
+            .filter_map(move |flag| flag.strip_prefix("--")?.strip_prefix(name)?.strip_prefix("="))
     }
 }
 
@@ -68,7 +86,8 @@ fn is_blank_or_comment(line: &str) -> bool {
 
 fn escape_directive(text: &str) -> char {
     let mut directives = text.lines().map_while(|line| line.trim_start().strip_prefix('#')?.split_once('='));
-    let backtick = directives.any(|(key, value)| key.trim().eq_ignore_ascii_case("escape") && value.trim() == "`");
+    let backtick =
+        directives.any(|(key, value)| key.trim().eq_ignore_ascii_case("escape") && value.trim() == "`");
     if backtick { '`' } else { '\\' }
 }
 
@@ -77,7 +96,10 @@ fn instruction(line: &Text, errors: &mut Vec<SyntaxError>) -> Option<Instruction
     let (written, mut rest) = first_word(line.as_str());
     let Some(&keyword) = KEYWORDS.iter().find(|keyword| keyword.eq_ignore_ascii_case(written)) else {
         let shown: String = written.chars().take(40).collect();
-        errors.push(SyntaxError::new(line.sub(written).span(), format!("`{shown}` is not a Dockerfile instruction")));
+        errors.push(SyntaxError::new(
+            line.sub(written).span(),
+            format!("`{shown}` is not a Dockerfile instruction"),
+        ));
         return None;
     };
     let mut flags = Vec::new();
@@ -125,7 +147,8 @@ fn read_heredocs<'a>(
     }
     let words = words(&instruction.arguments, '\\');
     for (index, word) in words.iter().enumerate() {
-        let Some(marker) = word.as_str().trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix("<<") else {
+        let Some(marker) = word.as_str().trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix("<<")
+        else {
             continue;
         };
         let strips_tabs = marker.starts_with('-');
@@ -137,7 +160,10 @@ fn read_heredocs<'a>(
         let name = marker.replace(['"', '\'', '\\'], "");
         let unindent = |line: &'a str| if strips_tabs { line.trim_start_matches('\t') } else { line };
         // `$((1 << 4))` is no heredoc, and only the missing end shows that.
-        if name.is_empty() || name.contains('<') || detached && !lines.clone().any(|line| unindent(line) == name) {
+        if name.is_empty()
+            || name.contains('<')
+            || detached && !lines.clone().any(|line| unindent(line) == name)
+        {
             continue;
         }
         let mut body = Text::default();
@@ -154,5 +180,53 @@ fn read_heredocs<'a>(
             body.push_str("\n");
         }
         instruction.heredocs.push(Heredoc { quoted: name.len() != marker.len(), name, body });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::Project;
+
+    const INSTRUCTIONS: &[&str] = &[
+        "RUN make \\\n  # a comment\n\n  -j4",
+        "run --mount=type=cache,target=/x cc -O2 a.c",
+        "RUN <<EOF\nset -e\nFROM is no instruction here\nEOF",
+        "RUN <<-'END'\n\techo \\\n\tEND",
+        "COPY <<EOF /etc/a\nRUN neither is this\nEOF",
+        "  ENV A=\"1 2\" \\  \n  B=3",
+        "# RUN a comment \\",
+        "CMD [\"java\", \\\n \"-jar\"]",
+        "FROM debian",
+        "",
+    ];
+
+    #[test]
+    fn instructions_start_where_an_independent_parser_says() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..300 {
+            let lines = std::iter::repeat_with(|| INSTRUCTIONS[random.usize(..INSTRUCTIONS.len())]).take(8);
+            let source = format!("FROM scratch\n{}\n", lines.collect::<Vec<_>>().join("\n"));
+            let project = Project::in_memory([("Dockerfile".to_owned(), source.clone().into_bytes())].into());
+            let ours = project.open("Dockerfile").unwrap().parsed(parse);
+            let theirs = parse_dockerfile::parse(&source).unwrap();
+            assert!(ours.errors.is_empty(), "{source}");
+            let starts: Vec<usize> =
+                ours.instructions.iter().map(|instruction| instruction.span.range().start).collect();
+            let expected: Vec<usize> = theirs.instructions.iter().map(keyword_start).collect();
+            assert_eq!(starts, expected, "{source}");
+        }
+    }
+
+    fn keyword_start(instruction: &parse_dockerfile::Instruction) -> usize {
+        use parse_dockerfile::Instruction::{Cmd, Copy, Env, From, Run};
+        match instruction {
+            Cmd(cmd) => cmd.cmd.span.start,
+            Copy(copy) => copy.copy.span.start,
+            Env(env) => env.env.span.start,
+            From(from) => from.from.span.start,
+            Run(run) => run.run.span.start,
+            other => panic!("{other:?} is not generated"),
+        }
     }
 }

@@ -32,7 +32,8 @@ impl Dockerignore {
     /// Whether a path, relative to the context, is kept out. A pattern for a folder covers its contents.
     pub(crate) fn excludes(&self, relative: &str) -> bool {
         let applies = |candidate: &&Pattern| {
-            path::ancestors(relative).any(|above| !above.is_empty() && pattern::matches_path(&candidate.parts, above))
+            path::ancestors(relative)
+                .any(|above| !above.is_empty() && pattern::matches_path(&candidate.parts, above))
         };
         self.patterns.iter().rev().find(applies).is_some_and(|last| !last.lets_in)
     }

@@ -97,7 +97,8 @@ impl Parser<'_> {
         if self.peek() == Some(b'"') {
             return Json::String(self.string());
         }
-        let length = self.rest().bytes().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
+        let length =
+            self.rest().bytes().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
         let scalar = self.text.slice(self.at..self.at + length);
         if !matches!(scalar.as_str(), "true" | "false" | "null") && scalar.as_str().parse::<f64>().is_err() {
             self.fail("expected a JSON value");

@@ -29,8 +29,14 @@ pub(crate) enum Statement {
     If(Test),
     Else(Option<Test>),
     Endif,
-    Include { optional: bool, paths: Text },
-    Export { on: bool, names: Text },
+    Include {
+        optional: bool,
+        paths: Text,
+    },
+    Export {
+        on: bool,
+        names: Text,
+    },
     Vpath(Text),
     /// A rule, or text that may expand to one or to nothing.
     Other(Text),
@@ -196,7 +202,9 @@ pub(crate) fn definition(line: &Text) -> Option<Statement> {
             "export" | "unexport" => modifiers.export = Some(word == "export"),
             "override" => modifiers.overrides = true,
             "private" => modifiers.private = true,
-            "define" => return Some(Statement::Define(assignment(line, after, modifiers).unwrap_or_else(named))),
+            "define" => {
+                return Some(Statement::Define(assignment(line, after, modifiers).unwrap_or_else(named)));
+            }
             "undefine" => return Some(Statement::Undefine(named())),
             _ => return None,
         }

@@ -6,12 +6,14 @@ use super::SyntaxError;
 use crate::source::{Span, Text};
 
 #[derive(Debug, Default)]
+#[expect(dead_code, reason = "only the config is read yet")]
 pub(crate) struct Toml {
     pub root: Node,
     pub errors: Vec<SyntaxError>,
 }
 
 #[derive(Clone, Debug, Default)]
+#[expect(dead_code, reason = "only the config is read yet")]
 pub(crate) struct Node {
     /// The value; for a table with a header, the header.
     pub span: Option<Span>,
@@ -49,7 +51,9 @@ impl Node {
     }
 
     pub fn get(&self, keys: &[&str]) -> Option<&Node> {
-        keys.iter().try_fold(self, |table, key| table.entries().iter().find(|(name, _)| name == *key).map(|(_, node)| node))
+        keys.iter().try_fold(self, |table, key| {
+            table.entries().iter().find(|(name, _)| name == *key).map(|(_, node)| node)
+        })
     }
 
     pub fn text(&self) -> Option<&Text> {
@@ -66,15 +70,19 @@ pub(crate) fn parse(text: &Text) -> Toml {
         Err(error) => {
             let at = error.span().map_or(0, |span| span.start).min(text.len().saturating_sub(1));
             // The lines before the broken one are still of use.
-            let sound = text.slice(..text.as_str().as_bytes()[..at].iter().rposition(|&byte| byte == b'\n').unwrap_or(0));
-            let root = Document::parse(sound.as_str()).map(|document| table(&sound, document.as_table(), None)).unwrap_or_default();
+            let sound = text
+                .slice(..text.as_str().as_bytes()[..at].iter().rposition(|&byte| byte == b'\n').unwrap_or(0));
+            let root = Document::parse(sound.as_str())
+                .map(|document| table(&sound, document.as_table(), None))
+                .unwrap_or_default();
             Toml { root, errors: vec![SyntaxError::new(text.extent(at..=at), error.message())] }
         }
     }
 }
 
 fn table(text: &Text, table: &dyn TableLike, span: Option<Span>) -> Node {
-    let name = |key: &str| Text::derived(key, table.key(key).and_then(Key::span).and_then(|span| text.extent(span)));
+    let name =
+        |key: &str| Text::derived(key, table.key(key).and_then(Key::span).and_then(|span| text.extent(span)));
     Node { span, kind: Kind::Table(table.iter().map(|(key, item)| (name(key), node(text, item))).collect()) }
 }
 
@@ -82,8 +90,13 @@ fn node(text: &Text, item: &Item) -> Node {
     let place = |span: Option<std::ops::Range<usize>>| span.and_then(|span| text.extent(span));
     match item {
         Item::Value(inner) => value(text, inner),
-        Item::Table(inner) => table(text, inner, place(inner.span()).filter(|_| !inner.is_implicit() && !inner.is_dotted())),
-        Item::ArrayOfTables(tables) => Node { span: None, kind: Kind::Array(tables.iter().map(|inner| table(text, inner, place(inner.span()))).collect()) },
+        Item::Table(inner) => {
+            table(text, inner, place(inner.span()).filter(|_| !inner.is_implicit() && !inner.is_dotted()))
+        }
+        Item::ArrayOfTables(tables) => Node {
+            span: None,
+            kind: Kind::Array(tables.iter().map(|inner| table(text, inner, place(inner.span()))).collect()),
+        },
         Item::None => Node::default(),
     }
 }

@@ -8,19 +8,39 @@ use crate::source::Text;
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut args = command.args().to_vec();
     // `tar xzf a.tgz` has options without a dash.
-    if let Some(first) = args.first_mut().filter(|first| command.program().ends_with("tar") && !first.as_str().starts_with('-')) {
-        let letters: String = first.as_str().chars().filter(|&letter| letter != 'f').chain(first.as_str().matches('f').map(|_| 'f')).collect();
+    if let Some(first) = args
+        .first_mut()
+        .filter(|first| command.program().ends_with("tar") && !first.as_str().starts_with('-'))
+    {
+        let letters: String = first
+            .as_str()
+            .chars()
+            .filter(|&letter| letter != 'f')
+            .chain(first.as_str().matches('f').map(|_| 'f'))
+            .collect();
         *first = Text::from(format!("-{letters}").as_str());
     }
     let parsed = options::parse(&args, "-f -C -d --file --directory --exclude --strip-components");
-    let folder = parsed.value(&["-C", "--directory", "-d"]).map_or(command.cwd.clone(), |folder| command.path(folder));
+    let folder =
+        parsed.value(&["-C", "--directory", "-d"]).map_or(command.cwd.clone(), |folder| command.path(folder));
     if command.program() == "unzip" || parsed.has(&["-x", "--extract"]) {
-        let archive = parsed.value(&["-f", "--file"]).or(parsed.operands.first()).map(|archive| evaluator.find(&command.path(archive)));
-        let is_the_projects = matches!(archive, Some(Found::Here(Entry::Written(_)) | Found::Unknown(Some(Hidden { downloaded: false, .. }))));
+        let archive = parsed
+            .value(&["-f", "--file"])
+            .or(parsed.operands.first())
+            .map(|archive| evaluator.find(&command.path(archive)));
+        let is_the_projects = matches!(
+            archive,
+            Some(Found::Here(Entry::Written(_)) | Found::Unknown(Some(Hidden { downloaded: false, .. })))
+        );
         evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: !is_the_projects });
     } else if command.program() == "zip" || parsed.has(&["-c", "--create", "-r"]) {
-        evaluator.let_arguments_escape(&Command { cwd: folder, ..command.with_argv(command.argv[..1].iter().chain(&parsed.operands).cloned().collect()) });
-        parsed.values(&["-f", "--file"]).for_each(|archive| evaluator.write_unknown(&command.path(archive), command.at));
+        evaluator.let_arguments_escape(&Command {
+            cwd: folder,
+            ..command.with_argv(command.argv[..1].iter().chain(&parsed.operands).cloned().collect())
+        });
+        parsed
+            .values(&["-f", "--file"])
+            .for_each(|archive| evaluator.write_unknown(&command.path(archive), command.at));
     }
     Exit::unmodelled(command)
 }

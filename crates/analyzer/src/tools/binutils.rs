@@ -35,22 +35,38 @@ fn binary_at(evaluator: &mut Evaluator, path: &str, command: &Command) -> Option
         Found::Here(Entry::Product(id)) => return Some(id),
         Found::Here(Entry::Folder) => return None,
         _ if path.contains(crate::source::UNKNOWN) => {
-            if let Some(id) = evaluator.ledger.products.iter().rposition(|product| product.fate.at_large && product.name == shown) {
+            if let Some(id) = evaluator
+                .ledger
+                .products
+                .iter()
+                .rposition(|product| product.fate.at_large && product.name == shown)
+            {
                 return Some(id);
             }
         }
         _ => {}
     }
     let is_part = matches!(path::extension(path), "a" | "o" | "ko");
-    let silent = evaluator.is_test_path(path) || matches!(path::extension(path), "exe" | "dll" | "dylib" | "wasm");
-    evaluator.produce(path, command.at, Made { form: if is_part { Form::Part } else { Form::Program }, silent, ..Made::default() });
+    let silent =
+        evaluator.is_test_path(path) || matches!(path::extension(path), "exe" | "dll" | "dylib" | "wasm");
+    evaluator.produce(
+        path,
+        command.at,
+        Made { form: if is_part { Form::Part } else { Form::Program }, silent, ..Made::default() },
+    );
     let id = evaluator.ledger.products.len() - 1;
     evaluator.ledger.products[id].fate.at_large |= pattern::has_wildcard(path);
     Some(id)
 }
 
 /// Puts a reworked copy of `input` at `output`.
-pub(crate) fn alter(evaluator: &mut Evaluator, command: &Command, input: &str, output: &str, mut strip: Strip) {
+pub(crate) fn alter(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    input: &str,
+    output: &str,
+    mut strip: Strip,
+) {
     let Some(id) = binary_at(evaluator, input, command) else { return };
     let original = evaluator.ledger.history(id).last().unwrap_or(id);
     // An object keeps the symbols that linking needs.
@@ -59,7 +75,11 @@ pub(crate) fn alter(evaluator: &mut Evaluator, command: &Command, input: &str, o
     }
     let at_large = evaluator.ledger.products[id].fate.at_large && input == output;
     let strip = strip.has_effect().then_some(strip);
-    evaluator.produce(output, command.at, Made { form: Form::Altered, parts: vec![id], strip, ..Made::default() });
+    evaluator.produce(
+        output,
+        command.at,
+        Made { form: Form::Altered, parts: vec![id], strip, ..Made::default() },
+    );
     if let Some(altered) = evaluator.ledger.products.last_mut() {
         altered.fate.at_large |= at_large;
     }
@@ -74,24 +94,41 @@ fn keep_debug_file(evaluator: &mut Evaluator, command: &Command, binary: &str, d
 
 fn drop_options<'o>(options: impl Iterator<Item = &'o Given>) -> Vec<Intent> {
     let words = options.map(Given::own_words).collect::<Option<Vec<_>>>().unwrap_or_default();
-    words.into_iter().flatten().map(|word| Intent::replace(word, &[])).collect::<Option<_>>().unwrap_or_default()
+    words
+        .into_iter()
+        .flatten()
+        .map(|word| Intent::replace(word, &[]))
+        .collect::<Option<_>>()
+        .unwrap_or_default()
 }
 
 /// The removal of any of `sections`, by name or by pattern.
 fn section_removal(command: &Command, parsed: &Parsed, sections: &[&str]) -> Option<Removal> {
-    let names = |option: &Given, section: &str| option.value.as_ref().is_some_and(|value| pattern::matches(value.as_str(), section));
+    let names = |option: &Given, section: &str| {
+        option.value.as_ref().is_some_and(|value| pattern::matches(value.as_str(), section))
+    };
     let removing = |sections: &[&str]| {
-        let removes = |option: &&Given| option.is(SECTION_OPTIONS) && sections.iter().any(|section| names(option, section));
+        let removes = |option: &&Given| {
+            option.is(SECTION_OPTIONS) && sections.iter().any(|section| names(option, section))
+        };
         parsed.options.iter().filter(removes).collect::<Vec<_>>()
     };
     let first = *removing(sections).first()?;
-    let companions: Vec<&str> = sections.iter().copied().chain(sections.contains(&".eh_frame").then_some(".eh_frame_hdr")).collect();
+    let companions: Vec<&str> =
+        sections.iter().copied().chain(sections.contains(&".eh_frame").then_some(".eh_frame_hdr")).collect();
     let by = Text::join(&first.words, " ");
-    Some(Removal { at: command.place_of(&by), by: by.to_string(), undo: drop_options(removing(&companions).into_iter()) })
+    Some(Removal {
+        at: command.place_of(&by),
+        by: by.to_string(),
+        undo: drop_options(removing(&companions).into_iter()),
+    })
 }
 
 fn common_effects(command: &Command, parsed: &Parsed, binary: &str) -> Strip {
-    let mut strip = Strip::new(binary, command.line(parsed.options.iter().flat_map(|option| option.words.clone()).collect()));
+    let mut strip = Strip::new(
+        binary,
+        command.line(parsed.options.iter().flat_map(|option| option.words.clone()).collect()),
+    );
     strip.unwind_tables = section_removal(command, parsed, &[".eh_frame", ".gopclntab"]);
     strip.sframe = section_removal(command, parsed, &[".sframe"]);
     strip.names_sframe = parsed.values(&["--keep-section"]).any(|section| section == ".sframe");
@@ -103,17 +140,33 @@ fn common_effects(command: &Command, parsed: &Parsed, binary: &str) -> Strip {
 fn full_strip(command: &Command, modes: &[&Given]) -> Option<Removal> {
     let word = modes.last()?.words.first()?;
     let undo = modes.iter().map(|mode| Intent::replace(mode.own_words()?.first()?, &["--strip-debug"]));
-    Some(Removal { at: command.place_of(word), by: word.to_string(), undo: undo.collect::<Option<_>>().unwrap_or_default() })
+    Some(Removal {
+        at: command.place_of(word),
+        by: word.to_string(),
+        undo: undo.collect::<Option<_>>().unwrap_or_default(),
+    })
 }
 
 fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    const FULL: &[&str] = &["-s", "--strip-all", "--strip-unneeded", "--strip-all-gnu", "--strip-sections", "--strip-section-headers"];
+    const FULL: &[&str] = &[
+        "-s",
+        "--strip-all",
+        "--strip-unneeded",
+        "--strip-all-gnu",
+        "--strip-sections",
+        "--strip-section-headers",
+    ];
     const GENTLE: &[&str] = &["-g", "-S", "-d", "--strip-debug", "--strip-dwo"];
     let parsed = options::parse(command.args(), WITH_VALUE);
     let full: Vec<&Given> = parsed.options.iter().filter(|option| option.is(FULL)).collect();
     // GNU strip takes its last mode; LLVM's does all that it is told.
-    let last_is_gentle = parsed.options.iter().rfind(|option| option.is(FULL) || option.is(GENTLE)).is_some_and(|mode| mode.is(GENTLE));
-    let has_other_mode = parsed.has(&["-x", "-X", "--discard-all", "--discard-locals", "-N", "--strip-symbol"]);
+    let last_is_gentle = parsed
+        .options
+        .iter()
+        .rfind(|option| option.is(FULL) || option.is(GENTLE))
+        .is_some_and(|mode| mode.is(GENTLE));
+    let has_other_mode =
+        parsed.has(&["-x", "-X", "--discard-all", "--discard-locals", "-N", "--strip-symbol"]);
     for operand in parsed.operands.iter().filter(|_| !parsed.has(&["--version", "--help"])) {
         let input = command.path(operand);
         let output = parsed.value(&["-o"]);
@@ -126,30 +179,52 @@ fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
         let mut strip = common_effects(command, &parsed, &input);
         strip.shrinks_debug_info = true;
-        strip.certain = parsed.operands.len() == 1 || parsed.operands.iter().all(|word| super::switches::open_gap(word).is_none());
+        strip.certain = parsed.operands.len() == 1
+            || parsed.operands.iter().all(|word| super::switches::open_gap(word).is_none());
         if !full.is_empty() && (!last_is_gentle || command.program().starts_with("llvm")) {
             strip.symbols = full_strip(command, &full);
         } else if !last_is_gentle && !has_other_mode {
             let site = Site::after_program(command).filter(|_| command.program() != "sstrip");
-            let undo = site.map(|site| Intent::Add { site, flags: vec!["--strip-debug".into()] }).into_iter().collect();
-            strip.symbols = Some(Removal { at: command.place_of_program(), by: command.program().to_owned(), undo });
+            let undo = site
+                .map(|site| Intent::Add { site, flags: vec!["--strip-debug".into()] })
+                .into_iter()
+                .collect();
+            strip.symbols =
+                Some(Removal { at: command.place_of_program(), by: command.program().to_owned(), undo });
         }
-        alter(evaluator, command, &input, &output.map_or(input.clone(), |output| command.path(output)), strip);
+        alter(
+            evaluator,
+            command,
+            &input,
+            &output.map_or(input.clone(), |output| command.path(output)),
+            strip,
+        );
     }
     Exit::unmodelled(command)
 }
 
 fn objcopy(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(command.args(), WITH_VALUE);
-    let Some((input, output)) = parsed.operands.first().map(|input| command.path(input)).zip(parsed.operands.last()) else { return Exit::unmodelled(command) };
+    let Some((input, output)) =
+        parsed.operands.first().map(|input| command.path(input)).zip(parsed.operands.last())
+    else {
+        return Exit::unmodelled(command);
+    };
     if parsed.has(&["--only-keep-debug", "--extract-dwo"]) {
         keep_debug_file(evaluator, command, &input, output);
-    } else if parsed.has(&["-j", "--only-section"]) || parsed.values(&["-O", "-I", "--output-target"]).any(|format| !format.as_str().starts_with("elf")) {
+    } else if parsed.has(&["-j", "--only-section"])
+        || parsed.values(&["-O", "-I", "--output-target"]).any(|format| !format.as_str().starts_with("elf"))
+    {
         evaluator.write_unknown(&command.path(output), command.at);
     } else {
-        let full: Vec<&Given> = parsed.options.iter().filter(|option| option.is(&["-S", "--strip-all", "--strip-unneeded", "--strip-sections"])).collect();
+        let full: Vec<&Given> = parsed
+            .options
+            .iter()
+            .filter(|option| option.is(&["-S", "--strip-all", "--strip-unneeded", "--strip-sections"]))
+            .collect();
         let mut strip = common_effects(command, &parsed, &input);
-        strip.symbols = full_strip(command, &full).or_else(|| section_removal(command, &parsed, &[".symtab"]));
+        strip.symbols =
+            full_strip(command, &full).or_else(|| section_removal(command, &parsed, &[".symtab"]));
         strip.shrinks_debug_info |= strip.symbols.is_some();
         alter(evaluator, command, &input, &command.path(output), strip);
     }
@@ -161,7 +236,8 @@ pub(super) fn upx(evaluator: &mut Evaluator, command: &Command) -> Exit {
     for operand in parsed.operands.iter().filter(|_| !parsed.has(&["-d", "-t", "-l"])) {
         let input = command.path(operand);
         let mut strip = Strip::new(&input, command.line(Vec::new()));
-        strip.unwind_tables = Some(Removal { at: command.place_of_program(), by: "upx".to_owned(), undo: Vec::new() });
+        strip.unwind_tables =
+            Some(Removal { at: command.place_of_program(), by: "upx".to_owned(), undo: Vec::new() });
         strip.shrinks_debug_info = true;
         alter(evaluator, command, &input, &command.path(parsed.value(&["-o"]).unwrap_or(operand)), strip);
     }
@@ -171,22 +247,42 @@ pub(super) fn upx(evaluator: &mut Evaluator, command: &Command) -> Exit {
 /// A full strip by an option that has no gentler form.
 pub(crate) fn strip_on_install(command: &Command, option: &Text, binary: &str) -> Strip {
     let mut strip = Strip::new(binary, command.line(vec![option.clone()]));
-    strip.symbols = Some(Removal { at: command.place_of(option), by: format!("{} {option}", command.program()), undo: Vec::new() });
+    strip.symbols = Some(Removal {
+        at: command.place_of(option),
+        by: format!("{} {option}", command.program()),
+        undo: Vec::new(),
+    });
     strip.shrinks_debug_info = true;
     strip
 }
 
 pub(super) fn install(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let parsed = options::parse(command.args(), "-m -o -g -t -S --mode --owner --group --target-directory --strip-program");
+    let parsed = options::parse(
+        command.args(),
+        "-m -o -g -t -S --mode --owner --group --target-directory --strip-program",
+    );
     if parsed.has(&["-d", "--directory"]) {
         parsed.operands.iter().for_each(|folder| evaluator.make_folder(&command.path(folder)));
         return Exit::unmodelled(command);
     }
-    let stripping = parsed.options.iter().find(|option| option.is(&["-s", "--strip"])).filter(|_| parsed.value(&["--strip-program"]).is_none_or(|program| program.as_str().contains("strip")));
+    let stripping = parsed.options.iter().find(|option| option.is(&["-s", "--strip"])).filter(|_| {
+        parsed.value(&["--strip-program"]).is_none_or(|program| program.as_str().contains("strip"))
+    });
     for (source, destination) in files::destinations(evaluator, command, &parsed) {
         files::copy(evaluator, command, &source, &destination);
+        if let Some(id) =
+            evaluator.product_at(&source).filter(|&id| !evaluator.ledger.products[id].made.silent)
+        {
+            evaluator.ledger.fate(id).chosen = true;
+        }
         if let Some(option) = stripping {
-            alter(evaluator, command, &destination, &destination, strip_on_install(command, &option.words[0], &destination));
+            alter(
+                evaluator,
+                command,
+                &destination,
+                &destination,
+                strip_on_install(command, &option.words[0], &destination),
+            );
         }
     }
     Exit::unmodelled(command)
@@ -194,9 +290,13 @@ pub(super) fn install(evaluator: &mut Evaluator, command: &Command) -> Exit {
 
 fn archive(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let words: Vec<Text> = command.args().iter().flat_map(Text::possible_words).collect();
-    let Some(at) = words.iter().position(|word| word.as_str().contains('.')) else { return Exit::unmodelled(command) };
+    let Some(at) = words.iter().position(|word| word.as_str().contains('.')) else {
+        return Exit::unmodelled(command);
+    };
     let output = command.path(&words[at]);
-    if words[..at].iter().any(|key| !key.as_str().starts_with("--") && key.as_str().contains(['r', 'q'])) || words[..at].iter().any(|key| key.known().is_none()) {
+    if words[..at].iter().any(|key| !key.as_str().starts_with("--") && key.as_str().contains(['r', 'q']))
+        || words[..at].iter().any(|key| key.known().is_none())
+    {
         let mut parts = cc::link::inputs(evaluator, command, &words[at + 1..], true);
         parts.extend(evaluator.product_at(&output));
         let silent = parts.iter().all(|&part| evaluator.ledger.products[part].made.silent);
@@ -209,12 +309,32 @@ fn archive(evaluator: &mut Evaluator, command: &Command) -> Exit {
 
 /// The linker, called without a compiler's driver.
 fn link(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let Some(output) = command.args().windows(2).find(|pair| pair[0] == *"-o").map(|pair| command.path(&pair[1])) else { return Exit::unmodelled(command) };
-    let objects: Vec<Text> = command.args().iter().filter(|word| matches!(path::extension(word.as_str()), "o" | "a") && command.path(word) != output).cloned().collect();
+    let Some(output) =
+        command.args().windows(2).find(|pair| pair[0] == *"-o").map(|pair| command.path(&pair[1]))
+    else {
+        return Exit::unmodelled(command);
+    };
+    let objects: Vec<Text> = command
+        .args()
+        .iter()
+        .filter(|word| matches!(path::extension(word.as_str()), "o" | "a") && command.path(word) != output)
+        .cloned()
+        .collect();
     let parts = cc::link::inputs(evaluator, command, &objects, false);
-    let passed: Vec<Text> = command.args().iter().flat_map(|word| ["-Xlinker".into(), word.clone()]).collect();
+    let passed: Vec<Text> =
+        command.args().iter().flat_map(|word| ["-Xlinker".into(), word.clone()]).collect();
     let silent = parts.iter().all(|&part| evaluator.ledger.products[part].made.silent);
     let form = if command.has(&["-r", "--relocatable"]) { Form::Part } else { Form::Program };
-    evaluator.produce(&output, command.at, Made { form, parts, strip: cc::link::stripping(command, &passed, &output), silent, ..Made::default() });
+    evaluator.produce(
+        &output,
+        command.at,
+        Made {
+            form,
+            parts,
+            strip: cc::link::stripping(command, &passed, &output),
+            silent,
+            ..Made::default()
+        },
+    );
     Exit::unmodelled(command)
 }

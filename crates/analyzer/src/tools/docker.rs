@@ -12,21 +12,30 @@ const WITH_VALUE: &str = "-f -t -o -m --file --tag --target --build-arg --platfo
 pub(crate) fn mentions_build(code: &str) -> bool {
     let mut words = code.split_ascii_whitespace().skip_while(|word| {
         let word = word.to_ascii_lowercase();
-        !["docker", "podman", "buildah", "container_tool", "container_engine"].iter().any(|tool| word.contains(tool) && !word.contains("dockerfile"))
+        !["docker", "podman", "buildah", "container_tool", "container_engine"]
+            .iter()
+            .any(|tool| word.contains(tool) && !word.contains("dockerfile"))
     });
     words.by_ref().skip(1).take(2).any(|word| matches!(word, "build" | "bud"))
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(command.args(), WITH_VALUE);
-    let mut operands = parsed.operands.iter().skip_while(|word| matches!(word.as_str(), "buildx" | "image" | "builder"));
+    let mut operands =
+        parsed.operands.iter().skip_while(|word| matches!(word.as_str(), "buildx" | "image" | "builder"));
     if evaluator.probing || !operands.next().is_some_and(|verb| verb == "build" || verb == "bud") {
         return Exit::unmodelled(command);
     }
-    let context = operands.last().filter(|folder| folder.known().is_some()).map(|folder| command.path(folder));
+    let context =
+        operands.last().filter(|folder| folder.known().is_some()).map(|folder| command.path(folder));
     let folder = context.clone().unwrap_or(command.cwd.clone());
-    let default = ["Dockerfile", "Containerfile"].map(|name| path::join(&folder, name)).into_iter().find(|file| evaluator.find(file).is_here());
-    let Some(file) = parsed.value(&["-f", "--file"]).map(|file| command.path(file)).or(default) else { return Exit::unmodelled(command) };
+    let default = ["Dockerfile", "Containerfile"]
+        .map(|name| path::join(&folder, name))
+        .into_iter()
+        .find(|file| evaluator.find(file).is_here());
+    let Some(file) = parsed.value(&["-f", "--file"]).map(|file| command.path(file)).or(default) else {
+        return Exit::unmodelled(command);
+    };
     let argument = |word: &Text| match word.split_once('=') {
         Some((name, value)) => Some((name.to_string(), value)),
         None => Some((word.to_string(), command.env.get(word.as_str())?.clone())),
@@ -37,9 +46,13 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         context,
         target: parsed.value(&["--target"]).and_then(Text::known).map(str::to_owned),
         args: parsed.values(&["--build-arg"]).filter_map(argument).collect(),
-        platform: platforms.first().filter(|_| platforms.len() == 1).and_then(|platform| Target::of_platform(platform.as_str())),
+        platform: platforms
+            .first()
+            .filter(|_| platforms.len() == 1)
+            .and_then(|platform| Target::of_platform(platform.as_str())),
     };
-    if !evaluator.is_test_path(&request.file) && !crate::roots::is_development_file(path::name(&request.file)) {
+    if !evaluator.is_test_path(&request.file) && !crate::roots::is_development_file(path::name(&request.file))
+    {
         dockerfile::build(evaluator, &request);
     }
     Exit::unmodelled(command)

@@ -31,11 +31,16 @@ fn download(evaluator: &mut Evaluator, command: &Command) -> Exit {
 }
 
 fn git(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let parsed = options::parse(command.args(), "-C -c -b -o -j --branch --depth --origin --config --jobs --reference");
+    let parsed = options::parse(
+        command.args(),
+        "-C -c -b -o -j --branch --depth --origin --config --jobs --reference",
+    );
     let folder = parsed.value(&["-C"]).map_or(command.cwd.clone(), |folder| command.path(folder));
     let place = match &parsed.operands[..] {
         [verb, _, place, ..] if verb == "clone" => Some(place.as_str()),
-        [verb, url] if verb == "clone" => Some(path::name(url.as_str().trim_end_matches('/')).trim_end_matches(".git")),
+        [verb, url] if verb == "clone" => {
+            Some(path::name(url.as_str().trim_end_matches('/')).trim_end_matches(".git"))
+        }
         [verb, ..] if verb == "fetch" && evaluator.project_path(&folder).is_none() => Some("."),
         _ => None,
     };

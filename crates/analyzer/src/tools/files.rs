@@ -7,7 +7,30 @@ use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::{Text, UNKNOWN, path, pattern};
 
 /// Extensions of files that hold no native code.
-const DATA: &[&str] = &["conf", "crt", "css", "env", "html", "ini", "jar", "js", "json", "lock", "md", "pem", "properties", "py", "sh", "sql", "toml", "txt", "war", "xml", "yaml", "yml"];
+const DATA: &[&str] = &[
+    "conf",
+    "crt",
+    "css",
+    "env",
+    "html",
+    "ini",
+    "jar",
+    "js",
+    "json",
+    "lock",
+    "md",
+    "pem",
+    "properties",
+    "py",
+    "sh",
+    "sql",
+    "toml",
+    "txt",
+    "war",
+    "xml",
+    "yaml",
+    "yml",
+];
 
 pub(crate) fn is_data(path: &str) -> bool {
     DATA.contains(&path::extension(path))
@@ -17,13 +40,19 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "cp" | "mv" | "rsync" => transfer,
         "ln" => link,
-        "rm" | "unlink" => |evaluator, command| each(evaluator, command, |evaluator, path| evaluator.remove(path)),
-        "mkdir" => |evaluator, command| each(evaluator, command, |evaluator, path| evaluator.make_folder(path)),
-        "touch" => |evaluator, command| each(evaluator, command, |evaluator, path| {
-            if !evaluator.find(path).is_here() {
-                evaluator.write(path, Entry::Written(Text::default()));
-            }
-        }),
+        "rm" | "unlink" => {
+            |evaluator, command| each(evaluator, command, |evaluator, path| evaluator.remove(path))
+        }
+        "mkdir" => {
+            |evaluator, command| each(evaluator, command, |evaluator, path| evaluator.make_folder(path))
+        }
+        "touch" => |evaluator, command| {
+            each(evaluator, command, |evaluator, path| {
+                if !evaluator.find(path).is_here() {
+                    evaluator.write(path, Entry::Written(Text::default()));
+                }
+            })
+        },
         "mktemp" => temporary,
         "ls" => list,
         _ => return None,
@@ -31,7 +60,9 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 }
 
 fn each(evaluator: &mut Evaluator, command: &Command, action: fn(&mut Evaluator, &str)) -> Exit {
-    for operand in &options::parse(command.args(), if command.program() == "rm" { "" } else { "-m -d -r -t" }).operands {
+    for operand in
+        &options::parse(command.args(), if command.program() == "rm" { "" } else { "-m -d -r -t" }).operands
+    {
         if operand.known().is_some_and(|name| !name.is_empty()) {
             action(evaluator, &command.path(operand));
         }
@@ -40,16 +71,27 @@ fn each(evaluator: &mut Evaluator, command: &Command, action: fn(&mut Evaluator,
 }
 
 /// Each source of `cp` or its kin, with the path that it ends up at.
-pub(super) fn destinations(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) -> Vec<(String, String)> {
+pub(super) fn destinations(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    parsed: &Parsed,
+) -> Vec<(String, String)> {
     let named_folder = parsed.value(&["-t", "--target-directory"]);
-    let Some((target, sources)) = named_folder.map(|folder| (folder, &parsed.operands[..])).or(parsed.operands.split_last()) else { return Vec::new() };
+    let Some((target, sources)) =
+        named_folder.map(|folder| (folder, &parsed.operands[..])).or(parsed.operands.split_last())
+    else {
+        return Vec::new();
+    };
     let folder = command.path(target);
     let looks_like_folder = named_folder.is_some() || sources.len() > 1 || target.as_str().ends_with('/');
     let is_folder = !parsed.has(&["-T"]) && (looks_like_folder || evaluator.is_folder(&folder));
     let place = |source: &Text| {
         let from = command.path(source);
-        let contents_only = source.as_str().ends_with("/.") || source == "." || command.program() == "rsync" && source.as_str().ends_with('/');
-        let to = if is_folder && !contents_only { path::join(&folder, path::name(&from)) } else { folder.clone() };
+        let contents_only = source.as_str().ends_with("/.")
+            || source == "."
+            || command.program() == "rsync" && source.as_str().ends_with('/');
+        let to =
+            if is_folder && !contents_only { path::join(&folder, path::name(&from)) } else { folder.clone() };
         (from, to)
     };
     sources.iter().map(place).collect()
@@ -67,7 +109,9 @@ pub(crate) fn copy(evaluator: &mut Evaluator, command: &Command, from: &str, to:
         Found::Here(entry) => evaluator.write(to, entry),
         missing => {
             // The source may be a product under a name that could not be followed.
-            let known_part = path::ancestors(from).find(|above| !above.contains(UNKNOWN) && !pattern::has_wildcard(above)).unwrap_or("/");
+            let known_part = path::ancestors(from)
+                .find(|above| !above.contains(UNKNOWN) && !pattern::has_wildcard(above))
+                .unwrap_or("/");
             evaluator.let_escape(if from.contains(UNKNOWN) { known_part } else { from });
             let downloaded = matches!(missing, Found::Unknown(Some(Hidden { downloaded: true, .. })));
             let to = if pattern::has_wildcard(to) { path::parent(to) } else { to };
@@ -80,7 +124,10 @@ pub(crate) fn copy(evaluator: &mut Evaluator, command: &Command, from: &str, to:
 
 fn transfer(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(command.args(), "-t --target-directory --exclude --include");
-    for (from, to) in destinations(evaluator, command, &parsed).into_iter().filter(|(from, to)| path::below(from, to).is_none()) {
+    for (from, to) in destinations(evaluator, command, &parsed)
+        .into_iter()
+        .filter(|(from, to)| path::below(from, to).is_none())
+    {
         if parsed.has(&["-n"]) && evaluator.find(&to).is_here() {
             continue;
         }
@@ -108,7 +155,10 @@ fn link(evaluator: &mut Evaluator, command: &Command) -> Exit {
 
 fn temporary(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let path = format!("/tmp/tmp.{}", evaluator.disk.size());
-    evaluator.write(&path, if command.has(&["-d", "--directory"]) { Entry::Folder } else { Entry::Written(Text::default()) });
+    evaluator.write(
+        &path,
+        if command.has(&["-d", "--directory"]) { Entry::Folder } else { Entry::Written(Text::default()) },
+    );
     Exit::line(path.as_str().into())
 }
 
@@ -117,10 +167,15 @@ fn list(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut names = Vec::new();
     for operand in parsed.operands.iter().cloned().chain(parsed.operands.is_empty().then(|| ".".into())) {
         match evaluator.find(&command.path(&operand)) {
-            Found::Here(Entry::Folder) if !parsed.has(&["-d"]) => names.extend(evaluator.list(&command.path(&operand)).iter().map(|name| Text::from(name.as_str()))),
+            Found::Here(Entry::Folder) if !parsed.has(&["-d"]) => names
+                .extend(evaluator.list(&command.path(&operand)).iter().map(|name| Text::from(name.as_str()))),
             Found::Here(_) => names.push(operand),
             _ => return Exit::unmodelled(command),
         }
     }
-    if parsed.has(&["-l"]) || names.is_empty() { Exit::unmodelled(command) } else { Exit::line(Text::join(names, "\n")) }
+    if parsed.has(&["-l"]) || names.is_empty() {
+        Exit::unmodelled(command)
+    } else {
+        Exit::line(Text::join(names, "\n"))
+    }
 }

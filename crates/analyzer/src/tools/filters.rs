@@ -10,16 +10,41 @@ type Filter = fn(&Parsed, Vec<Text>) -> Option<Vec<Text>>;
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
-        "cat" => |evaluator, command| Exit { stdout: input(evaluator, command, &options::parse(command.args(), "").operands), ..Exit::success() },
-        "head" => |evaluator, command| by_lines(evaluator, command, "-n -c", |parsed, lines| Some(lines.into_iter().take(count(parsed)?).collect())),
-        "tail" => |evaluator, command| by_lines(evaluator, command, "-n -c", |parsed, lines| Some(lines[lines.len().saturating_sub(count(parsed)?)..].to_vec())),
-        "sort" | "uniq" => |evaluator, command| by_lines(evaluator, command, "-k -t", if command.program() == "sort" { sort } else { unique }),
-        "wc" => |evaluator, command| by_lines(evaluator, command, "", |parsed, lines| parsed.has(&["-l"]).then(|| vec![lines.len().to_string().as_str().into()])),
+        "cat" => |evaluator, command| Exit {
+            stdout: input(evaluator, command, &options::parse(command.args(), "").operands),
+            ..Exit::success()
+        },
+        "head" => |evaluator, command| {
+            by_lines(evaluator, command, "-n -c", |parsed, lines| {
+                Some(lines.into_iter().take(count(parsed)?).collect())
+            })
+        },
+        "tail" => |evaluator, command| {
+            by_lines(evaluator, command, "-n -c", |parsed, lines| {
+                Some(lines[lines.len().saturating_sub(count(parsed)?)..].to_vec())
+            })
+        },
+        "sort" | "uniq" => |evaluator, command| {
+            by_lines(evaluator, command, "-k -t", if command.program() == "sort" { sort } else { unique })
+        },
+        "wc" => |evaluator, command| {
+            by_lines(evaluator, command, "", |parsed, lines| {
+                parsed.has(&["-l"]).then(|| vec![lines.len().to_string().as_str().into()])
+            })
+        },
         "cut" => |evaluator, command| by_lines(evaluator, command, "-d -f -c", cut),
         "grep" | "egrep" | "fgrep" => grep,
         "tr" => |_, command| translate(command).map_or_else(|| Exit::unmodelled(command), Exit::printing),
         "tee" => tee,
-        "expr" => |_, command| expr(command.args()).map_or_else(|| Exit::unmodelled(command), |value| Exit { status: Some(value != 0).into(), ..Exit::line(value.to_string().as_str().into()) }),
+        "expr" => |_, command| {
+            expr(command.args()).map_or_else(
+                || Exit::unmodelled(command),
+                |value| Exit {
+                    status: Some(value != 0).into(),
+                    ..Exit::line(value.to_string().as_str().into())
+                },
+            )
+        },
         "seq" => |_, command| sequence(command.args()).map_or_else(|| Exit::unmodelled(command), Exit::line),
         _ => return None,
     })
@@ -49,7 +74,10 @@ pub(super) fn print_lines(lines: Vec<Text>) -> Exit {
 fn by_lines(evaluator: &mut Evaluator, command: &Command, with_value: &str, filter: Filter) -> Exit {
     let parsed = options::parse(command.args(), with_value);
     let input = input(evaluator, command, &parsed.operands);
-    input.known().and_then(|_| filter(&parsed, input.lines().collect())).map_or_else(|| unknown_result(command, &input), print_lines)
+    input
+        .known()
+        .and_then(|_| filter(&parsed, input.lines().collect()))
+        .map_or_else(|| unknown_result(command, &input), print_lines)
 }
 
 fn count(parsed: &Parsed) -> Option<usize> {
@@ -61,7 +89,12 @@ fn count(parsed: &Parsed) -> Option<usize> {
 }
 
 fn sort(parsed: &Parsed, mut lines: Vec<Text>) -> Option<Vec<Text>> {
-    let numbers = |line: &Text| line.as_str().split(|character: char| !character.is_ascii_digit()).map(|part| part.parse::<u64>().ok()).collect::<Vec<_>>();
+    let numbers = |line: &Text| {
+        line.as_str()
+            .split(|character: char| !character.is_ascii_digit())
+            .map(|part| part.parse::<u64>().ok())
+            .collect::<Vec<_>>()
+    };
     lines.sort_by(|a, b| a.as_str().cmp(b.as_str()));
     if parsed.has(&["-n", "-V"]) {
         lines.sort_by_key(numbers);
@@ -83,14 +116,33 @@ fn unique(parsed: &Parsed, mut lines: Vec<Text>) -> Option<Vec<Text>> {
 fn cut(parsed: &Parsed, lines: Vec<Text>) -> Option<Vec<Text>> {
     let range = |part: &str| {
         let (from, to) = part.split_once('-').unwrap_or((part, part));
-        Some(if from.is_empty() { 1 } else { from.parse().ok()? }..=if to.is_empty() { usize::MAX } else { to.parse().ok()? })
+        Some(
+            if from.is_empty() { 1 } else { from.parse().ok()? }..=if to.is_empty() {
+                usize::MAX
+            } else {
+                to.parse().ok()?
+            },
+        )
     };
-    let ranges: Vec<_> = parsed.value(&["-f", "-c"])?.as_str().split(',').map(range).collect::<Option<_>>()?;
-    let delimiter = parsed.value(&["-d"]).and_then(|delimiter| delimiter.as_str().chars().next()).unwrap_or('\t');
-    let pick = |parts: Vec<Text>, glue: &str| Text::join(parts.iter().zip(1..).filter(|(_, index)| ranges.iter().any(|range| range.contains(index))).map(|(part, _)| part), glue);
+    let ranges: Vec<_> =
+        parsed.value(&["-f", "-c"])?.as_str().split(',').map(range).collect::<Option<_>>()?;
+    let delimiter =
+        parsed.value(&["-d"]).and_then(|delimiter| delimiter.as_str().chars().next()).unwrap_or('\t');
+    let pick = |parts: Vec<Text>, glue: &str| {
+        Text::join(
+            parts
+                .iter()
+                .zip(1..)
+                .filter(|(_, index)| ranges.iter().any(|range| range.contains(index)))
+                .map(|(part, _)| part),
+            glue,
+        )
+    };
     let cut = |line: Text| match parsed.has(&["-c"]) {
         true => pick((0..line.len()).map(|at| line.slice(at..=at)).collect(), ""),
-        false if line.as_str().contains(delimiter) => pick(line.split(delimiter).collect(), &delimiter.to_string()),
+        false if line.as_str().contains(delimiter) => {
+            pick(line.split(delimiter).collect(), &delimiter.to_string())
+        }
         false => line,
     };
     Some(lines.into_iter().map(cut).collect())
@@ -102,16 +154,46 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let files = &parsed.operands[usize::from(wanted.is_empty()).min(parsed.operands.len())..];
     wanted.extend(parsed.operands.first().filter(|_| files.len() < parsed.operands.len()));
     let input = input(evaluator, command, files);
-    let (fixed, extended) = (parsed.has(&["-F"]) || command.program() == "fgrep", parsed.has(&["-E", "-P"]) || command.program() == "egrep");
-    let sources: Vec<String> = wanted.iter().map(|word| if fixed { regex_lite::escape(word.as_str()) } else { sed::modern(word.as_str(), extended) }).collect();
-    let (open, close) = if parsed.has(&["-x"]) { ("^", "$") } else if parsed.has(&["-w"]) { (r"(?:^|\W)", r"(?:\W|$)") } else { ("", "") };
-    let regex = regex_lite::RegexBuilder::new(&format!("{open}(?:{}){close}", sources.join("|"))).case_insensitive(parsed.has(&["-i"])).size_limit(1 << 16).build();
-    let is_known = wanted.iter().all(|word| word.known().is_some()) && !parsed.has(&["-f", "-l", "-L", "-r", "-R"]);
-    let Some(regex) = regex.ok().filter(|_| is_known && evaluator.spend(input.len() / 4)) else { return Exit { status: Status::Unknown, ..unknown_result(command, &input) } };
-    let mut lines: Vec<Text> = input.lines().filter(|line| regex.is_match(line.as_str()) != parsed.has(&["-v"])).collect();
-    let status = if lines.iter().any(|line| !parsed.has(&["-v"]) || line.known().is_some()) { Status::Success } else { input.known().map(|_| false).into() };
+    let (fixed, extended) = (
+        parsed.has(&["-F"]) || command.program() == "fgrep",
+        parsed.has(&["-E", "-P"]) || command.program() == "egrep",
+    );
+    let sources: Vec<String> = wanted
+        .iter()
+        .map(
+            |word| {
+                if fixed { regex_lite::escape(word.as_str()) } else { sed::modern(word.as_str(), extended) }
+            },
+        )
+        .collect();
+    let (open, close) = if parsed.has(&["-x"]) {
+        ("^", "$")
+    } else if parsed.has(&["-w"]) {
+        (r"(?:^|\W)", r"(?:\W|$)")
+    } else {
+        ("", "")
+    };
+    let regex = regex_lite::RegexBuilder::new(&format!("{open}(?:{}){close}", sources.join("|")))
+        .case_insensitive(parsed.has(&["-i"]))
+        .size_limit(1 << 16)
+        .build();
+    let is_known =
+        wanted.iter().all(|word| word.known().is_some()) && !parsed.has(&["-f", "-l", "-L", "-r", "-R"]);
+    let Some(regex) = regex.ok().filter(|_| is_known && evaluator.spend(input.len() / 4)) else {
+        return Exit { status: Status::Unknown, ..unknown_result(command, &input) };
+    };
+    let mut lines: Vec<Text> =
+        input.lines().filter(|line| regex.is_match(line.as_str()) != parsed.has(&["-v"])).collect();
+    let status = if lines.iter().any(|line| !parsed.has(&["-v"]) || line.known().is_some()) {
+        Status::Success
+    } else {
+        input.known().map(|_| false).into()
+    };
     if parsed.has(&["-o"]) {
-        lines = lines.iter().flat_map(|line| regex.find_iter(line.as_str()).map(|found| line.slice(found.range()))).collect();
+        lines = lines
+            .iter()
+            .flat_map(|line| regex.find_iter(line.as_str()).map(|found| line.slice(found.range())))
+            .collect();
     }
     let printed = match () {
         _ if parsed.has(&["-q"]) => Exit::success(),
@@ -146,13 +228,22 @@ fn character_set(set: &Text) -> Option<Vec<char>> {
 
 fn translate(command: &Command) -> Option<Text> {
     let parsed = options::parse(command.args(), "");
-    let (input, from) = (command.stdin.as_ref().filter(|_| !parsed.has(&["-c", "-s"]))?, character_set(parsed.operands.first()?)?);
+    let (input, from) = (
+        command.stdin.as_ref().filter(|_| !parsed.has(&["-c", "-s"]))?,
+        character_set(parsed.operands.first()?)?,
+    );
     let to = if parsed.has(&["-d"]) { Vec::new() } else { character_set(parsed.operands.get(1)?)? };
     let (mut output, mut done) = (Text::default(), 0);
     for (at, character) in input.as_str().char_indices().filter(|&(_, character)| character != UNKNOWN) {
         if let Some(index) = from.iter().position(|&listed| listed == character) {
             output.push_slice(input, done..at);
-            output.push_str(&to.get(index).or(to.last()).filter(|&&to| to != UNKNOWN).map(char::to_string).unwrap_or_default());
+            output.push_str(
+                &to.get(index)
+                    .or(to.last())
+                    .filter(|&&to| to != UNKNOWN)
+                    .map(char::to_string)
+                    .unwrap_or_default(),
+            );
             done = at + character.len_utf8();
         }
     }
@@ -162,7 +253,10 @@ fn translate(command: &Command) -> Option<Text> {
 
 fn tee(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let (parsed, input) = (options::parse(command.args(), ""), command.stdin.clone().unwrap_or_default());
-    parsed.operands.iter().for_each(|file| evaluator.write_text(&command.path(file), &input, parsed.has(&["-a"])));
+    parsed
+        .operands
+        .iter()
+        .for_each(|file| evaluator.write_text(&command.path(file), &input, parsed.has(&["-a"])));
     Exit::printing(input)
 }
 

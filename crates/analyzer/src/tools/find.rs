@@ -13,10 +13,21 @@ struct Candidate {
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let args = &command.args()[command.args().iter().take_while(|word| matches!(word.as_str(), "-L" | "-H" | "-P")).count()..];
-    let (starts, expression) = args.split_at(args.iter().take_while(|word| !word.as_str().starts_with(['-', '(', '!'])).count());
-    let (tests, action) = expression.split_at(expression.iter().position(|word| matches!(word.as_str(), "-exec" | "-execdir" | "-delete")).unwrap_or(expression.len()));
-    let depth = tests.windows(2).find(|pair| pair[0] == *"-maxdepth").and_then(|pair| pair[1].as_str().parse().ok()).unwrap_or(32);
+    let args = &command.args()
+        [command.args().iter().take_while(|word| matches!(word.as_str(), "-L" | "-H" | "-P")).count()..];
+    let (starts, expression) =
+        args.split_at(args.iter().take_while(|word| !word.as_str().starts_with(['-', '(', '!'])).count());
+    let (tests, action) = expression.split_at(
+        expression
+            .iter()
+            .position(|word| matches!(word.as_str(), "-exec" | "-execdir" | "-delete"))
+            .unwrap_or(expression.len()),
+    );
+    let depth = tests
+        .windows(2)
+        .find(|pair| pair[0] == *"-maxdepth")
+        .and_then(|pair| pair[1].as_str().parse().ok())
+        .unwrap_or(32);
     let mut matched = Vec::new();
     for start in starts.iter().cloned().chain(starts.is_empty().then(|| ".".into())) {
         let mut open = vec![(start.as_str().to_owned(), 0)];
@@ -30,20 +41,42 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 matched.push(Text::derived(&candidate.shown, start.span()));
             }
             if candidate.found.is_folder() && level < depth && !pruned {
-                open.extend(evaluator.list(&place).iter().rev().map(|name| (format!("{}/{name}", candidate.shown.trim_end_matches('/')), level + 1)));
+                open.extend(
+                    evaluator
+                        .list(&place)
+                        .iter()
+                        .rev()
+                        .map(|name| (format!("{}/{name}", candidate.shown.trim_end_matches('/')), level + 1)),
+                );
             }
         }
         if matched.is_empty() && evaluator.disk.may_hide(&command.path(&start)) {
-            let name = tests.windows(2).find(|pair| pair[0] == *"-name").map(|pair| pair[1].as_str().trim_start_matches('*'));
-            matched.push(Text::join([start, "/".into(), Text::unknown(Gap::harmless(Some(command.at), "what `find` finds")), name.unwrap_or("").into()], ""));
+            let name = tests
+                .windows(2)
+                .find(|pair| pair[0] == *"-name")
+                .map(|pair| pair[1].as_str().trim_start_matches('*'));
+            matched.push(Text::join(
+                [
+                    start,
+                    "/".into(),
+                    Text::unknown(Gap::harmless(Some(command.at), "what `find` finds")),
+                    name.unwrap_or("").into(),
+                ],
+                "",
+            ));
         }
     }
     let Some((verb, template)) = action.split_first() else {
         return if matched.is_empty() { Exit::success() } else { Exit::line(Text::join(matched, "\n")) };
     };
-    let template = &template[..template.iter().position(|word| word == ";" || word == "+").unwrap_or(template.len())];
+    let template =
+        &template[..template.iter().position(|word| word == ";" || word == "+").unwrap_or(template.len())];
     for file in &matched {
-        let argv = if verb == "-delete" { vec!["rm".into(), file.clone()] } else { template.iter().map(|word| word.replace("{}", file)).collect() };
+        let argv = if verb == "-delete" {
+            vec!["rm".into(), file.clone()]
+        } else {
+            template.iter().map(|word| word.replace("{}", file)).collect()
+        };
         evaluator.run(&command.with_argv(argv));
     }
     Exit::unmodelled(command)
@@ -52,7 +85,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
 /// Reads tests joined by `-o`, up to a closing bracket.
 fn alternatives(rest: &mut &[Text], candidate: &Candidate, pruned: &mut bool, depth: usize) -> bool {
     let (mut any, mut all, mut negated) = (false, true, false);
-    while let Some(word) = rest.split_off_first().filter(|word| *word != ")" && depth < crate::syntax::MAX_NESTING) {
+    while let Some(word) =
+        rest.split_off_first().filter(|word| *word != ")" && depth < crate::syntax::MAX_NESTING)
+    {
         let mut value = || rest.split_off_first().map_or("", Text::as_str);
         let holds = match word.as_str() {
             "!" | "-not" => {
@@ -65,12 +100,16 @@ fn alternatives(rest: &mut &[Text], candidate: &Candidate, pruned: &mut bool, de
             }
             "(" => alternatives(rest, candidate, pruned, depth + 1),
             "-name" => pattern::matches(value(), path::name(&candidate.shown)),
-            "-iname" => pattern::matches(&value().to_lowercase(), &path::name(&candidate.shown).to_lowercase()),
+            "-iname" => {
+                pattern::matches(&value().to_lowercase(), &path::name(&candidate.shown).to_lowercase())
+            }
             "-path" | "-wholename" => pattern::matches(value(), &candidate.shown),
             "-type" => value() == if candidate.found.is_folder() { "d" } else { "f" },
             "-executable" => candidate.is_program,
             "-perm" => !value().is_empty() && candidate.is_program,
-            "-maxdepth" | "-mindepth" | "-regex" | "-newer" | "-size" | "-mtime" | "-printf" => !value().is_empty(),
+            "-maxdepth" | "-mindepth" | "-regex" | "-newer" | "-size" | "-mtime" | "-printf" => {
+                !value().is_empty()
+            }
             "-empty" => false,
             "-prune" => {
                 *pruned |= all;
@@ -89,7 +128,10 @@ pub(super) fn xargs(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let template = if parsed.operands.is_empty() { vec!["echo".into()] } else { parsed.operands.clone() };
     let mut run = |argv: Vec<Text>| evaluator.run(&Command { stdin: None, ..command.with_argv(argv) }).stdout;
     let outputs: Vec<Text> = match parsed.value(&["-I"]).filter(|marker| !marker.is_empty()) {
-        Some(marker) => input.lines().map(|line| run(template.iter().map(|word| word.replace(marker.as_str(), &line)).collect())).collect(),
+        Some(marker) => input
+            .lines()
+            .map(|line| run(template.iter().map(|word| word.replace(marker.as_str(), &line)).collect()))
+            .collect(),
         None if input.trim().is_empty() => Vec::new(),
         None => vec![run(template.into_iter().chain(input.words()).collect())],
     };

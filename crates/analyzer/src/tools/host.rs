@@ -43,15 +43,24 @@ fn uname(evaluator: &mut Evaluator, command: &Command) -> Exit {
 /// The tools of a build are taken to be installed. Of any other program that is unknown.
 fn locate(_: &mut Evaluator, command: &Command) -> Exit {
     match command.args().last() {
-        Some(name) if super::is_known_program(name) => Exit::line(Text::join([if name.as_str().contains('/') { "" } else { "/usr/bin/" }.into(), name.clone()], "")),
-        Some(name) if matches!(name.as_str(), "brew" | "xcrun" | "sw_vers" | "cygpath" | "cl") => Exit::failure(),
+        Some(name) if super::is_known_program(name) => Exit::line(Text::join(
+            [if name.as_str().contains('/') { "" } else { "/usr/bin/" }.into(), name.clone()],
+            "",
+        )),
+        Some(name) if matches!(name.as_str(), "brew" | "xcrun" | "sw_vers" | "cygpath" | "cl") => {
+            Exit::failure()
+        }
         _ => Exit { status: Status::Unknown, ..Exit::unmodelled(command) },
     }
 }
 
 /// These keep frame pointers on some distributions and not on others.
 fn distribution_flags(_: &mut Evaluator, command: &Command) -> Exit {
-    let asks = |word: &Text| ["CFLAGS", "CXXFLAGS", "optflags", "build_c", "--export"].iter().any(|name| word.as_str().contains(name));
+    let asks = |word: &Text| {
+        ["CFLAGS", "CXXFLAGS", "optflags", "build_c", "--export"]
+            .iter()
+            .any(|name| word.as_str().contains(name))
+    };
     if !command.args().iter().any(asks) {
         return Exit::unmodelled(command);
     }
@@ -60,7 +69,9 @@ fn distribution_flags(_: &mut Evaluator, command: &Command) -> Exit {
         return Exit::line(flags);
     }
     let as_script = !command.has(&["--export=configure", "--export=cmdline"]);
-    let assignments = ["CFLAGS=", "CXXFLAGS="].map(|name| Text::join([if as_script { "export " } else { "" }.into(), name.into(), flags.clone()], ""));
+    let assignments = ["CFLAGS=", "CXXFLAGS="].map(|name| {
+        Text::join([if as_script { "export " } else { "" }.into(), name.into(), flags.clone()], "")
+    });
     Exit::line(Text::join(assignments, if as_script { "\n" } else { " " }))
 }
 
@@ -71,10 +82,14 @@ fn file_name(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let trimmed = Some(whole.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(whole);
     Exit::line(match command.program() {
         _ if file.len() == 1 && file.known().is_none() => file.clone(),
-        "dirname" => Some(file.sub(path::parent(trimmed))).filter(|folder| !folder.is_empty()).unwrap_or(".".into()),
+        "dirname" => {
+            Some(file.sub(path::parent(trimmed))).filter(|folder| !folder.is_empty()).unwrap_or(".".into())
+        }
         "basename" => {
             let name = path::name(trimmed);
-            file.sub(parsed.operands.get(1).and_then(|suffix| name.strip_suffix(suffix.as_str())).unwrap_or(name))
+            file.sub(
+                parsed.operands.get(1).and_then(|suffix| name.strip_suffix(suffix.as_str())).unwrap_or(name),
+            )
         }
         "readlink" if !parsed.has(&["-f", "-e", "-m"]) => return Exit::failure(),
         _ if file.known().is_none() => file.clone(),

@@ -18,7 +18,12 @@ struct Known {
     folder: &'static str,
 }
 
-const fn jvm(names: &'static [&'static str], entrypoint: &'static [&'static str], cmd: &'static [&'static str], folder: &'static str) -> Known {
+const fn jvm(
+    names: &'static [&'static str],
+    entrypoint: &'static [&'static str],
+    cmd: &'static [&'static str],
+    folder: &'static str,
+) -> Known {
     Known { names, runtime: Runtime::Jvm, entrypoint, cmd, folder }
 }
 
@@ -40,12 +45,47 @@ const KNOWN: &[Known] = &[
     jvm(&["ubi*/openjdk-*"], &[], &["/opt/jboss/container/java/run/run-java.sh"], "/home/default"),
     jvm(&["fabric8/java-*"], &[], &["/deployments/run-java.sh"], "/"),
     jvm(
-        &["eclipse-temurin", "openjdk", "openjdk*", "amazoncorretto", "java", "jre", "jdk", "sapmachine", "zulu-openjdk*", "liberica-*", "adoptopenjdk*", "ibm-semeru-runtimes", "ibmjava", "jdk-community"],
-        &[], &[], "/",
+        &[
+            "eclipse-temurin",
+            "openjdk",
+            "openjdk*",
+            "amazoncorretto",
+            "java",
+            "jre",
+            "jdk",
+            "sapmachine",
+            "zulu-openjdk*",
+            "liberica-*",
+            "adoptopenjdk*",
+            "ibm-semeru-runtimes",
+            "ibmjava",
+            "jdk-community",
+        ],
+        &[],
+        &[],
+        "/",
     ),
-    Known { names: &["distroless/nodejs*"], runtime: Runtime::Node, entrypoint: &["/nodejs/bin/node"], cmd: &[], folder: "/" },
-    Known { names: &["chainguard/node"], runtime: Runtime::Node, entrypoint: &["/usr/bin/node"], cmd: &[], folder: "/app" },
-    Known { names: &["node", "ubi*/nodejs-*", "alpine-node"], runtime: Runtime::Node, entrypoint: &[], cmd: &[], folder: "/" },
+    Known {
+        names: &["distroless/nodejs*"],
+        runtime: Runtime::Node,
+        entrypoint: &["/nodejs/bin/node"],
+        cmd: &[],
+        folder: "/",
+    },
+    Known {
+        names: &["chainguard/node"],
+        runtime: Runtime::Node,
+        entrypoint: &["/usr/bin/node"],
+        cmd: &[],
+        folder: "/app",
+    },
+    Known {
+        names: &["node", "ubi*/nodejs-*", "alpine-node"],
+        runtime: Runtime::Node,
+        entrypoint: &[],
+        cmd: &[],
+        folder: "/",
+    },
 ];
 
 pub(crate) struct Image {
@@ -64,11 +104,24 @@ impl Image {
     pub fn named(reference: &Text, at: Span) -> Self {
         let reference = reference.first_choice().to_string();
         let without_digest = reference.split('@').next().unwrap_or_default().to_lowercase();
-        let (name, tag) = without_digest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((&without_digest, ""));
+        let (name, tag) = without_digest
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'))
+            .unwrap_or((&without_digest, ""));
         let known = KNOWN.iter().find(|known| known.names.iter().any(|wanted| has_name(name, wanted)));
-        let by_processor = ["arm32v", "arm64v8/", "i386/", "ppc64le/", "s390x/", "riscv64/", "amd64/"].iter().any(|start| name.starts_with(start));
+        let by_processor = ["arm32v", "arm64v8/", "i386/", "ppc64le/", "s390x/", "riscv64/", "amd64/"]
+            .iter()
+            .any(|start| name.starts_with(start));
         let is_windows = ["windows", "nanoserver"].iter().any(|sign| without_digest.contains(sign));
-        Self { platform: Target::of_processor(name).filter(|_| by_processor), is_windows, name: name.to_owned(), tag: tag.to_owned(), known, reference, at }
+        Self {
+            platform: Target::of_processor(name).filter(|_| by_processor),
+            is_windows,
+            name: name.to_owned(),
+            tag: tag.to_owned(),
+            known,
+            reference,
+            at,
+        }
     }
 
     pub fn runtime(&self) -> Option<Runtime> {
@@ -77,7 +130,10 @@ impl Image {
 
     /// OpenJ9 keeps Java frames on a stack of its own, and ignores the flag.
     pub fn has_openj9(&self) -> bool {
-        self.tag.contains("openj9") || ["ibm-semeru-runtimes", "ibmjava", "*openj9*"].iter().any(|wanted| has_name(&self.name, wanted))
+        self.tag.contains("openj9")
+            || ["ibm-semeru-runtimes", "ibmjava", "*openj9*"]
+                .iter()
+                .any(|wanted| has_name(&self.name, wanted))
     }
 
     pub fn entrypoint(&self) -> &'static [&'static str] {
@@ -97,16 +153,30 @@ impl Image {
     }
 
     pub fn env(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let homes = [("golang", "GOPATH", "/go"), ("rust", "CARGO_HOME", "/usr/local/cargo"), ("tomcat", "CATALINA_HOME", "/usr/local/tomcat")];
-        homes.into_iter().filter(|(name, ..)| has_name(&self.name, name)).map(|(_, variable, value)| (variable, value))
+        let homes = [
+            ("golang", "GOPATH", "/go"),
+            ("rust", "CARGO_HOME", "/usr/local/cargo"),
+            ("tomcat", "CATALINA_HOME", "/usr/local/tomcat"),
+        ];
+        homes
+            .into_iter()
+            .filter(|(name, ..)| has_name(&self.name, name))
+            .map(|(_, variable, value)| (variable, value))
     }
 
     /// Set if the image's own libc is musl.
     pub fn musl(&self) -> Option<Musl> {
         let last = crate::source::path::name(&self.name);
-        let says = |text: &str| text.split(['-', '_', '.']).any(|part| part.trim_end_matches(|last: char| last.is_ascii_digit()) == "alpine" || part == "musl");
-        let by_default = ALPINE_BY_DEFAULT.contains(&self.name.trim_start_matches("docker.io/").trim_start_matches("library/")) && !self.tag.contains("bookworm");
-        let is_musl = (says(last) || says(&self.tag) || by_default || self.name.starts_with("alpine/")) && !self.reference.contains("glibc");
+        let says = |text: &str| {
+            text.split(['-', '_', '.']).any(|part| {
+                part.trim_end_matches(|last: char| last.is_ascii_digit()) == "alpine" || part == "musl"
+            })
+        };
+        let by_default = ALPINE_BY_DEFAULT
+            .contains(&self.name.trim_start_matches("docker.io/").trim_start_matches("library/"))
+            && !self.tag.contains("bookworm");
+        let is_musl = (says(last) || says(&self.tag) || by_default || self.name.starts_with("alpine/"))
+            && !self.reference.contains("glibc");
         (is_musl && !self.targets_musl()).then(|| self.as_musl())
     }
 

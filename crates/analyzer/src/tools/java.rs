@@ -7,7 +7,9 @@ use super::switches::{self, Switch};
 use crate::edit::{Compiler, Program, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::{Command, Evaluator, Exit, Sight};
-use crate::facts::{Artifact, Cause, Code, CommandLine, Compile, DeadFlag, Language, Launch, Outcome, Runtime};
+use crate::facts::{
+    Artifact, Cause, Code, CommandLine, Compile, DeadFlag, Language, Launch, Outcome, Runtime,
+};
 use crate::source::{Gap, Text, UNKNOWN, path, readings};
 
 const ON: &str = "-XX:+PreserveFramePointer";
@@ -16,8 +18,20 @@ const OFF: &str = "-XX:-PreserveFramePointer";
 const READ_BEFORE: [&str; 2] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"];
 const READ_AFTER: &str = "_JAVA_OPTIONS";
 const WITH_VALUE: &[&str] = &[
-    "-cp", "-classpath", "--class-path", "-p", "--module-path", "--upgrade-module-path", "--add-modules", "--add-opens", "--add-exports",
-    "--add-reads", "--patch-module", "--limit-modules", "--enable-native-access", "--source",
+    "-cp",
+    "-classpath",
+    "--class-path",
+    "-p",
+    "--module-path",
+    "--upgrade-module-path",
+    "--add-modules",
+    "--add-opens",
+    "--add-exports",
+    "--add-reads",
+    "--patch-module",
+    "--limit-modules",
+    "--enable-native-access",
+    "--source",
 ];
 
 /// Whether a variable seems meant for a JVM's launcher.
@@ -25,7 +39,12 @@ pub(super) fn is_options_variable(name: &str, value: &Text) -> bool {
     let names_jvm = name.contains("JAVA") || name.contains("JVM");
     let names_options = ["OPTS", "OPTIONS", "ARGS", "FLAGS"].iter().any(|part| name.contains(part));
     let for_build_tool = ["MAVEN", "GRADLE", "SBT", "ANT"].iter().any(|tool| name.starts_with(tool));
-    names_options && !for_build_tool && (names_jvm || value.words().any(|word| word.as_str().starts_with("-Xm") || word.as_str().starts_with("-XX:")))
+    names_options
+        && !for_build_tool
+        && (names_jvm
+            || value
+                .words()
+                .any(|word| word.as_str().starts_with("-Xm") || word.as_str().starts_with("-XX:")))
 }
 
 fn unquoted(word: Text) -> Text {
@@ -34,23 +53,35 @@ fn unquoted(word: Text) -> Text {
 
 fn file_words(evaluator: &mut Evaluator, command: &Command, name: &Text) -> Vec<Text> {
     let Some(content) = evaluator.read(&command.path(name)) else {
-        return vec![Text::unknown(Gap::flags(Some(command.place_of(name)), format!("the options file `{name}`")))];
+        return vec![Text::unknown(Gap::flags(
+            Some(command.place_of(name)),
+            format!("the options file `{name}`"),
+        ))];
     };
-    content.text().lines().flat_map(|line| line.split('#').next().unwrap_or_default().words().map(unquoted).collect::<Vec<_>>()).collect()
+    content
+        .text()
+        .lines()
+        .flat_map(|line| line.split('#').next().unwrap_or_default().words().map(unquoted).collect::<Vec<_>>())
+        .collect()
 }
 
 /// The words for the JVM, with options files in place, and then the program's name and its arguments.
 fn split_arguments(evaluator: &mut Evaluator, command: &Command, words: &[Text]) -> (Vec<Text>, Vec<Text>) {
-    let (mut options, mut rest, mut files) = (Vec::new(), std::collections::VecDeque::from(words.to_vec()), 0);
+    let (mut options, mut rest, mut files) =
+        (Vec::new(), std::collections::VecDeque::from(words.to_vec()), 0);
     while let Some(word) = rest.pop_front() {
-        if let Some(name) = word.strip_prefix("@").or(word.strip_prefix("-XX:VMOptionsFile=")).filter(|_| files < 16) {
+        if let Some(name) =
+            word.strip_prefix("@").or(word.strip_prefix("-XX:VMOptionsFile=")).filter(|_| files < 16)
+        {
             files += 1;
             file_words(evaluator, command, &name).into_iter().rev().for_each(|word| rest.push_front(word));
         } else if WITH_VALUE.contains(&word.as_str()) {
             rest.pop_front();
         } else if matches!(word.as_str(), "-m" | "--module") {
             break;
-        } else if word.as_str().starts_with('-') && !word.as_str().starts_with("--module=") || word.len() == 1 && word.known().is_none() && !rest.is_empty() {
+        } else if word.as_str().starts_with('-') && !word.as_str().starts_with("--module=")
+            || word.len() == 1 && word.known().is_none() && !rest.is_empty()
+        {
             options.push(word);
         } else {
             rest.push_front(word);
@@ -86,11 +117,28 @@ impl<'c> Start<'c> {
         }
     }
 
-    fn launch(self, evaluator: &mut Evaluator, name: String, sight: Sight, unset: impl Fn(&Evaluator) -> Outcome) {
+    fn launch(
+        self,
+        evaluator: &mut Evaluator,
+        name: String,
+        sight: Sight,
+        unset: impl Fn(&Evaluator) -> Outcome,
+    ) {
         let ignores_typos = self.options.iter().any(|word| word == "-XX:+IgnoreUnrecognizedVMOptions");
-        let is_misspelt = |word: &&Text| word.as_str().starts_with("-XX:") && word.as_str().to_lowercase().contains("preserveframepointer") && !word.as_str().contains([' ', UNKNOWN]) && *word != ON && *word != OFF;
+        let is_misspelt = |word: &&Text| {
+            word.as_str().starts_with("-XX:")
+                && word.as_str().to_lowercase().contains("preserveframepointer")
+                && !word.as_str().contains([' ', UNKNOWN])
+                && *word != ON
+                && *word != OFF
+        };
         for word in self.options.iter().filter(is_misspelt).filter(|_| !ignores_typos) {
-            evaluator.reject(self.command, word, "java", if word.as_str().contains("false") { &[] } else { &[ON] });
+            evaluator.reject(
+                self.command,
+                word,
+                "java",
+                if word.as_str().contains("false") { &[] } else { &[ON] },
+            );
         }
         let (readings, condition) = readings(&self.options);
         let judge = |words: &Vec<Text>| match switches::pair(words, ON, OFF) {
@@ -98,16 +146,34 @@ impl<'c> Start<'c> {
             Switch::Unknown(gap) => Outcome::Unknown(gap),
             Switch::Off(word) => {
                 let overridden = DeadFlag::among(words, ON, "this is applied earlier, and the last one wins");
-                Outcome::lost(self.command.place_of(word), Cause::Flags(vec![word.clone()]), Vec::new(), overridden)
+                Outcome::lost(
+                    self.command.place_of(word),
+                    Cause::Flags(vec![word.clone()]),
+                    Vec::new(),
+                    overridden,
+                )
             }
             Switch::Unset => unset(evaluator),
         };
         let profiling = match evaluator.image.as_ref().filter(|image| image.has_openj9()) {
-            Some(image) => Outcome::Unknown(Gap::flags(Some(image.at), "how OpenJ9 lays out Java frames, which no flag changes")),
+            Some(image) => Outcome::Unknown(Gap::flags(
+                Some(image.at),
+                "how OpenJ9 lays out Java frames, which no flag changes",
+            )),
             None => Outcome::agreed(readings.iter().map(judge), condition.as_ref()),
         };
-        let relevant = self.options.iter().filter(|word| word.as_str().contains("FramePointer") || switches::open_gap(word).is_some()).cloned().collect();
-        let command = Arc::new(CommandLine { variables: self.variables, words: self.command.argv.clone(), relevant, at: self.command.at });
+        let relevant = self
+            .options
+            .iter()
+            .filter(|word| word.as_str().contains("FramePointer") || switches::open_gap(word).is_some())
+            .cloned()
+            .collect();
+        let command = Arc::new(CommandLine {
+            variables: self.variables,
+            words: self.command.argv.clone(),
+            relevant,
+            at: self.command.at,
+        });
         let launches = vec![Launch { runtime: Runtime::Jvm, command, profiling }];
         evaluator.started(Some(Artifact { launches, ..Artifact::new(name, self.command.at) }), sight);
     }
@@ -115,7 +181,14 @@ impl<'c> Start<'c> {
 
 /// The end of a variable's value, if it has one in a file.
 pub(super) fn end_of(command: &Command, variable: &str) -> Option<Site> {
-    Site::beside(&command.env.get(variable)?.words().filter(|word| word.as_str().starts_with('-') && Site::beside(word).is_some()).last()?)
+    Site::beside(
+        &command
+            .env
+            .get(variable)?
+            .words()
+            .filter(|word| word.as_str().starts_with('-') && Site::beside(word).is_some())
+            .last()?,
+    )
 }
 
 pub(super) fn new_variable(evaluator: &Evaluator, name: &str) -> Option<Site> {
@@ -127,45 +200,92 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return Exit::unmodelled(command);
     }
     let (own, program) = split_arguments(evaluator, command, command.args());
-    let Some(main) = program.first().filter(|_| !own.iter().any(|word| matches!(word.as_str(), "-version" | "--version" | "-help"))) else {
+    let Some(main) = program
+        .first()
+        .filter(|_| !own.iter().any(|word| matches!(word.as_str(), "-version" | "--version" | "-help")))
+    else {
         return Exit::unmodelled(command);
     };
     let name = Text::from(path::name(main.as_str())).to_string();
     Start::new(evaluator, command, &READ_BEFORE, &own).launch(evaluator, name, Sight::Seen, |evaluator| {
         // Where `java` comes from the base image, the first word that is the project's own will do.
         let first_own = command.args().iter().find(|word| word.span().is_some()).and_then(Site::before);
-        let sites = [Site::after_program(command), first_own].into_iter().chain(READ_BEFORE.map(|name| end_of(command, name)));
+        let sites = [Site::after_program(command), first_own]
+            .into_iter()
+            .chain(READ_BEFORE.map(|name| end_of(command, name)));
         let at = command.place_of_program();
-        let dead = DeadFlag::among(&program, ON, "after the program's name, this is an argument for the program")
-            .or_else(|| DeadFlag::among(&own, ON, "this is part of another argument, because its variable is in quotes"))
-            .or_else(|| evaluator.dead_flag(ON, at, &command.env));
-        Outcome::lost(at, Cause::Default, sites.chain([new_variable(evaluator, READ_BEFORE[0])]).flatten().collect(), dead)
+        let dead =
+            DeadFlag::among(&program, ON, "after the program's name, this is an argument for the program")
+                .or_else(|| {
+                    DeadFlag::among(
+                        &own,
+                        ON,
+                        "this is part of another argument, because its variable is in quotes",
+                    )
+                })
+                .or_else(|| evaluator.dead_flag(ON, at, &command.env));
+        Outcome::lost(
+            at,
+            Cause::Default,
+            sites.chain([new_variable(evaluator, READ_BEFORE[0])]).flatten().collect(),
+            dead,
+        )
     });
     Exit::unmodelled(command)
 }
 
 /// A JVM that something out of sight starts. Without a known launcher, any options variable counts as read.
-pub(super) fn through(evaluator: &mut Evaluator, command: &Command, launcher: Option<&Launcher>, what: String, sight: Sight) {
+pub(super) fn through(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    launcher: Option<&Launcher>,
+    what: String,
+    sight: Sight,
+) {
     let is_javas_own = |name: &str| READ_BEFORE.contains(&name) || name == READ_AFTER;
-    let guessed = command.env.iter().filter(|(name, value)| is_options_variable(name, value) && !is_javas_own(name)).map(|(name, _)| name);
-    let handed: Vec<&str> = launcher.map_or_else(|| guessed.collect(), |launcher| launcher.variables.to_vec());
-    let javas_own = &READ_BEFORE[usize::from(launcher.is_some_and(|launcher| launcher.unsets_tool_options))..];
+    let guessed = command
+        .env
+        .iter()
+        .filter(|(name, value)| is_options_variable(name, value) && !is_javas_own(name))
+        .map(|(name, _)| name);
+    let handed: Vec<&str> =
+        launcher.map_or_else(|| guessed.collect(), |launcher| launcher.variables.to_vec());
+    let javas_own =
+        &READ_BEFORE[usize::from(launcher.is_some_and(|launcher| launcher.unsets_tool_options))..];
     let read: Vec<&str> = javas_own.iter().chain(&handed).copied().collect();
     // Many start scripts pass options of their own command line on, some behind `-J`.
-    let own: Vec<Text> = command.args().iter().map(|word| word.strip_prefix("-J").unwrap_or(word.clone())).filter(|word| word.as_str().starts_with("-XX:")).collect();
-    let name = Some(Text::from(command.program()).to_string()).filter(|name| !name.is_empty()).unwrap_or("the JVM".to_owned());
+    let own: Vec<Text> = command
+        .args()
+        .iter()
+        .map(|word| word.strip_prefix("-J").unwrap_or(word.clone()))
+        .filter(|word| word.as_str().starts_with("-XX:"))
+        .collect();
+    let name = Some(Text::from(command.program()).to_string())
+        .filter(|name| !name.is_empty())
+        .unwrap_or("the JVM".to_owned());
     Start::new(evaluator, command, &read, &own).launch(evaluator, name, sight, |evaluator| {
         let set = read.iter().rev().find_map(|name| command.env.get(name)?.extent(..));
         let at = set.unwrap_or(command.at);
         let creatable = handed.last().filter(|_| launcher.is_some() || set.is_none()).or(javas_own.first());
-        let sites = read.iter().rev().filter_map(|name| end_of(command, name)).chain(creatable.and_then(|name| new_variable(evaluator, name)));
-        Outcome::lost(at, Cause::Unseen(what.clone()), sites.collect(), evaluator.dead_flag(ON, at, &command.env))
+        let sites = read
+            .iter()
+            .rev()
+            .filter_map(|name| end_of(command, name))
+            .chain(creatable.and_then(|name| new_variable(evaluator, name)));
+        Outcome::lost(
+            at,
+            Cause::Unseen(what.clone()),
+            sites.collect(),
+            evaluator.dead_flag(ON, at, &command.env),
+        )
     });
 }
 
 pub(super) fn native_image(evaluator: &mut Evaluator, command: &Command) -> Exit {
     const KEEP: &str = "-H:+PreserveFramePointer";
-    let inline = |word: &Text| word.strip_prefix("@").map_or(vec![word.clone()], |name| file_words(evaluator, command, &name));
+    let inline = |word: &Text| {
+        word.strip_prefix("@").map_or(vec![word.clone()], |name| file_words(evaluator, command, &name))
+    };
     let mut words: Vec<Text> = command.args().iter().flat_map(inline).collect();
     words.splice(..0, command.env.get("NATIVE_IMAGE_OPTIONS").iter().flat_map(|options| options.words()));
     let value = |option: &str| words.windows(2).rfind(|pair| pair[0] == *option).map(|pair| pair[1].clone());
@@ -176,8 +296,15 @@ pub(super) fn native_image(evaluator: &mut Evaluator, command: &Command) -> Exit
     let frames = match switches::pair(&words, KEEP, "-H:-PreserveFramePointer") {
         Switch::On(_) => Outcome::Kept,
         Switch::Unknown(gap) => Outcome::Unknown(gap),
-        Switch::Off(word) => Outcome::lost(command.place_of(word), Cause::Flags(vec![word.clone()]), Vec::new(), None),
-        Switch::Unset => Outcome::lost(command.place_of_program(), Cause::Default, Site::after_program(command).into_iter().collect(), None),
+        Switch::Off(word) => {
+            Outcome::lost(command.place_of(word), Cause::Flags(vec![word.clone()]), Vec::new(), None)
+        }
+        Switch::Unset => Outcome::lost(
+            command.place_of_program(),
+            Cause::Default,
+            Site::after_program(command).into_iter().collect(),
+            None,
+        ),
     };
     let (language, target) = (Language::NativeImage, evaluator.machine.target(None));
     let libc = words.iter().find(|word| *word == "--libc=musl");
@@ -185,9 +312,19 @@ pub(super) fn native_image(evaluator: &mut Evaluator, command: &Command) -> Exit
         source: value("-jar").unwrap_or_default().to_string(),
         folder: evaluator.shown_folder(&command.cwd),
         language,
-        command: command.line(words.iter().filter(|word| word.as_str().contains("FramePointer")).cloned().collect()),
-        code: evaluator.machine.arches(target.as_ref()).into_iter().map(|arch| Code::with_frames(arch, frames.clone())).collect(),
-        musl: libc.map(|word| crate::facts::Musl { at: command.place_of(word), name: word.to_string(), is_image: false }),
+        command: command
+            .line(words.iter().filter(|word| word.as_str().contains("FramePointer")).cloned().collect()),
+        code: evaluator
+            .machine
+            .arches(target.as_ref())
+            .into_iter()
+            .map(|arch| Code::with_frames(arch, frames.clone()))
+            .collect(),
+        musl: libc.map(|word| crate::facts::Musl {
+            at: command.place_of(word),
+            name: word.to_string(),
+            is_image: false,
+        }),
         debug_info: None,
         compiler: Compiler { language, program: Program::of(command) },
         pinned: target.is_some(),

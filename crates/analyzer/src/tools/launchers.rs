@@ -14,7 +14,11 @@ pub(super) struct Launcher {
     pub unsets_tool_options: bool,
 }
 
-const fn launcher(title: &'static str, scripts: &'static [&'static str], variables: &'static [&'static str]) -> Launcher {
+const fn launcher(
+    title: &'static str,
+    scripts: &'static [&'static str],
+    variables: &'static [&'static str],
+) -> Launcher {
     Launcher { title, scripts, variables, unsets_tool_options: false }
 }
 
@@ -22,13 +26,26 @@ const JVM_LAUNCHERS: &[Launcher] = &[
     launcher("Tomcat's launcher", &["catalina.sh"], &["JAVA_OPTS", "CATALINA_OPTS"]),
     launcher("Jetty's launcher", &["jetty.sh"], &["JAVA_OPTIONS"]),
     launcher("Keycloak's launcher", &["kc.sh"], &["JAVA_OPTS", "JAVA_OPTS_APPEND"]),
-    launcher("Kafka's launcher", &["kafka-server-start.sh", "kafka-server-start", "connect-distributed.sh"], &["KAFKA_HEAP_OPTS", "KAFKA_JVM_PERFORMANCE_OPTS", "KAFKA_OPTS"]),
+    launcher(
+        "Kafka's launcher",
+        &["kafka-server-start.sh", "kafka-server-start", "connect-distributed.sh"],
+        &["KAFKA_HEAP_OPTS", "KAFKA_JVM_PERFORMANCE_OPTS", "KAFKA_OPTS"],
+    ),
     launcher("Cassandra's launcher", &["cassandra"], &["JVM_OPTS", "JVM_EXTRA_OPTS"]),
     launcher("ZooKeeper's launcher", &["zkServer.sh"], &["SERVER_JVMFLAGS", "JVMFLAGS"]),
     launcher("WildFly's launcher", &["standalone.sh"], &["JAVA_OPTS", "PREPEND_JAVA_OPTS"]),
-    Launcher { unsets_tool_options: true, ..launcher("Elasticsearch's launcher", &["elasticsearch", "eswrapper"], &["ES_JAVA_OPTS"]) },
-    Launcher { unsets_tool_options: true, ..launcher("OpenSearch's launcher", &["opensearch"], &["OPENSEARCH_JAVA_OPTS"]) },
-    Launcher { unsets_tool_options: true, ..launcher("Logstash's launcher", &["logstash"], &["LS_JAVA_OPTS"]) },
+    Launcher {
+        unsets_tool_options: true,
+        ..launcher("Elasticsearch's launcher", &["elasticsearch", "eswrapper"], &["ES_JAVA_OPTS"])
+    },
+    Launcher {
+        unsets_tool_options: true,
+        ..launcher("OpenSearch's launcher", &["opensearch"], &["OPENSEARCH_JAVA_OPTS"])
+    },
+    Launcher {
+        unsets_tool_options: true,
+        ..launcher("Logstash's launcher", &["logstash"], &["LS_JAVA_OPTS"])
+    },
 ];
 /// `JAVA_OPTS` replaces all of this launcher's tuning, and switches `JAVA_OPTS_APPEND` off.
 const UBI: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS_APPEND"]);
@@ -37,15 +54,33 @@ const FABRIC8: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTIO
 const MAVEN: Launcher = launcher("Maven", &[], &["MAVEN_OPTS"]);
 const GRADLE_START_SCRIPT: Launcher = launcher("Gradle's start script", &[], &["JAVA_OPTS"]);
 
-const NODE_LAUNCHERS: &[&str] = &["forever", "nest", "next", "nodemon", "npx", "nuxt", "pm2", "pm2-runtime", "pm2-docker", "remix-serve", "ts-node", "tsx"];
+const NODE_LAUNCHERS: &[&str] = &[
+    "forever",
+    "nest",
+    "next",
+    "nodemon",
+    "npx",
+    "nuxt",
+    "pm2",
+    "pm2-runtime",
+    "pm2-docker",
+    "remix-serve",
+    "ts-node",
+    "tsx",
+];
 /// Programs that are no JVM and no Node, whatever image they run in.
-const OTHER_PROGRAMS: &[&str] = &["bun", "caddy", "cron", "crond", "deno", "gunicorn", "httpd", "jshell", "nginx", "perl", "php", "php-fpm", "python", "python3", "ruby", "sshd", "uvicorn"];
+const OTHER_PROGRAMS: &[&str] = &[
+    "bun", "caddy", "cron", "crond", "deno", "gunicorn", "httpd", "jshell", "nginx", "perl", "php",
+    "php-fpm", "python", "python3", "ruby", "sshd", "uvicorn",
+];
 
 pub(super) fn model_for(script: &str) -> Option<Model> {
-    let is_known = script == "run-java.sh" || JVM_LAUNCHERS.iter().any(|launcher| launcher.scripts.contains(&script));
+    let is_known =
+        script == "run-java.sh" || JVM_LAUNCHERS.iter().any(|launcher| launcher.scripts.contains(&script));
     is_known.then_some(|evaluator, command| {
         // A project's own script of the same name says more than the table.
-        let own = evaluator.peek(&command.path(&command.argv[0])).filter(|content| content.as_str().len() < 4096);
+        let own =
+            evaluator.peek(&command.path(&command.argv[0])).filter(|content| content.as_str().len() < 4096);
         match own {
             Some(content) => crate::eval::shell::run_file(evaluator, &content, command),
             None => evaluator.run_unknown(command),
@@ -67,8 +102,14 @@ fn known_launcher(evaluator: &Evaluator, command: &Command) -> Option<&'static L
 
 /// A service's command that has no model.
 pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let starts_service = |word: &Text| matches!(path::name(word.as_str()), "java" | "node" | "npm" | "yarn" | "pnpm");
-    let after_dashes = command.args().iter().position(|word| word == "--").map(|at| at + 1).filter(|&at| at < command.args().len());
+    let starts_service =
+        |word: &Text| matches!(path::name(word.as_str()), "java" | "node" | "npm" | "yarn" | "pnpm");
+    let after_dashes = command
+        .args()
+        .iter()
+        .position(|word| word == "--")
+        .map(|at| at + 1)
+        .filter(|&at| at < command.args().len());
     if let Some(at) = command.args().iter().position(starts_service).or(after_dashes) {
         return evaluator.run(&command.with_argv(command.args()[at..].to_vec()));
     }
@@ -92,14 +133,20 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
 /// The service may be a file that the image takes from its context, where the project does not hold it.
 fn built_outside(evaluator: &mut Evaluator, command: &Command) {
     let program = &command.argv[0];
-    let folders = if program.as_str().contains('/') { vec![command.cwd.as_str()] } else { command.env.get("PATH").map_or("", Text::as_str).split(':').collect() };
-    let copied = folders.into_iter().find_map(|folder| match evaluator.find(&path::join(folder, program.as_str())) {
-        Found::Unknown(Some(Hidden { at, downloaded: false })) => Some(at),
-        _ => None,
-    });
+    let folders = if program.as_str().contains('/') {
+        vec![command.cwd.as_str()]
+    } else {
+        command.env.get("PATH").map_or("", Text::as_str).split(':').collect()
+    };
+    let copied =
+        folders.into_iter().find_map(|folder| match evaluator.find(&path::join(folder, program.as_str())) {
+            Found::Unknown(Some(Hidden { at, downloaded: false })) => Some(at),
+            _ => None,
+        });
     let artifact = copied.map(|at| {
         let name = Text::from(command.program()).to_string();
-        let gaps = vec![Gap::flags(Some(at), format!("the build of `{name}`, which happens outside the image"))];
+        let gaps =
+            vec![Gap::flags(Some(at), format!("the build of `{name}`, which happens outside the image"))];
         Artifact { gaps, ..Artifact::new(name, at) }
     });
     evaluator.started(artifact, Sight::Guessed);

@@ -13,7 +13,19 @@ const NATIVE_STACK: &str = "--interpreted-frames-native-stack";
 /// Either of these makes interpreted functions show up under their own frames.
 const SWITCHES: [&str; 2] = ["interpreted-frames-native-stack", "perf-prof"];
 const VARIABLE: &str = "NODE_OPTIONS";
-const WITH_VALUE: &[&str] = &["-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions", "--env-file", "--title", "--inspect-port", "--icu-data-dir"];
+const WITH_VALUE: &[&str] = &[
+    "-r",
+    "--require",
+    "--import",
+    "--loader",
+    "--experimental-loader",
+    "-C",
+    "--conditions",
+    "--env-file",
+    "--title",
+    "--inspect-port",
+    "--icu-data-dir",
+];
 const NO_SERVICE: &[&str] = &["-e", "--eval", "-p", "--print", "-v", "--version", "-c", "--check", "--test"];
 
 /// V8 takes one dash or two, and underscores for dashes.
@@ -23,20 +35,31 @@ fn normal(word: &str) -> String {
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let (args, mut count) = (command.args(), 0);
-    while let Some(word) = args.get(count).filter(|word| word.as_str().starts_with('-') || word.len() == 1 && word.known().is_none() && count + 1 < args.len()) {
+    while let Some(word) = args.get(count).filter(|word| {
+        word.as_str().starts_with('-') || word.len() == 1 && word.known().is_none() && count + 1 < args.len()
+    }) {
         count += 1 + usize::from(WITH_VALUE.contains(&word.as_str()));
     }
     let (own, program) = args.split_at(count.min(args.len()));
     let is_service = evaluator.is_launching() && !own.iter().any(|word| NO_SERVICE.contains(&word.as_str()));
     let Some(script) = program.first().filter(|_| is_service) else { return Exit::unmodelled(command) };
     let mut command = command.clone();
-    if let Some(options) = from_env_file(evaluator, &command, own).filter(|_| command.env.get(VARIABLE).is_none()) {
+    if let Some(options) =
+        from_env_file(evaluator, &command, own).filter(|_| command.env.get(VARIABLE).is_none())
+    {
         command.env.set(VARIABLE, options);
     }
     let first_own = args.iter().find(|word| word.span().is_some()).and_then(Site::before);
-    let sites = [Site::after_program(&command), first_own, end_of(&command, VARIABLE), new_variable(evaluator, VARIABLE)];
+    let sites = [
+        Site::after_program(&command),
+        first_own,
+        end_of(&command, VARIABLE),
+        new_variable(evaluator, VARIABLE),
+    ];
     let at = command.place_of_program();
-    let dead = DeadFlag::among(program, NATIVE_STACK, "after the script's name, this is an argument for the script").or_else(|| evaluator.dead_flag(NATIVE_STACK, at, &command.env));
+    let dead =
+        DeadFlag::among(program, NATIVE_STACK, "after the script's name, this is an argument for the script")
+            .or_else(|| evaluator.dead_flag(NATIVE_STACK, at, &command.env));
     let unset = Outcome::lost(at, Cause::Default, sites.into_iter().flatten().collect(), dead);
     launch(evaluator, &command, own, Text::from(path::name(script.as_str())).to_string(), Sight::Seen, unset);
     Exit::unmodelled(&command)
@@ -45,28 +68,49 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
 fn from_env_file(evaluator: &mut Evaluator, command: &Command, own: &[Text]) -> Option<Text> {
     let detached = own.windows(2).find(|pair| pair[0] == *"--env-file").map(|pair| pair[1].clone());
     let file = own.iter().find_map(|word| word.strip_prefix("--env-file=")).or(detached)?;
-    let value = evaluator.peek(&command.path(&file))?.text().lines().filter_map(|line| line.strip_prefix("NODE_OPTIONS=")).last()?;
+    let value = evaluator
+        .peek(&command.path(&file))?
+        .text()
+        .lines()
+        .filter_map(|line| line.strip_prefix("NODE_OPTIONS="))
+        .last()?;
     Some(value.sub(value.as_str().trim().trim_matches(['"', '\''])))
 }
 
 /// A Node process that something out of sight starts. It inherits `NODE_OPTIONS`.
 pub(super) fn through(evaluator: &mut Evaluator, command: &Command, what: String, sight: Sight) {
-    let detached = command.args().windows(2).filter(|pair| pair[0] == *"--node-args").map(|pair| pair[1].clone());
+    let detached =
+        command.args().windows(2).filter(|pair| pair[0] == *"--node-args").map(|pair| pair[1].clone());
     let passed = command.args().iter().filter_map(|word| word.strip_prefix("--node-args=")).chain(detached);
     let own: Vec<Text> = passed.flat_map(|words| words.words().collect::<Vec<_>>()).collect();
-    let at = command.env.get(VARIABLE).and_then(|value| value.extent(..)).unwrap_or(command.place_of_program());
-    let sites = [end_of(command, VARIABLE), new_variable(evaluator, VARIABLE)].into_iter().flatten().collect();
-    let unset = Outcome::lost(at, Cause::Unseen(what), sites, evaluator.dead_flag(NATIVE_STACK, at, &command.env));
-    let name = Some(Text::from(command.program()).to_string()).filter(|name| !name.is_empty()).unwrap_or("node".to_owned());
+    let at =
+        command.env.get(VARIABLE).and_then(|value| value.extent(..)).unwrap_or(command.place_of_program());
+    let sites =
+        [end_of(command, VARIABLE), new_variable(evaluator, VARIABLE)].into_iter().flatten().collect();
+    let unset =
+        Outcome::lost(at, Cause::Unseen(what), sites, evaluator.dead_flag(NATIVE_STACK, at, &command.env));
+    let name = Some(Text::from(command.program()).to_string())
+        .filter(|name| !name.is_empty())
+        .unwrap_or("node".to_owned());
     launch(evaluator, command, &own, name, sight, unset);
 }
 
-fn launch(evaluator: &mut Evaluator, command: &Command, own: &[Text], name: String, sight: Sight, unset: Outcome) {
+fn launch(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    own: &[Text],
+    name: String,
+    sight: Sight,
+    unset: Outcome,
+) {
     let variable = command.env.get(VARIABLE);
-    let options: Vec<Text> = variable.iter().flat_map(|value| value.words()).chain(own.iter().cloned()).collect();
+    let options: Vec<Text> =
+        variable.iter().flat_map(|value| value.words()).chain(own.iter().cloned()).collect();
     for word in &options {
         match normal(word.as_str()).strip_suffix("=true") {
-            Some("interpreted-frames-native-stack") => evaluator.reject(command, word, "node", &[NATIVE_STACK]),
+            Some("interpreted-frames-native-stack") => {
+                evaluator.reject(command, word, "node", &[NATIVE_STACK])
+            }
             Some("perf-prof") => evaluator.reject(command, word, "node", &["--perf-prof"]),
             Some("perf-basic-prof") => evaluator.reject(command, word, "node", &["--perf-basic-prof"]),
             _ => {}
@@ -83,7 +127,9 @@ fn launch(evaluator: &mut Evaluator, command: &Command, own: &[Text], name: Stri
         match states {
             [Switch::On(_), _] | [_, Switch::On(_)] => Outcome::Kept,
             [Switch::Unknown(gap), _] | [_, Switch::Unknown(gap)] => Outcome::Unknown(gap),
-            [Switch::Off(word), _] => Outcome::lost(command.place_of(word), Cause::Flags(vec![word.clone()]), Vec::new(), None),
+            [Switch::Off(word), _] => {
+                Outcome::lost(command.place_of(word), Cause::Flags(vec![word.clone()]), Vec::new(), None)
+            }
             _ => unset.clone(),
         }
     };

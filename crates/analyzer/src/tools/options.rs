@@ -45,12 +45,17 @@ fn read(args: &[Text], with_value: &str, stops_at_operand: bool) -> Parsed {
     while let Some(word) = words.next() {
         let mut give = |name: String, attached: Option<Text>| {
             let next = (attached.is_none() && takes_value(&name)).then(|| words.next().cloned()).flatten();
-            parsed.options.push(Given { name, words: std::iter::once(word.clone()).chain(next.clone()).collect(), value: attached.or(next) });
+            parsed.options.push(Given {
+                name,
+                words: std::iter::once(word.clone()).chain(next.clone()).collect(),
+                value: attached.or(next),
+            });
         };
         if word == "--" {
             parsed.operands.extend(words.by_ref().cloned());
         } else if word.as_str().starts_with("--") {
-            let (name, attached) = word.split_once('=').map_or((word.clone(), None), |(name, value)| (name, Some(value)));
+            let (name, attached) =
+                word.split_once('=').map_or((word.clone(), None), |(name, value)| (name, Some(value)));
             give(name.as_str().to_owned(), attached);
         } else if word.len() > 1 && word.as_str().starts_with('-') {
             for (at, letter) in word.as_str().char_indices().skip(1) {

@@ -4,7 +4,13 @@ use crate::eval::{Command, Evaluator, Exit};
 use crate::source::Text;
 
 pub(super) fn echo(_: &mut Evaluator, command: &Command) -> Exit {
-    let is_option = |word: &&Text| word.len() > 1 && word.as_str().strip_prefix('-').is_some_and(|letters| letters.chars().all(|letter| "neE".contains(letter)));
+    let is_option = |word: &&Text| {
+        word.len() > 1
+            && word
+                .as_str()
+                .strip_prefix('-')
+                .is_some_and(|letters| letters.chars().all(|letter| "neE".contains(letter)))
+    };
     let (options, words) = command.args().split_at(command.args().iter().take_while(is_option).count());
     let has = |letter: char| options.iter().any(|option| option.as_str().contains(letter));
     let mut line = Text::join(words, " ");
@@ -23,7 +29,9 @@ pub(crate) fn unescape(text: &Text) -> Text {
     let (mut plain, mut done) = (Text::default(), 0);
     while let Some(at) = text.as_str().get(done..).and_then(|rest| rest.find('\\')).map(|at| done + at) {
         plain.push_slice(text, done..at);
-        let meaning = [("n", "\n"), ("t", "\t"), ("\\", "\\"), ("\"", "\"")].into_iter().find(|(letter, _)| text.as_str()[at + 1..].starts_with(letter));
+        let meaning = [("n", "\n"), ("t", "\t"), ("\\", "\\"), ("\"", "\"")]
+            .into_iter()
+            .find(|(letter, _)| text.as_str()[at + 1..].starts_with(letter));
         plain.push_str(meaning.map_or("\\", |(_, meaning)| meaning));
         done = at + 1 + usize::from(meaning.is_some());
     }
@@ -39,7 +47,9 @@ pub(crate) fn format(template: &Text, mut values: &[Text]) -> Text {
         while let Some(at) = template.as_str()[done..].find('%').map(|at| done + at) {
             output.push_slice(&template, done..at);
             let rest = &template.as_str()[at + 1..];
-            let Some(length) = rest.find(|next: char| next.is_ascii_alphabetic() || next == '%') else { break };
+            let Some(length) = rest.find(|next: char| next.is_ascii_alphabetic() || next == '%') else {
+                break;
+            };
             done = at + length + 2;
             match rest.as_bytes()[length] {
                 b'%' => output.push_str("%"),

@@ -42,7 +42,13 @@ fn until(text: &str, delimiter: char) -> Option<(&str, &str)> {
 }
 
 fn parse(script: &Text, extended: bool) -> Option<Vec<Step>> {
-    let compile = |posix: &str| RegexBuilder::new(&modern(posix, extended)).size_limit(1 << 16).build().ok().filter(|_| !posix.contains(crate::source::UNKNOWN));
+    let compile = |posix: &str| {
+        RegexBuilder::new(&modern(posix, extended))
+            .size_limit(1 << 16)
+            .build()
+            .ok()
+            .filter(|_| !posix.contains(crate::source::UNKNOWN))
+    };
     let (mut steps, mut rest) = (Vec::new(), script.as_str());
     loop {
         rest = rest.trim_start_matches([';', ' ', '\n']);
@@ -66,7 +72,10 @@ fn parse(script: &Text, extended: bool) -> Option<Vec<Step>> {
         let flags;
         (flags, rest) = after.split_at(after.find([';', '\n']).unwrap_or(after.len()));
         flags.trim().chars().all(|flag| "gp".contains(flag)).then_some(())?;
-        steps.push(Step { address, substitution: Some((compile(posix)?, script.sub(with), flags.to_owned())) });
+        steps.push(Step {
+            address,
+            substitution: Some((compile(posix)?, script.sub(with), flags.to_owned())),
+        });
     }
 }
 
@@ -80,7 +89,9 @@ fn substitute(line: &Text, regex: &Regex, with: &Text, every: bool) -> Text {
         while let Some((at, character)) = characters.next() {
             match (character, (character == '\\').then(|| characters.next()).flatten()) {
                 ('&', _) => result.push_slice(line, group(0)),
-                (_, Some((_, digit @ '0'..='9'))) => result.push_slice(line, group(digit as usize - '0' as usize)),
+                (_, Some((_, digit @ '0'..='9'))) => {
+                    result.push_slice(line, group(digit as usize - '0' as usize))
+                }
                 (_, Some((_, 'n'))) => result.push_str("\n"),
                 (_, Some((at, _))) => result.push_slice(with, at..=at),
                 (_, None) => result.push_slice(with, at..=at),
@@ -95,7 +106,9 @@ fn edit(evaluator: &mut Evaluator, steps: &[Step], input: &Text, quiet: bool) ->
     let mut printed = Vec::new();
     'lines: for mut line in input.lines() {
         for step in steps {
-            if !evaluator.spend(1 + line.len() / 16) || step.address.as_ref().is_some_and(|address| !address.is_match(line.as_str())) {
+            if !evaluator.spend(1 + line.len() / 16)
+                || step.address.as_ref().is_some_and(|address| !address.is_match(line.as_str()))
+            {
                 continue;
             }
             let Some((regex, with, flags)) = &step.substitution else { continue 'lines };
@@ -110,15 +123,23 @@ fn edit(evaluator: &mut Evaluator, steps: &[Step], input: &Text, quiet: bool) ->
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let args: Vec<Text> = command.args().iter().map(|word| if word.as_str().starts_with("-i.") { "-i".into() } else { word.clone() }).collect();
+    let args: Vec<Text> = command
+        .args()
+        .iter()
+        .map(|word| if word.as_str().starts_with("-i.") { "-i".into() } else { word.clone() })
+        .collect();
     let parsed = options::parse(&args, "-e -f --expression");
     let given: Vec<&Text> = parsed.values(&["-e", "--expression"]).collect();
     let files = &parsed.operands[usize::from(given.is_empty()).min(parsed.operands.len())..];
-    let script = Text::join(given.into_iter().chain(parsed.operands.first().filter(|_| files.len() < parsed.operands.len())), "\n");
+    let script = Text::join(
+        given.into_iter().chain(parsed.operands.first().filter(|_| files.len() < parsed.operands.len())),
+        "\n",
+    );
     let steps = parse(&script, parsed.has(&["-E", "-r"])).filter(|_| !parsed.has(&["-f"]));
     if !parsed.has(&["-i", "--in-place"]) {
         let input = filters::input(evaluator, command, files);
-        let unknown = || Text::unknown(Gap::result_of(Some(command.at), "the output of `sed`", [&input, &script]));
+        let unknown =
+            || Text::unknown(Gap::result_of(Some(command.at), "the output of `sed`", [&input, &script]));
         let is_readable = input.known().is_some() || input.len() > 2 && !parsed.has(&["-n"]);
         return match steps.filter(|_| is_readable) {
             Some(steps) => filters::print_lines(edit(evaluator, &steps, &input, parsed.has(&["-n"]))),

@@ -5,7 +5,8 @@ use crate::eval::shell::arithmetic;
 use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::Text;
 
-const COMPARISONS: &[(&str, &str)] = &[("-eq", "=="), ("-ne", "!="), ("-lt", "<"), ("-le", "<="), ("-gt", ">"), ("-ge", ">=")];
+const COMPARISONS: &[(&str, &str)] =
+    &[("-eq", "=="), ("-ne", "!="), ("-lt", "<"), ("-le", "<="), ("-gt", ">"), ("-ge", ">=")];
 
 pub(crate) trait Operands {
     const AND: &'static str;
@@ -23,10 +24,14 @@ pub(crate) fn evaluate<O: Operands>(operands: &mut O) -> Option<bool> {
 }
 
 fn alternatives<O: Operands>(operands: &mut O, at: &mut usize, depth: usize) -> Option<bool> {
-    let both = |first: Option<bool>, second: Option<bool>| if first == Some(false) || second == Some(false) { Some(false) } else { first.and(second) };
+    let both = |first: Option<bool>, second: Option<bool>| {
+        if first == Some(false) || second == Some(false) { Some(false) } else { first.and(second) }
+    };
     let not = |value: Option<bool>| value.map(|value| !value);
     let (mut none, mut all) = (Some(true), primary(operands, at, depth));
-    while let Some(is_or) = operands.operator(*at).filter(|word| [O::AND, O::OR].contains(word)).map(|word| word == O::OR) {
+    while let Some(is_or) =
+        operands.operator(*at).filter(|word| [O::AND, O::OR].contains(word)).map(|word| word == O::OR)
+    {
         *at += 1;
         let next = primary(operands, at, depth);
         (none, all) = if is_or { (both(none, not(all)), next) } else { (none, both(all, next)) };
@@ -38,7 +43,8 @@ fn primary<O: Operands>(operands: &mut O, at: &mut usize, depth: usize) -> Optio
     let (start, left) = (*at, operands.count().saturating_sub(*at));
     let word = |index: usize| operands.operator(index).unwrap_or_default().to_owned();
     let (first, second) = (word(start), word(start + 1));
-    let is_binary = matches!(second.as_str(), "=" | "==" | "!=" | "=~" | "<" | ">" | "-nt" | "-ot" | "-ef") || COMPARISONS.iter().any(|(name, _)| *name == second);
+    let is_binary = matches!(second.as_str(), "=" | "==" | "!=" | "=~" | "<" | ">" | "-nt" | "-ot" | "-ef")
+        || COMPARISONS.iter().any(|(name, _)| *name == second);
     *at += 1;
     if depth > crate::syntax::MAX_NESTING {
         None
@@ -63,7 +69,12 @@ pub(crate) fn is_file_test(operator: &str) -> bool {
     matches!(operator, "-e" | "-f" | "-d" | "-r" | "-s" | "-w" | "-x")
 }
 
-pub(crate) fn unary(evaluator: &mut Evaluator, command: &Command, operator: &str, operand: &Text) -> Option<bool> {
+pub(crate) fn unary(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    operator: &str,
+    operand: &Text,
+) -> Option<bool> {
     match operator {
         "-z" | "-n" => Text::equals(operand, &Text::default()).map(|empty| empty == (operator == "-z")),
         "-t" | "-L" | "-h" | "-p" => Some(false),
@@ -72,7 +83,13 @@ pub(crate) fn unary(evaluator: &mut Evaluator, command: &Command, operator: &str
         _ => match evaluator.find(&command.path(operand)) {
             Found::Here(Entry::Folder) => Some(operator != "-f"),
             Found::Here(_) => Some(operator != "-d"),
-            Found::Unknown(None) if operator != "-d" && operand.as_str().contains("bin/") && super::is_known_program(operand) => Some(true),
+            Found::Unknown(None)
+                if operator != "-d"
+                    && operand.as_str().contains("bin/")
+                    && super::is_known_program(operand) =>
+            {
+                Some(true)
+            }
             other => other.exists(),
         },
     }
@@ -125,7 +142,9 @@ impl Operands for Words<'_, '_> {
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let words = &command.args()[..command.args().len().saturating_sub(usize::from(command.program() == "["))];
     // An unquoted variable that is empty leaves a comparison without one side, which is an error.
-    if words.len() == 2 && words.iter().any(|word| matches!(word.as_str(), "=" | "==" | "!=" | "-eq" | "-ne" | "-gt" | "-lt")) {
+    if words.len() == 2
+        && words.iter().any(|word| matches!(word.as_str(), "=" | "==" | "!=" | "-eq" | "-ne" | "-gt" | "-lt"))
+    {
         return Exit::failure();
     }
     Status::from(evaluate(&mut Words { evaluator, command, words })).into()

@@ -14,21 +14,40 @@ use crate::source::{Gap, Text, path};
 
 /// Build tools with no model, each with the first arguments that make it build; none means any.
 const UNMODELLED: &[(&str, &[&str])] = &[
-    ("meson", &["compile", "install"]), ("scons", &[]), ("b2", &[]), ("waf", &[]), ("xmake", &[]), ("buck2", &["build"]),
-    ("dpkg-buildpackage", &[]), ("debuild", &[]), ("rpmbuild", &[]), ("tinygo", &["build"]), ("gccgo", &[]), ("ninja", &[]),
-    ("cargo", &["build", "install"]), ("go", &["build", "install"]), ("cmake", &["--build"]), ("bazel", &["build"]),
+    ("meson", &["compile", "install"]),
+    ("scons", &[]),
+    ("b2", &[]),
+    ("waf", &[]),
+    ("xmake", &[]),
+    ("buck2", &["build"]),
+    ("dpkg-buildpackage", &[]),
+    ("debuild", &[]),
+    ("rpmbuild", &[]),
+    ("tinygo", &["build"]),
+    ("gccgo", &[]),
+    ("ninja", &[]),
+    ("cargo", &["build", "install"]),
+    ("go", &["build", "install"]),
+    ("cmake", &["--build"]),
+    ("bazel", &["build"]),
 ];
 /// Goals that compile nothing.
-const IDLE_GOALS: &[&str] = &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall"];
+const IDLE_GOALS: &[&str] =
+    &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall"];
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     UNMODELLED.iter().any(|(name, _)| *name == program).then_some(unmodelled_tool)
 }
 
 fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let verbs = UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
+    let verbs =
+        UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
     if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version"]) {
-        unknown_build(evaluator, command, format!("what `{}` builds, since fpguard has no model of it", command.program()));
+        unknown_build(
+            evaluator,
+            command,
+            format!("what `{}` builds, since fpguard has no model of it", command.program()),
+        );
     }
     Exit::unmodelled(command)
 }
@@ -40,7 +59,9 @@ pub(crate) fn unknown_build(evaluator: &mut Evaluator, command: &Command, what: 
 /// A program with no model. A generator among them may leave a makefile.
 pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let program = command.argv.first().map(|program| command.path(program)).unwrap_or_default();
-    if matches!(command.program(), "config" | "Configure") && matches!(evaluator.find(&program), Found::Unknown(Some(_))) {
+    if matches!(command.program(), "config" | "Configure")
+        && matches!(evaluator.find(&program), Found::Unknown(Some(_)))
+    {
         return configure(evaluator, command);
     }
     Exit::unmodelled(command)
@@ -60,24 +81,53 @@ pub(crate) struct Handed {
 impl Handed {
     /// The flags variables among `NAME=value` arguments and in the environment.
     pub fn variables(command: &Command) -> Vec<(String, Text)> {
-        let value = |name: &str| command.args().iter().rev().find_map(|word| word.strip_prefix(name)?.strip_prefix("=")).or_else(|| command.env.get(name).cloned());
-        ["CPPFLAGS", "CFLAGS", "CXXFLAGS"].into_iter().filter_map(|name| Some((name.to_owned(), value(name)?))).collect()
+        let value = |name: &str| {
+            command
+                .args()
+                .iter()
+                .rev()
+                .find_map(|word| word.strip_prefix(name)?.strip_prefix("="))
+                .or_else(|| command.env.get(name).cloned())
+        };
+        ["CPPFLAGS", "CFLAGS", "CXXFLAGS"]
+            .into_iter()
+            .filter_map(|name| Some((name.to_owned(), value(name)?)))
+            .collect()
     }
 
     pub fn build(&self, evaluator: &mut Evaluator, command: &Command, more: &[Text]) {
         if !self.is_downloaded {
-            return unknown_build(evaluator, &self.command, format!("the build that `{}` sets up", self.command.program()));
+            return unknown_build(
+                evaluator,
+                &self.command,
+                format!("the build that `{}` sets up", self.command.program()),
+            );
         }
-        let handed: Vec<Text> = self.flags.iter().map(|(_, value)| value).chain(more).flat_map(|value| value.words()).collect();
+        let handed: Vec<Text> =
+            self.flags.iter().map(|(_, value)| value).chain(more).flat_map(|value| value.words()).collect();
         let has_level = handed.iter().any(|word| word.as_str().starts_with("-O"));
-        let options: Vec<Text> = Text::from(if has_level { "" } else { self.defaults }).words().chain(handed.iter().cloned()).collect();
+        let options: Vec<Text> = Text::from(if has_level { "" } else { self.defaults })
+            .words()
+            .chain(handed.iter().cloned())
+            .collect();
         let (language, target) = (Language::C, evaluator.machine.target(None));
         let mut code = cc::judge_options(evaluator, &self.command, &options, language, target.as_ref(), true);
         for outcome in code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.sframe]) {
             if let Some(loss) = outcome.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) {
-                let sites = handed.iter().rev().find(|word| word.as_str().starts_with('-')).and_then(Site::beside).into_iter().chain(self.site.clone());
+                let sites = handed
+                    .iter()
+                    .rev()
+                    .find(|word| word.as_str().starts_with('-'))
+                    .and_then(Site::beside)
+                    .into_iter()
+                    .chain(self.site.clone());
                 let cause = Cause::Unseen("the downloaded source's build".to_owned());
-                *outcome = Outcome::lost(self.command.place_of_program(), cause, sites.collect(), loss.dead_flag.clone());
+                *outcome = Outcome::lost(
+                    self.command.place_of_program(),
+                    cause,
+                    sites.collect(),
+                    loss.dead_flag.clone(),
+                );
             }
         }
         let relevant = handed.iter().filter(|word| word.may_hold_flags()).cloned().collect();
@@ -86,23 +136,46 @@ impl Handed {
             source: name.clone(),
             folder: evaluator.shown_folder(&command.cwd),
             language,
-            command: Arc::new(CommandLine { variables: self.flags.clone(), words: self.command.argv.clone(), relevant, at: self.command.at }),
+            command: Arc::new(CommandLine {
+                variables: self.flags.clone(),
+                words: self.command.argv.clone(),
+                relevant,
+                at: self.command.at,
+            }),
             code,
             musl: evaluator.image.as_ref().and_then(|image| image.musl_toolchain()),
             debug_info: None,
-            compiler: Compiler { language, program: Program { name: "cc".to_owned(), ..Program::of(&self.command) } },
+            compiler: Compiler {
+                language,
+                program: Program { name: "cc".to_owned(), ..Program::of(&self.command) },
+            },
             pinned: target.is_some(),
         };
-        let strip = command.args().iter().find(|word| matches!(word.as_str(), "install-strip" | "install/strip")).map(|goal| binutils::strip_on_install(command, goal, &name));
-        evaluator.produce_untracked(&name, command.at, Made { form: Form::Program, compiles: vec![compile], strip, ..Made::default() });
+        let strip = command
+            .args()
+            .iter()
+            .find(|word| matches!(word.as_str(), "install-strip" | "install/strip"))
+            .map(|goal| binutils::strip_on_install(command, goal, &name));
+        evaluator.produce_untracked(
+            &name,
+            command.at,
+            Made { form: Form::Program, compiles: vec![compile], strip, ..Made::default() },
+        );
     }
 }
 
 impl Generated for Handed {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &Options) -> Exit {
         if options.goals.is_empty() || !options.goals.iter().all(|goal| IDLE_GOALS.contains(&goal.as_str())) {
-            let is_for_compiler = |(name, _): &(Text, Text)| crate::eval::holds_flags(name.as_str()) || name == "CPPFLAGS";
-            let more: Vec<Text> = options.assignments.iter().filter_map(|word| word.split_once('=')).filter(is_for_compiler).map(|(_, value)| value).collect();
+            let is_for_compiler =
+                |(name, _): &(Text, Text)| crate::eval::holds_flags(name.as_str()) || name == "CPPFLAGS";
+            let more: Vec<Text> = options
+                .assignments
+                .iter()
+                .filter_map(|word| word.split_once('='))
+                .filter(is_for_compiler)
+                .map(|(_, value)| value)
+                .collect();
             self.build(evaluator, &Command { cwd: options.folder.clone(), ..command.clone() }, &more);
         }
         Exit::unmodelled(command)
@@ -117,11 +190,24 @@ pub(crate) fn is_downloaded(found: &Found) -> bool {
 pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let found = evaluator.find(&command.path(&command.argv[0]));
     let mut flags = Handed::variables(command);
-    let own_options = command.args().iter().filter_map(|word| word.split_once('=').filter(|(name, _)| name.as_str().starts_with("--")));
-    flags.extend(own_options.filter(|(name, _)| name.as_str().ends_with("cflags") || name.as_str().ends_with("cc-opt")).map(|(name, value)| (name.to_string(), value)));
+    let own_options = command
+        .args()
+        .iter()
+        .filter_map(|word| word.split_once('=').filter(|(name, _)| name.as_str().starts_with("--")));
+    flags.extend(
+        own_options
+            .filter(|(name, _)| name.as_str().ends_with("cflags") || name.as_str().ends_with("cc-opt"))
+            .map(|(name, value)| (name.to_string(), value)),
+    );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
     let site = Some(Site::variable("CPPFLAGS", "", Place::Command(Program::of(command))));
-    let handed = Handed { command: command.clone(), flags, defaults: "-O2", site, is_downloaded: is_downloaded(&found) };
+    let handed = Handed {
+        command: command.clone(),
+        flags,
+        defaults: "-O2",
+        site,
+        is_downloaded: is_downloaded(&found),
+    };
     evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Generated(Rc::new(handed)));
     Exit::unmodelled(command)
 }
@@ -129,15 +215,26 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
 /// `make` in a folder whose makefile can't be read.
 pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Options, found: Found) -> Exit {
     if is_downloaded(&found) {
-        let flags = Handed::variables(command).into_iter().filter(|(name, _)| options.value_of(name).is_none()).collect();
-        return Handed { command: command.clone(), flags, defaults: "-O2", site: None, is_downloaded: true }.run(evaluator, command, options);
+        let flags = Handed::variables(command)
+            .into_iter()
+            .filter(|(name, _)| options.value_of(name).is_none())
+            .collect();
+        return Handed { command: command.clone(), flags, defaults: "-O2", site: None, is_downloaded: true }
+            .run(evaluator, command, options);
     }
-    let is_idle = !options.goals.is_empty() && options.goals.iter().all(|goal| IDLE_GOALS.contains(&goal.as_str()));
+    let is_idle =
+        !options.goals.is_empty() && options.goals.iter().all(|goal| IDLE_GOALS.contains(&goal.as_str()));
     // Outside an image, a folder that is simply absent is more likely a wrong guess at where a script runs.
-    let is_expected = evaluator.image.is_some() || command.env.get("MAKELEVEL").is_some() || !matches!(found, Found::Absent);
+    let is_expected = evaluator.image.is_some()
+        || command.env.get("MAKELEVEL").is_some()
+        || !matches!(found, Found::Absent);
     if !is_idle && is_expected && !evaluator.is_test_path(&options.folder) {
         let folder = evaluator.shown_folder(&options.folder);
-        unknown_build(evaluator, command, format!("the makefile in `{}`", if folder.is_empty() { "." } else { &folder }));
+        unknown_build(
+            evaluator,
+            command,
+            format!("the makefile in `{}`", if folder.is_empty() { "." } else { &folder }),
+        );
     }
     Exit::unmodelled(command)
 }

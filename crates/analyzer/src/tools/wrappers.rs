@@ -7,14 +7,46 @@ use crate::syntax::is_identifier;
 
 /// The name, its options that take a value, and how many operands come before the command.
 const WRAPPERS: &[(&str, &str, usize)] = &[
-    ("bear", "--output", 0), ("busybox", "", 0), ("catatonit", "", 0), ("ccache", "", 0), ("chpst", "-u -U -e", 0), ("chroot", "", 1),
-    ("chrt", "", 1), ("corepack", "", 0), ("cross-env", "", 0), ("distcc", "", 0), ("dumb-init", "-r --rewrite", 0), ("eatmydata", "", 0),
-    ("env", "-u -C -S --unset --chdir", 0), ("fakeroot", "", 0), ("flock", "-w", 1), ("gosu", "", 1), ("icecc", "", 0),
-    ("ionice", "-c -n", 0), ("mold", "", 0), ("nice", "-n", 0), ("nohup", "", 0), ("numactl", "-N -m -C", 0), ("retry", "", 0),
-    ("runuser", "-u -g -c", 0), ("s6-setuidgid", "", 1), ("sccache", "", 0), ("scl", "", 2), ("setpriv", "--reuid --regid", 0),
-    ("setsid", "", 0), ("stdbuf", "-i -o -e", 0), ("su", "-c -s --command", 1), ("su-exec", "", 1), ("sudo", "-u -g", 0),
-    ("taskset", "", 1), ("time", "-f -o", 0), ("timeout", "-s -k", 1), ("tini", "-p -e", 0), ("tini-static", "-p -e", 0),
-    ("xvfb-run", "-s", 0), ("zig", "", 0),
+    ("bear", "--output", 0),
+    ("busybox", "", 0),
+    ("catatonit", "", 0),
+    ("ccache", "", 0),
+    ("chpst", "-u -U -e", 0),
+    ("chroot", "", 1),
+    ("chrt", "", 1),
+    ("corepack", "", 0),
+    ("cross-env", "", 0),
+    ("distcc", "", 0),
+    ("dumb-init", "-r --rewrite", 0),
+    ("eatmydata", "", 0),
+    ("env", "-u -C -S --unset --chdir", 0),
+    ("fakeroot", "", 0),
+    ("flock", "-w", 1),
+    ("gosu", "", 1),
+    ("icecc", "", 0),
+    ("ionice", "-c -n", 0),
+    ("mold", "", 0),
+    ("nice", "-n", 0),
+    ("nohup", "", 0),
+    ("numactl", "-N -m -C", 0),
+    ("retry", "", 0),
+    ("runuser", "-u -g -c", 0),
+    ("s6-setuidgid", "", 1),
+    ("sccache", "", 0),
+    ("scl", "", 2),
+    ("setpriv", "--reuid --regid", 0),
+    ("setsid", "", 0),
+    ("stdbuf", "-i -o -e", 0),
+    ("su", "-c -s --command", 1),
+    ("su-exec", "", 1),
+    ("sudo", "-u -g", 0),
+    ("taskset", "", 1),
+    ("time", "-f -o", 0),
+    ("timeout", "-s -k", 1),
+    ("tini", "-p -e", 0),
+    ("tini-static", "-p -e", 0),
+    ("xvfb-run", "-s", 0),
+    ("zig", "", 0),
 ];
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
@@ -23,13 +55,27 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 
 fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let program = command.program();
-    let &(_, with_value, skipped) = WRAPPERS.iter().find(|(name, ..)| *name == program).unwrap_or(&("", "", 0));
-    let parsed = if program == "su" { options::parse(command.args(), with_value) } else { options::parse_leading(command.args(), with_value) };
+    let &(_, with_value, skipped) =
+        WRAPPERS.iter().find(|(name, ..)| *name == program).unwrap_or(&("", "", 0));
+    let parsed = if program == "su" {
+        options::parse(command.args(), with_value)
+    } else {
+        options::parse_leading(command.args(), with_value)
+    };
     if let Some(code) = parsed.value(&["-c", "--command"]).filter(|_| matches!(program, "su" | "runuser")) {
         return evaluator.run(&command.with_argv(vec!["sh".into(), "-c".into(), code.clone()]));
     }
-    let mut inner = command.with_argv(parsed.value(&["-S"]).iter().flat_map(|split| split.words()).chain(parsed.operands.iter().skip(skipped).cloned()).collect());
-    if program == "env" && parsed.has(&["-i", "--ignore-environment"]) || program == "sudo" && !parsed.has(&["-E", "--preserve-env"]) {
+    let mut inner = command.with_argv(
+        parsed
+            .value(&["-S"])
+            .iter()
+            .flat_map(|split| split.words())
+            .chain(parsed.operands.iter().skip(skipped).cloned())
+            .collect(),
+    );
+    if program == "env" && parsed.has(&["-i", "--ignore-environment"])
+        || program == "sudo" && !parsed.has(&["-E", "--preserve-env"])
+    {
         inner.env = Env::standard();
     }
     if program == "env" {
@@ -46,19 +92,26 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     match &inner.argv[..] {
         [] => Exit::unmodelled(command),
-        [code] if program == "scl" => evaluator.run(&inner.with_argv(vec!["sh".into(), "-c".into(), code.clone()])),
+        [code] if program == "scl" => {
+            evaluator.run(&inner.with_argv(vec!["sh".into(), "-c".into(), code.clone()]))
+        }
         _ => evaluator.run(&inner),
     }
 }
 
 pub(super) fn libtool(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let operands = options::parse_leading(command.args(), "--mode --tag").operands;
-    let Some(source) = operands.last().filter(|_| !command.has(&["--mode=clean", "--mode=finish"])) else { return Exit::unmodelled(command) };
+    let Some(source) = operands.last().filter(|_| !command.has(&["--mode=clean", "--mode=finish"])) else {
+        return Exit::unmodelled(command);
+    };
     let mut argv = operands.clone();
     if command.has(&["--mode=compile"]) {
         argv.push("-c".into());
         if operands.iter().all(|word| word != "-o") {
-            argv.extend(["-o".into(), Text::from(format!("{}.lo", crate::source::path::stem(source.as_str())).as_str())]);
+            argv.extend([
+                "-o".into(),
+                Text::from(format!("{}.lo", crate::source::path::stem(source.as_str())).as_str()),
+            ]);
         }
     }
     evaluator.run(&command.with_argv(argv))

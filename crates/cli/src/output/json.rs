@@ -53,7 +53,8 @@ struct JsonArtifact<'r> {
 }
 
 pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
-    let mut document = Document { version: 1, files: files_read(all), findings: Vec::new(), artifacts: Vec::new() };
+    let mut document =
+        Document { version: 1, files: files_read(all), findings: Vec::new(), artifacts: Vec::new() };
     for checked in all {
         let workspace = &checked.workspace;
         document.findings.extend(checked.report.findings.iter().map(|finding| convert(workspace, finding)));
@@ -77,7 +78,11 @@ fn convert<'r>(workspace: &Workspace, finding: &'r Finding) -> JsonFinding<'r> {
         label: &finding.label,
         help: finding.help.as_deref(),
         artifacts: &finding.artifacts,
-        trace: finding.trace.iter().map(|(span, message)| Step { position: workspace.position(*span), message }).collect(),
+        trace: finding
+            .trace
+            .iter()
+            .map(|(span, message)| Step { position: workspace.position(*span), message })
+            .collect(),
         fix: finding.remedies.first().map(|remedy| Fix { title: &remedy.title, safe: remedy.safe }),
     }
 }

@@ -19,7 +19,9 @@ pub struct Checked {
 impl Checked {
     fn artifacts(&self) -> impl Iterator<Item = (&Root, &Artifact, Verdict)> {
         let strategy = self.workspace.settings.strategy;
-        self.report.roots.iter().flat_map(move |root| root.artifacts.iter().map(move |artifact| (root, artifact, Verdict::of(artifact, strategy))))
+        self.report.roots.iter().flat_map(move |root| {
+            root.artifacts.iter().map(move |artifact| (root, artifact, Verdict::of(artifact, strategy)))
+        })
     }
 }
 
@@ -30,7 +32,11 @@ fn is_unprintable(character: char) -> bool {
 
 /// Text from a user's file, on one line and with nothing that a terminal would act on.
 pub fn plain(text: &str) -> String {
-    text.chars().flat_map(|character| if is_unprintable(character) { character.escape_default().collect() } else { vec![character] }).collect()
+    text.chars()
+        .flat_map(|character| {
+            if is_unprintable(character) { character.escape_default().collect() } else { vec![character] }
+        })
+        .collect()
 }
 
 fn count(number: usize, noun: &str) -> String {
@@ -38,28 +44,57 @@ fn count(number: usize, noun: &str) -> String {
 }
 
 fn files_read(checked: &[Checked]) -> usize {
-    let distinct = |checked: &Checked| checked.report.roots.iter().flat_map(|root| &root.files).collect::<std::collections::BTreeSet<_>>().len();
+    let distinct = |checked: &Checked| {
+        checked
+            .report
+            .roots
+            .iter()
+            .flat_map(|root| &root.files)
+            .collect::<std::collections::BTreeSet<_>>()
+            .len()
+    };
     checked.iter().map(distinct).sum()
 }
 
 /// What was seen and what was found, so that an empty run can't pass for a clean one.
 fn summary(checked: &[Checked]) -> String {
     let mut verdicts: BTreeMap<Verdict, usize> = BTreeMap::new();
-    checked.iter().flat_map(Checked::artifacts).for_each(|(.., verdict)| *verdicts.entry(verdict).or_default() += 1);
-    let by_verdict: Vec<String> = verdicts.iter().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
+    checked
+        .iter()
+        .flat_map(Checked::artifacts)
+        .for_each(|(.., verdict)| *verdicts.entry(verdict).or_default() += 1);
+    let by_verdict: Vec<String> =
+        verdicts.iter().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
     let seen = match verdicts.values().sum() {
         0 => "no artifacts, so nothing was judged".to_owned(),
         total => format!("{}: {}", count(total, "artifact"), by_verdict.join(", ")),
     };
     let findings: Vec<&Finding> = checked.iter().flat_map(|checked| &checked.report.findings).collect();
-    let of = |severity: Severity| Some(findings.iter().filter(|finding| finding.severity == severity).count()).filter(|&number| number > 0).map(|number| count(number, severity.name()));
-    let found: Vec<String> = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(of).collect();
-    let fixable = |safe: bool| findings.iter().filter(|finding| finding.severity > Severity::Note && finding.remedies.first().is_some_and(|remedy| remedy.safe == safe)).count();
+    let of = |severity: Severity| {
+        Some(findings.iter().filter(|finding| finding.severity == severity).count())
+            .filter(|&number| number > 0)
+            .map(|number| count(number, severity.name()))
+    };
+    let found: Vec<String> =
+        [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(of).collect();
+    let fixable = |safe: bool| {
+        findings
+            .iter()
+            .filter(|finding| {
+                finding.severity > Severity::Note
+                    && finding.remedies.first().is_some_and(|remedy| remedy.safe == safe)
+            })
+            .count()
+    };
     let offer = match (fixable(true), fixable(false)) {
         (0, 0) => String::new(),
         (safe, 0) => format!("; `fpguard fix` can fix {safe}"),
         (0, risky) => format!("; `fpguard fix --unsafe` can fix {risky}"),
         (safe, risky) => format!("; `fpguard fix` can fix {safe}, and {risky} more with `--unsafe`"),
     };
-    format!("{} read, {seen}. {}{offer}.", count(files_read(checked), "file"), if found.is_empty() { "No findings".to_owned() } else { found.join(", ") })
+    format!(
+        "{} read, {seen}. {}{offer}.",
+        count(files_read(checked), "file"),
+        if found.is_empty() { "No findings".to_owned() } else { found.join(", ") }
+    )
 }

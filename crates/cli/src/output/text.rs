@@ -20,14 +20,21 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
         for finding in &checked.report.findings {
             let mut files = SimpleFiles::new();
             let diagnostic = diagnostic(&checked.workspace, finding, &mut files);
-            term::emit_to_write_style(&mut Ansi::new(&mut *out), &config, &files, &diagnostic).map_err(io::Error::other)?;
+            term::emit_to_write_style(&mut Ansi::new(&mut *out), &config, &files, &diagnostic)
+                .map_err(io::Error::other)?;
         }
     }
     writeln!(out, "{}", summary(all))
 }
 
-fn diagnostic(workspace: &Workspace, finding: &Finding, files: &mut SimpleFiles<String, String>) -> Diagnostic<usize> {
-    let places: Vec<(Span, &String)> = std::iter::once((finding.at, &finding.label)).chain(finding.trace.iter().map(|(span, why)| (*span, why))).collect();
+fn diagnostic(
+    workspace: &Workspace,
+    finding: &Finding,
+    files: &mut SimpleFiles<String, String>,
+) -> Diagnostic<usize> {
+    let places: Vec<(Span, &String)> = std::iter::once((finding.at, &finding.label))
+        .chain(finding.trace.iter().map(|(span, why)| (*span, why)))
+        .collect();
     let mut known = Vec::new();
     let labels = places.iter().enumerate().map(|(index, (span, message))| {
         let file = workspace.project.file(span.file);
@@ -36,18 +43,28 @@ fn diagnostic(workspace: &Workspace, finding: &Finding, files: &mut SimpleFiles<
             files.add(plain(&workspace.show(file.path())), printable(&file))
         });
         let range = shown_range(&file, *span);
-        if index == 0 { Label::primary(id, range) } else { Label::secondary(id, range) }.with_message(plain(message))
+        if index == 0 { Label::primary(id, range) } else { Label::secondary(id, range) }
+            .with_message(plain(message))
     });
     let labels = labels.collect();
-    let others = Some(finding.artifacts.len()).filter(|&all| all > 1).map(|all| format!("note: the same cause affects {}", count(all - 1, "more artifact")));
-    let fix = finding.remedies.first().map(|remedy| format!("{}: {}", if remedy.safe { "fix" } else { "unsafe fix" }, remedy.title));
+    let others = Some(finding.artifacts.len())
+        .filter(|&all| all > 1)
+        .map(|all| format!("note: the same cause affects {}", count(all - 1, "more artifact")));
+    let fix = finding
+        .remedies
+        .first()
+        .map(|remedy| format!("{}: {}", if remedy.safe { "fix" } else { "unsafe fix" }, remedy.title));
     let notes = [others, finding.help.as_ref().map(|help| format!("help: {help}")), fix];
     let severity = match finding.severity {
         Severity::Error => diagnostic::Severity::Error,
         Severity::Warning => diagnostic::Severity::Warning,
         Severity::Note => diagnostic::Severity::Note,
     };
-    Diagnostic::new(severity).with_code(finding.rule).with_message(plain(&finding.message)).with_labels(labels).with_notes(notes.iter().flatten().map(|note| plain(note)).collect())
+    Diagnostic::new(severity)
+        .with_code(finding.rule)
+        .with_message(plain(&finding.message))
+        .with_labels(labels)
+        .with_notes(notes.iter().flatten().map(|note| plain(note)).collect())
 }
 
 /// The first line of a span: the rest of a long command says no more about where it is.
@@ -70,7 +87,9 @@ fn printable(file: &SourceFile) -> String {
     for character in content.chars() {
         match character {
             '\r' => shown.push(' '),
-            _ if is_unprintable(character) && !matches!(character, '\n' | '\t') => shown.extend(std::iter::repeat_n('?', character.len_utf8())),
+            _ if is_unprintable(character) && !matches!(character, '\n' | '\t') => {
+                shown.extend(std::iter::repeat_n('?', character.len_utf8()))
+            }
             _ => shown.push(character),
         }
     }
@@ -81,19 +100,43 @@ pub fn write_concise(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
     for checked in all {
         for finding in &checked.report.findings {
             let position = checked.workspace.position(finding.at);
-            writeln!(out, "{position}:{}: {}[{}]: {}", position.column, finding.severity.name(), finding.rule, plain(&finding.message))?;
+            writeln!(
+                out,
+                "{position}:{}: {}[{}]: {}",
+                position.column,
+                finding.severity.name(),
+                finding.rule,
+                plain(&finding.message)
+            )?;
         }
     }
     writeln!(out, "{}", summary(all))
 }
 
 /// One line for each fix that was made or turned down.
-pub fn write_fixes(workspace: &Workspace, fixed: &Fixed, is_preview: bool, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn write_fixes(
+    workspace: &Workspace,
+    fixed: &Fixed,
+    is_preview: bool,
+    out: &mut Vec<u8>,
+) -> io::Result<()> {
     for finding in &fixed.applied {
-        writeln!(out, "{} {} at {}", if is_preview { "would fix" } else { "fixed" }, finding.rule, workspace.position(finding.at))?;
+        writeln!(
+            out,
+            "{} {} at {}",
+            if is_preview { "would fix" } else { "fixed" },
+            finding.rule,
+            workspace.position(finding.at)
+        )?;
     }
     for declined in &fixed.declined {
-        writeln!(out, "did not fix {} at {}: {}", declined.finding.rule, workspace.position(declined.finding.at), declined.why)?;
+        writeln!(
+            out,
+            "did not fix {} at {}: {}",
+            declined.finding.rule,
+            workspace.position(declined.finding.at),
+            declined.why
+        )?;
     }
     Ok(())
 }

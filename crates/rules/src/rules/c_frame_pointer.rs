@@ -8,11 +8,22 @@ const FLAG: &str = "-fno-omit-frame-pointer";
 pub(super) fn check(context: &Context) -> Vec<Finding> {
     let report = |(artifact, compile, loss): (_, &Compile, &Loss)| {
         let predicate = format!("{} is built without frame pointers", code_in(artifact, compile));
-        let level = if let Cause::Implied(level) = &loss.cause { format!("`{level}`") } else { "optimisation".to_owned() };
-        let flip = Remedy::replace(loss, &[FLAG]).map(|flip| flip.safe_if(is_project_wide(context, compile, loss)).revealing(c_leaf_frame_pointer::NAME));
-        Finding::of_loss(artifact, loss, &predicate, &format!("{level} omits them on x86_64, and no flag keeps them"))
-            .with_remedies(flip)
-            .with_remedies(additions(context, compile, loss))
+        let level = if let Cause::Implied(level) = &loss.cause {
+            format!("`{level}`")
+        } else {
+            "optimisation".to_owned()
+        };
+        let flip = Remedy::replace(loss, &[FLAG]).map(|flip| {
+            flip.safe_if(is_project_wide(context, compile, loss)).revealing(c_leaf_frame_pointer::NAME)
+        });
+        Finding::of_loss(
+            artifact,
+            loss,
+            &predicate,
+            &format!("{level} omits them on x86_64, and no flag keeps them"),
+        )
+        .with_remedies(flip)
+        .with_remedies(additions(context, compile, loss))
     };
     context.losses(C_FAMILY, |code| &code.frames).into_iter().map(report).collect()
 }
@@ -29,6 +40,13 @@ pub(super) fn additions(context: &Context, compile: &Compile, loss: &Loss) -> Ve
 
 /// An omit that only some files get may be there for a reason, such as assembly that needs the register.
 fn is_project_wide(context: &Context, compile: &Compile, loss: &Loss) -> bool {
-    let mut peers = context.compiles(C_FAMILY).filter(|(_, other)| other.language == compile.language && other.folder == compile.folder);
-    peers.all(|(_, other)| other.code.iter().all(|code| compile.code.iter().all(|own| own.arch != code.arch) || code.frames.loss().is_some_and(|its| its.at == loss.at)))
+    let mut peers = context
+        .compiles(C_FAMILY)
+        .filter(|(_, other)| other.language == compile.language && other.folder == compile.folder);
+    peers.all(|(_, other)| {
+        other.code.iter().all(|code| {
+            compile.code.iter().all(|own| own.arch != code.arch)
+                || code.frames.loss().is_some_and(|its| its.at == loss.at)
+        })
+    })
 }

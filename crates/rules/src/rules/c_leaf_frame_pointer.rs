@@ -1,5 +1,5 @@
 use fpguard_analyzer::edit::{Flag, Refuser};
-use fpguard_analyzer::facts::{Compile, Loss};
+use fpguard_analyzer::facts::{Compile, Loss, Outcome};
 
 use super::{C_FAMILY, Context, code_in};
 use crate::{Finding, Remedy};
@@ -13,15 +13,27 @@ pub(super) fn flag(compile: &Compile) -> Flag {
 }
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
-    let keeps_other_frames = |(_, compile, _): &(_, &Compile, &Loss)| compile.code.iter().all(|code| code.frames.loss().is_none());
+    let keeps_other_frames = |(_, compile, _): &(_, &Compile, &Loss)| {
+        compile.code.iter().all(|code| matches!(code.frames, Outcome::Kept))
+    };
     let report = |(artifact, compile, loss): (_, &Compile, &Loss)| {
         let predicate = format!("{} has no frame pointers in leaf functions", code_in(artifact, compile));
         // Whoever wrote the omit also knows that the compiler takes its opposite.
         let flip = Remedy::replace(loss, &[FLAG]).map(|flip| flip.safe_if(false));
-        Finding::of_loss(artifact, loss, &predicate, &format!("on aarch64, leaf functions need `{FLAG}` as well"))
-            .with_help("a sample in such a function does not show its direct caller")
-            .with_remedies(flip)
-            .with_remedies(loss.sites.iter().map(|site| Remedy::add(site, &[flag(compile)])))
+        Finding::of_loss(
+            artifact,
+            loss,
+            &predicate,
+            &format!("on aarch64, leaf functions need `{FLAG}` as well"),
+        )
+        .with_help("a sample in such a function does not show its direct caller")
+        .with_remedies(flip)
+        .with_remedies(loss.sites.iter().map(|site| Remedy::add(site, &[flag(compile)])))
     };
-    context.losses(C_FAMILY, |code| &code.leaf_frames).into_iter().filter(keeps_other_frames).map(report).collect()
+    context
+        .losses(C_FAMILY, |code| &code.leaf_frames)
+        .into_iter()
+        .filter(keeps_other_frames)
+        .map(report)
+        .collect()
 }

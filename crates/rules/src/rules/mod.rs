@@ -11,7 +11,9 @@ mod undecided;
 mod unreadable_file;
 mod unwind_tables_removed;
 
-use fpguard_analyzer::facts::{Artifact, Code, Compile, Language, Launch, Loss, Outcome, Root, Runtime, Strip};
+use fpguard_analyzer::facts::{
+    Artifact, Code, Compile, Language, Launch, Loss, Outcome, Root, Runtime, Strip,
+};
 use rustc_hash::FxHashSet;
 
 use crate::{Finding, Settings, Severity, Strategy};
@@ -33,14 +35,23 @@ const OFF: Option<Severity> = None;
 
 macro_rules! rule {
     ($name:literal, $module:ident, $defaults:expr) => {
-        Rule { name: $name, page: include_str!(concat!("../../../../docs/rules/", $name, ".md")), defaults: $defaults, check: $module::check, covered_by: None }
+        Rule {
+            name: $name,
+            page: include_str!(concat!("../../../../docs/rules/", $name, ".md")),
+            defaults: $defaults,
+            check: $module::check,
+            covered_by: None,
+        }
     };
 }
 
 /// The defaults are for the strategies frame-pointer, eh-frame and sframe.
 pub const RULES: &[Rule] = &[
     rule!("c-frame-pointer", c_frame_pointer, [E, OFF, OFF]),
-    Rule { covered_by: Some("c-frame-pointer"), ..rule!("c-leaf-frame-pointer", c_leaf_frame_pointer, [W, OFF, OFF]) },
+    Rule {
+        covered_by: Some("c-frame-pointer"),
+        ..rule!("c-leaf-frame-pointer", c_leaf_frame_pointer, [W, OFF, OFF])
+    },
     rule!("jvm-frame-pointer", jvm_frame_pointer, [E, OFF, E]),
     rule!("node-native-stack", node_native_stack, [W, OFF, W]),
     rule!("musl-libc", musl_libc, [W, OFF, OFF]),
@@ -65,25 +76,50 @@ pub(crate) struct Context<'c> {
 const C_FAMILY: &[Language] = &[Language::C, Language::Cxx];
 
 impl<'c> Context<'c> {
-    fn compiles(&self, languages: &'c [Language]) -> impl Iterator<Item = (&'c Artifact, &'c Compile)> + use<'c> {
-        let all = self.root.artifacts.iter().flat_map(|artifact| artifact.compiles.iter().map(move |compile| (artifact, compile)));
+    fn compiles(
+        &self,
+        languages: &'c [Language],
+    ) -> impl Iterator<Item = (&'c Artifact, &'c Compile)> + use<'c> {
+        let all = self
+            .root
+            .artifacts
+            .iter()
+            .flat_map(|artifact| artifact.compiles.iter().map(move |compile| (artifact, compile)));
         all.filter(|(_, compile)| languages.contains(&compile.language))
     }
 
     /// Each distinct way in which code of these languages loses one property.
-    fn losses(&self, languages: &'c [Language], property: fn(&Code) -> &Outcome) -> Vec<(&'c Artifact, &'c Compile, &'c Loss)> {
+    fn losses(
+        &self,
+        languages: &'c [Language],
+        property: fn(&Code) -> &Outcome,
+    ) -> Vec<(&'c Artifact, &'c Compile, &'c Loss)> {
         let mut seen = FxHashSet::default();
-        let all = self.compiles(languages).flat_map(|(artifact, compile)| compile.code.iter().filter_map(move |code| Some((artifact, compile, property(code).loss()?))));
-        all.filter(|(artifact, compile, loss)| seen.insert((artifact.at, compile.command.at, &compile.folder, compile.language, loss.at))).collect()
+        let all = self.compiles(languages).flat_map(|(artifact, compile)| {
+            compile.code.iter().filter_map(move |code| Some((artifact, compile, property(code).loss()?)))
+        });
+        all.filter(|(artifact, compile, loss)| {
+            seen.insert((artifact.at, compile.command.at, &compile.folder, compile.language, loss.at))
+        })
+        .collect()
     }
 
     fn launch_losses(&self, runtime: Runtime) -> impl Iterator<Item = (&'c Artifact, &'c Loss)> + use<'c> {
         let of_runtime = move |launch: &&Launch| launch.runtime == runtime;
-        self.root.artifacts.iter().flat_map(move |artifact| artifact.launches.iter().filter(of_runtime).filter_map(move |launch| Some((artifact, launch.profiling.loss()?))))
+        self.root.artifacts.iter().flat_map(move |artifact| {
+            artifact
+                .launches
+                .iter()
+                .filter(of_runtime)
+                .filter_map(move |launch| Some((artifact, launch.profiling.loss()?)))
+        })
     }
 
     fn strips(&self) -> impl Iterator<Item = (&'c Artifact, &'c Strip)> + use<'c> {
-        self.root.artifacts.iter().flat_map(|artifact| artifact.strips.iter().map(move |strip| (artifact, strip)))
+        self.root
+            .artifacts
+            .iter()
+            .flat_map(|artifact| artifact.strips.iter().map(move |strip| (artifact, strip)))
     }
 }
 
@@ -91,5 +127,9 @@ impl<'c> Context<'c> {
 fn code_in(artifact: &Artifact, compile: &Compile) -> String {
     let language = compile.language.name();
     let has_other_folders = artifact.compiles.iter().any(|other| other.folder != compile.folder);
-    if has_other_folders && !compile.folder.is_empty() { format!("{language} code in {}", compile.folder) } else { format!("{language} code") }
+    if has_other_folders && !compile.folder.is_empty() {
+        format!("{language} code in {}", compile.folder)
+    } else {
+        format!("{language} code")
+    }
 }

@@ -7,8 +7,18 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
     let is_validated = |musl: &Musl| musl.is_image && context.settings.validated_images.is_match(&musl.name);
     let report = |artifact: &Artifact| {
         let linked = artifact.compiles.iter().find_map(|compile| compile.musl.as_ref());
-        let musl = artifact.runs_on_musl.as_ref().filter(|_| uses_libc(artifact)).or(linked).filter(|musl| !is_validated(musl))?;
-        let finding = Finding::about(artifact, musl.at, "stacks end where they enter musl", format!("`{}` brings musl", musl.name));
+        let musl = artifact
+            .runs_on_musl
+            .as_ref()
+            .filter(|_| uses_libc(artifact))
+            .or(linked)
+            .filter(|musl| !is_validated(musl))?;
+        let finding = Finding::about(
+            artifact,
+            musl.at,
+            "stacks end where they enter musl",
+            format!("`{}` brings musl", musl.name),
+        );
         Some(finding.with_help("musl is built with neither frame pointers nor unwind tables; list an image that rebuilds it under `validated-images`"))
     };
     context.root.artifacts.iter().filter_map(report).collect()

@@ -4,8 +4,14 @@ use super::Context;
 use crate::{Finding, Remedy, Severity, Strategy};
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
-    let is_accepted = |strip: &Strip| strip.debug_file_kept || strip.names_sframe && context.settings.strategy == Strategy::Sframe;
-    context.strips().filter(|(_, strip)| !is_accepted(strip)).filter_map(|(artifact, strip)| report(artifact, strip)).collect()
+    let is_accepted = |strip: &Strip| {
+        strip.debug_file_kept || strip.names_sframe && context.settings.strategy == Strategy::Sframe
+    };
+    context
+        .strips()
+        .filter(|(_, strip)| !is_accepted(strip))
+        .filter_map(|(artifact, strip)| report(artifact, strip))
+        .collect()
 }
 
 fn report(artifact: &Artifact, strip: &Strip) -> Option<Finding> {
@@ -16,8 +22,14 @@ fn report(artifact: &Artifact, strip: &Strip) -> Option<Finding> {
     };
     let finding = finding.with_remedies([Remedy::new("strip debug information only", removal.undo.clone())]);
     Some(match strip {
-        Strip { of_go: true, .. } => finding.at_most(Severity::Note).with_help("profilers that read Go's own function table still get names; perf does not"),
-        Strip { certain: false, .. } => finding.at_most(Severity::Note).with_help("this depends on a condition that could not be decided"),
-        _ => finding.with_help("to ship a small binary and keep the names, first save them with `objcopy --only-keep-debug`"),
+        Strip { of_go: true, .. } => finding
+            .at_most(Severity::Note)
+            .with_help("profilers that read Go's own function table still get names; perf does not"),
+        Strip { certain: false, .. } => {
+            finding.at_most(Severity::Note).with_help("this depends on a condition that could not be decided")
+        }
+        _ => finding.with_help(
+            "to ship a small binary and keep the names, first save them with `objcopy --only-keep-debug`",
+        ),
     })
 }

@@ -9,36 +9,69 @@ use crate::syntax::{dockerignore, json};
 
 /// A folder with one of these is what `COPY . .` is likely to mean.
 const MANIFESTS: &[&str] = &[
-    "Makefile", "GNUmakefile", "CMakeLists.txt", "Cargo.toml", "go.mod", "package.json", "pom.xml", "build.gradle",
-    "build.gradle.kts", "configure.ac", "configure", "meson.build", "MODULE.bazel", "WORKSPACE", "pyproject.toml",
-    "requirements.txt", "Gemfile",
+    "Makefile",
+    "GNUmakefile",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "go.mod",
+    "package.json",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "configure.ac",
+    "configure",
+    "meson.build",
+    "MODULE.bazel",
+    "WORKSPACE",
+    "pyproject.toml",
+    "requirements.txt",
+    "Gemfile",
 ];
 
 pub(super) fn open(evaluator: &mut Evaluator, request: &Request, file: &Dockerfile) -> Disk {
     let folder = request.context.clone().unwrap_or_else(|| guess(evaluator, &request.file, file));
     let ignore_files = [format!("{}.dockerignore", request.file), path::join(&folder, ".dockerignore")];
-    let ignore = ignore_files.iter().find_map(|path| evaluator.read(path)).map(|content| content.parsed(dockerignore::parse));
+    let ignore = ignore_files
+        .iter()
+        .find_map(|path| evaluator.read(path))
+        .map(|content| content.parsed(dockerignore::parse));
     evaluator.disk.subtree(&folder).into_context(ignore)
 }
 
 /// The nearest folder, from the Dockerfile's upward, that has the most of the `COPY` sources.
 fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> String {
     let mut sources = Vec::new();
-    for instruction in file.instructions.iter().filter(|instruction| matches!(instruction.keyword, "COPY" | "ADD")) {
-        let mut written = json::string_array(&instruction.arguments).unwrap_or_else(|| words(&instruction.arguments, file.escape));
+    for instruction in
+        file.instructions.iter().filter(|instruction| matches!(instruction.keyword, "COPY" | "ADD"))
+    {
+        let mut written = json::string_array(&instruction.arguments)
+            .unwrap_or_else(|| words(&instruction.arguments, file.escape));
         written.pop();
         if instruction.flag_values("from").next().is_none() {
-            sources.extend(written.iter().map(|source| path::join("", source.as_str().trim_matches('"').trim_start_matches('/'))));
+            sources.extend(
+                written
+                    .iter()
+                    .map(|source| path::join("", source.as_str().trim_matches('"').trim_start_matches('/'))),
+            );
         }
     }
-    let copies_all = sources.iter().any(String::is_empty) || file.instructions.iter().any(|instruction| instruction.flag_values("mount").any(|mount| mount.as_str().contains("target=.")));
+    let copies_all = sources.iter().any(String::is_empty)
+        || file.instructions.iter().any(|instruction| {
+            instruction.flag_values("mount").any(|mount| mount.as_str().contains("target=."))
+        });
     sources.retain(|source| !source.is_empty() && !source.contains('$'));
     let own = path::parent(dockerfile);
     let mut best = (own, (0, false));
     for folder in path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some()) {
         let found = sources.iter().filter(|source| !evaluator.glob(folder, source).is_empty()).count();
-        let has_manifest = copies_all && MANIFESTS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here());
-        let has_code = copies_all && folder == own && evaluator.list(folder).iter().any(|name| matches!(path::extension(name), "c" | "cc" | "cpp" | "js" | "jar"));
+        let has_manifest =
+            copies_all && MANIFESTS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here());
+        let has_code = copies_all
+            && folder == own
+            && evaluator
+                .list(folder)
+                .iter()
+                .any(|name| matches!(path::extension(name), "c" | "cc" | "cpp" | "js" | "jar"));
         let score = (found, has_manifest || has_code);
         if score > best.1 {
             best = (folder, score);

@@ -20,19 +20,26 @@ pub(super) enum Origin {
 
 impl Builder<'_, '_, '_> {
     pub(super) fn origin(&mut self, from: Option<Text>, index: usize) -> Origin {
-        from.map_or(Origin::Context, |name| self.stage_named(name.as_str(), index).map_or(Origin::Image, Origin::Stage))
+        from.map_or(Origin::Context, |name| {
+            self.stage_named(name.as_str(), index).map_or(Origin::Image, Origin::Stage)
+        })
     }
 
     pub(super) fn copy(&mut self, stage: &mut Stage, instruction: &Instruction, index: usize) {
         let env = stage.build_env.clone();
-        let written = string_array(&instruction.arguments).unwrap_or_else(|| words(&instruction.arguments, self.escape));
+        let written = string_array(&instruction.arguments)
+            .unwrap_or_else(|| words(&instruction.arguments, self.escape));
         let Some((destination, sources)) = written.split_last() else { return };
         let destination = self.expand(destination, &env);
         let target = path::join(&stage.cwd, destination.as_str());
         let names_folder = destination.as_str().ends_with(['/', '.']) || sources.len() > 1;
         let into_folder = names_folder || self.inside(stage, |evaluator| evaluator.is_folder(&target));
         for heredoc in &instruction.heredocs {
-            let body = if heredoc.quoted { heredoc.body.clone() } else { self.expand_as(&heredoc.body, &env, false) };
+            let body = if heredoc.quoted {
+                heredoc.body.clone()
+            } else {
+                self.expand_as(&heredoc.body, &env, false)
+            };
             let file = if into_folder { path::join(&target, &heredoc.name) } else { target.clone() };
             self.inside(stage, |evaluator| evaluator.write(&file, Entry::Written(body)));
         }
@@ -44,8 +51,17 @@ impl Builder<'_, '_, '_> {
             if instruction.keyword == "ADD" && (fetch::is_url(source.as_str()) || unpacks) {
                 let hidden = Hidden { at: instruction.span, downloaded: fetch::is_url(source.as_str()) };
                 stage.disk.hide(&target, hidden);
-            } else if instruction.flags.iter().any(|flag| flag.as_str().starts_with("--parents")) && !pattern::has_wildcard(source.as_str()) {
-                self.transfer(stage, &origin, &source, &path::join(&target, source.as_str().trim_start_matches('/')), false, instruction);
+            } else if instruction.flags.iter().any(|flag| flag.as_str().starts_with("--parents"))
+                && !pattern::has_wildcard(source.as_str())
+            {
+                self.transfer(
+                    stage,
+                    &origin,
+                    &source,
+                    &path::join(&target, source.as_str().trim_start_matches('/')),
+                    false,
+                    instruction,
+                );
             } else {
                 self.transfer(stage, &origin, &source, &target, into_folder, instruction);
             }
@@ -53,7 +69,15 @@ impl Builder<'_, '_, '_> {
     }
 
     /// Copies what matches `source`. Of a folder, only the contents are copied.
-    pub(super) fn transfer(&mut self, stage: &mut Stage, origin: &Origin, source: &Text, target: &str, into_folder: bool, instruction: &Instruction) {
+    pub(super) fn transfer(
+        &mut self,
+        stage: &mut Stage,
+        origin: &Origin,
+        source: &Text,
+        target: &str,
+        into_folder: bool,
+        instruction: &Instruction,
+    ) {
         let wanted = path::join("/", source.as_str());
         let disk = match origin {
             Origin::Context => self.context.clone(),
@@ -61,17 +85,21 @@ impl Builder<'_, '_, '_> {
             Origin::Image => Default::default(),
         };
         self.evaluator.spend(disk.size() / 4);
-        let found = self.evaluator.with(|evaluator| &mut evaluator.disk, disk, |evaluator| {
-            let mut paths = evaluator.glob("/", &wanted);
-            if paths.is_empty() {
-                paths.push(wanted.clone());
-            }
-            let take = |path: String| {
-                let found = evaluator.find(&path);
-                (evaluator.disk.subtree(&evaluator.disk.resolve(&path)), path, found)
-            };
-            paths.into_iter().map(take).collect::<Vec<_>>()
-        });
+        let found = self.evaluator.with(
+            |evaluator| &mut evaluator.disk,
+            disk,
+            |evaluator| {
+                let mut paths = evaluator.glob("/", &wanted);
+                if paths.is_empty() {
+                    paths.push(wanted.clone());
+                }
+                let take = |path: String| {
+                    let found = evaluator.find(&path);
+                    (evaluator.disk.subtree(&evaluator.disk.resolve(&path)), path, found)
+                };
+                paths.into_iter().map(take).collect::<Vec<_>>()
+            },
+        );
         for (subtree, path, found) in found {
             let file = if into_folder { path::join(target, path::name(&path)) } else { target.to_owned() };
             match (found, origin) {
@@ -92,10 +120,15 @@ impl Builder<'_, '_, '_> {
                     self.inside(stage, |evaluator| evaluator.write(&file, entry));
                 }
                 (missing, _) => {
-                    let downloaded = matches!(origin, Origin::Image) || matches!(missing, Found::Unknown(Some(Hidden { downloaded: true, .. })));
-                    let hidden = Hidden { at: instruction.span, downloaded: downloaded || matches!(origin, Origin::Stage(_)) };
+                    let downloaded = matches!(origin, Origin::Image)
+                        || matches!(missing, Found::Unknown(Some(Hidden { downloaded: true, .. })));
+                    let hidden = Hidden {
+                        at: instruction.span,
+                        downloaded: downloaded || matches!(origin, Origin::Stage(_)),
+                    };
                     // Whether it is a file or a folder can't be seen.
-                    let is_file = !path::extension(&path).is_empty() || path::name(target) == "bin" || target == "/";
+                    let is_file =
+                        !path::extension(&path).is_empty() || path::name(target) == "bin" || target == "/";
                     stage.disk.hide(if is_file { &file } else { target }, hidden);
                     if let Origin::Stage(other) = origin {
                         self.follow_untracked(other, &path, false);
@@ -107,13 +140,16 @@ impl Builder<'_, '_, '_> {
 
     /// A file is taken from a stage, and what made it is not known. So any build there may be its source.
     fn follow_untracked(&mut self, other: &Stage, path: &str, partly_known: bool) {
-        let is_data = SYSTEM_DATA.iter().any(|folder| path::below(folder, path).is_some()) && !path.starts_with("/bin/");
+        let is_data = SYSTEM_DATA.iter().any(|folder| path::below(folder, path).is_some())
+            && !path.starts_with("/bin/");
         if is_data || crate::tools::files::is_data(path) {
             return;
         }
-        let explained = partly_known && (other.disk.products(path).next().is_some() || !other.disk.may_hide(path));
+        let explained =
+            partly_known && (other.disk.products(path).next().is_some() || !other.disk.may_hide(path));
         let ledger = &mut self.evaluator.ledger;
-        let mut suspects: Vec<usize> = ledger.at_large(other.products.iter().flat_map(Clone::clone)).collect();
+        let mut suspects: Vec<usize> =
+            ledger.at_large(other.products.iter().flat_map(Clone::clone)).collect();
         if !explained {
             suspects.extend(other.disk.products("/").map(|(_, id)| id));
         }

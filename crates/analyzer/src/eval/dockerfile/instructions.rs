@@ -8,12 +8,19 @@ use crate::syntax::dockerfile::Instruction;
 use crate::syntax::json::string_array;
 
 impl Builder<'_, '_, '_> {
-    pub(super) fn instruction(&mut self, stage: &mut Stage, instruction: &Instruction, index: usize, own_cmd: &mut bool) {
+    pub(super) fn instruction(
+        &mut self,
+        stage: &mut Stage,
+        instruction: &Instruction,
+        index: usize,
+        own_cmd: &mut bool,
+    ) {
         match instruction.keyword {
             "ARG" => self.arg(stage, instruction),
             "ENV" => self.env(stage, instruction),
             "WORKDIR" => {
-                stage.cwd = path::join(&stage.cwd, self.expand(&instruction.arguments, &stage.build_env).as_str());
+                stage.cwd =
+                    path::join(&stage.cwd, self.expand(&instruction.arguments, &stage.build_env).as_str());
                 let folder = stage.cwd.clone();
                 self.inside(stage, |evaluator| evaluator.make_folder(&folder));
             }
@@ -28,7 +35,8 @@ impl Builder<'_, '_, '_> {
             "ENTRYPOINT" => {
                 stage.entrypoint = argv(stage, &instruction.arguments);
                 stage.has_own_entrypoint = !stage.entrypoint.is_empty();
-                stage.start = if stage.has_own_entrypoint || !*own_cmd { instruction.span } else { stage.start };
+                stage.start =
+                    if stage.has_own_entrypoint || !*own_cmd { instruction.span } else { stage.start };
                 if !*own_cmd {
                     stage.cmd.clear();
                 }
@@ -42,7 +50,13 @@ impl Builder<'_, '_, '_> {
         for mount in instruction.flag_values("mount") {
             mounted.extend(self.mount(stage, &mount, instruction, index));
         }
-        let mut command = Command { argv: Vec::new(), env: stage.build_env.clone(), cwd: stage.cwd.clone(), stdin: None, at: instruction.span };
+        let mut command = Command {
+            argv: Vec::new(),
+            env: stage.build_env.clone(),
+            cwd: stage.cwd.clone(),
+            stdin: None,
+            at: instruction.span,
+        };
         let script = match &instruction.heredocs[..] {
             [only] if instruction.arguments.words().count() == 1 => Some(only.body.clone()),
             _ => None,
@@ -62,9 +76,21 @@ impl Builder<'_, '_, '_> {
     }
 
     /// Lays a bind mount over the stage, and gives its place.
-    fn mount(&mut self, stage: &mut Stage, mount: &Text, instruction: &Instruction, index: usize) -> Option<String> {
+    fn mount(
+        &mut self,
+        stage: &mut Stage,
+        mount: &Text,
+        instruction: &Instruction,
+        index: usize,
+    ) -> Option<String> {
         let mount = self.expand(mount, &stage.build_env);
-        let option = |names: &[&str]| mount.split(',').filter_map(|pair| pair.split_once('=')).find(|(name, _)| names.contains(&name.as_str())).map(|(_, value)| value);
+        let option = |names: &[&str]| {
+            mount
+                .split(',')
+                .filter_map(|pair| pair.split_once('='))
+                .find(|(name, _)| names.contains(&name.as_str()))
+                .map(|(_, value)| value)
+        };
         if option(&["type"]).is_some_and(|kind| kind != *"bind") {
             return None;
         }

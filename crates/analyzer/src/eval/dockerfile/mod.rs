@@ -72,10 +72,10 @@ impl<'a> Interpreter<'a> for Builder<'_, 'a, '_> {
     }
 }
 
-/// Builds and ships an image. Returns false if there is no such Dockerfile.
-pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) -> bool {
-    let Some(content) = evaluator.read(&request.file) else { return false };
-    let Content::File(source) = &content else { return false };
+/// Builds and ships an image.
+pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
+    let Some(content) = evaluator.read(&request.file) else { return };
+    let Content::File(source) = &content else { return };
     let file: Arc<Dockerfile> = content.parsed(syntax::parse);
     evaluator.syntax_errors(&file.errors, source.head());
     let sections = sections(&file);
@@ -91,8 +91,15 @@ pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) -> bool {
         let outer = (std::mem::take(&mut evaluator.disk), std::mem::take(&mut evaluator.ledger));
         let (outer_image, outer_platform) = (evaluator.image.take(), evaluator.machine.pinned.take());
         let built = vec![None; sections.len()];
-        let mut builder =
-            Builder { evaluator, request, escape: file.escape, sections: &sections, globals: Env::default(), context: context.clone(), built };
+        let mut builder = Builder {
+            evaluator,
+            request,
+            escape: file.escape,
+            sections: &sections,
+            globals: Env::default(),
+            context: context.clone(),
+            built,
+        };
         for instruction in file.instructions.iter().take_while(|instruction| instruction.keyword != "FROM") {
             builder.global_arg(instruction);
         }
@@ -103,39 +110,61 @@ pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) -> bool {
         (evaluator.disk, evaluator.ledger) = outer;
         (evaluator.image, evaluator.machine.pinned) = (outer_image, outer_platform);
     }
-    true
 }
 
 fn sections(file: &Dockerfile) -> Vec<Section<'_>> {
     let chunks = file.instructions.chunk_by(|_, next| next.keyword != "FROM");
-    let section = |chunk: &'_ [Instruction]| chunk[0].arguments.words().nth(2).map(|name| name.as_str().to_lowercase());
-    chunks.filter(|chunk| chunk[0].keyword == "FROM").map(|chunk| Section { from: &chunk[0], name: section(chunk), body: &chunk[1..] }).collect()
+    let section =
+        |chunk: &'_ [Instruction]| chunk[0].arguments.words().nth(2).map(|name| name.as_str().to_lowercase());
+    chunks
+        .filter(|chunk| chunk[0].keyword == "FROM")
+        .map(|chunk| Section { from: &chunk[0], name: section(chunk), body: &chunk[1..] })
+        .collect()
 }
 
 fn targets(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
-    let named = |wanted: &str| sections.iter().rposition(|section| section.name.as_deref().is_some_and(|name| name.eq_ignore_ascii_case(wanted)));
-    let ships = |index: &usize| !sections[*index].name.as_deref().is_some_and(crate::roots::is_for_development);
+    let named = |wanted: &str| {
+        sections.iter().rposition(|section| {
+            section.name.as_deref().is_some_and(|name| name.eq_ignore_ascii_case(wanted))
+        })
+    };
+    let ships =
+        |index: &usize| !sections[*index].name.as_deref().is_some_and(crate::roots::is_for_development);
     if let Some(index) = chosen.and_then(named) {
         return Some(index).into_iter().filter(ships).collect();
     }
     let production: Vec<usize> = ["production", "release"].into_iter().filter_map(named).collect();
     // A stage with one of those names may be only the step that compiles for a later one.
-    let feeds_later = |index: usize| sections[index + 1..].iter().enumerate().any(|(offset, later)| ships(&(index + 1 + offset)) && later.needs(&sections[index]));
+    let feeds_later = |index: usize| {
+        sections[index + 1..]
+            .iter()
+            .enumerate()
+            .any(|(offset, later)| ships(&(index + 1 + offset)) && later.needs(&sections[index]))
+    };
     let production: Vec<usize> = production.into_iter().filter(|&index| !feeds_later(index)).collect();
-    if production.is_empty() { (0..sections.len()).rev().find(ships).into_iter().collect() } else { production }
+    if production.is_empty() {
+        (0..sections.len()).rev().find(ships).into_iter().collect()
+    } else {
+        production
+    }
 }
 
 impl Section<'_> {
     fn needs(&self, other: &Section) -> bool {
         let sources = self.body.iter().flat_map(|instruction| instruction.flag_values("from"));
-        sources.chain(self.from.arguments.words().next()).any(|source| Some(source.as_str().to_lowercase()) == other.name)
+        sources
+            .chain(self.from.arguments.words().next())
+            .any(|source| Some(source.as_str().to_lowercase()) == other.name)
     }
 }
 
 impl Builder<'_, '_, '_> {
     /// The earlier stage that a name or number stands for.
     fn stage_named(&mut self, name: &str, before: usize) -> Option<Rc<Stage>> {
-        let by_name = self.sections.iter().position(|section| section.name.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+        let by_name = self
+            .sections
+            .iter()
+            .position(|section| section.name.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(name)));
         self.stage(by_name.or(name.parse().ok()).filter(|&index| index < before)?)
     }
 
@@ -153,11 +182,18 @@ impl Builder<'_, '_, '_> {
         let reference = self.expand(&written, &globals);
         let mut stage = match self.stage_named(reference.as_str(), index) {
             Some(parent) => Stage::clone(&parent),
-            None => Stage::of(Image::named(&reference, written.extent(..).unwrap_or(from.span)), from.span, self.request.platform.clone()),
+            None => Stage::of(
+                Image::named(&reference, written.extent(..).unwrap_or(from.span)),
+                from.span,
+                self.request.platform.clone(),
+            ),
         };
         // `$BUILDPLATFORM` and `$TARGETPLATFORM` leave the machine open.
-        for platform in from.flag_values("platform").filter(|platform| !platform.as_str().contains("PLATFORM")) {
-            stage.platform = Target::of_platform(self.expand(&platform, &globals).as_str()).or(stage.platform);
+        for platform in
+            from.flag_values("platform").filter(|platform| !platform.as_str().contains("PLATFORM"))
+        {
+            stage.platform =
+                Target::of_platform(self.expand(&platform, &globals).as_str()).or(stage.platform);
         }
         let mut own_cmd = false;
         for instruction in body {
@@ -187,10 +223,21 @@ impl Builder<'_, '_, '_> {
             return;
         }
         let argv = stage.entrypoint.iter().chain(&stage.cmd).cloned().collect();
-        let command = Command { argv, env: stage.env.clone(), cwd: stage.cwd.clone(), stdin: None, at: stage.start };
+        let command =
+            Command { argv, env: stage.env.clone(), cwd: stage.cwd.clone(), stdin: None, at: stage.start };
         let is_written_here = command.argv.iter().any(|word| word.span().is_some());
-        let place = if is_written_here && stage.start.start <= last.start { Place::Before(stage.start) } else { Place::After(last) };
-        let mut artifacts = self.inside(&mut stage, |evaluator| evaluator.with(|evaluator| &mut evaluator.service_env, Some(place), |evaluator| evaluator.launch(&command)));
+        let place = if is_written_here && stage.start.start <= last.start {
+            Place::Before(stage.start)
+        } else {
+            Place::After(last)
+        };
+        let mut artifacts = self.inside(&mut stage, |evaluator| {
+            evaluator.with(
+                |evaluator| &mut evaluator.service_env,
+                Some(place),
+                |evaluator| evaluator.launch(&command),
+            )
+        });
         let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
         let present = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
         artifacts.splice(..0, std::mem::take(&mut self.evaluator.ledger).ship(present));

@@ -17,7 +17,12 @@ impl Builder<'_, '_, '_> {
         while let Some(character) = source[at..].chars().next() {
             let next = at + character.len_utf8();
             let following = source[next..].chars().next();
-            let is_special = |following: char| quote.is_none() && quotes || following == '$' || following == self.escape || following == '"' && quotes;
+            let is_special = |following: char| {
+                quote.is_none() && quotes
+                    || following == '$'
+                    || following == self.escape
+                    || following == '"' && quotes
+            };
             at = match (character, quote) {
                 ('"' | '\'', None) if quotes => {
                     quote = Some(character);
@@ -46,7 +51,11 @@ impl Builder<'_, '_, '_> {
         let rest = &text.as_str()[start..];
         let Some(braced) = rest.strip_prefix('{') else {
             let name = &rest[..identifier_length(rest)];
-            expanded.push(&if name.is_empty() { text.slice(start - 1..start) } else { self.lookup(name, env).unwrap_or_default() });
+            expanded.push(&if name.is_empty() {
+                text.slice(start - 1..start)
+            } else {
+                self.lookup(name, env).unwrap_or_default()
+            });
             return start + name.len();
         };
         let mut depth = 1;
@@ -61,13 +70,20 @@ impl Builder<'_, '_, '_> {
         let (sign, word) = operation.trim_start_matches(':').split_at_checked(1).unwrap_or_default();
         let value = value.unwrap_or_default();
         let result = match (sign, is_set) {
-            ("-", false) | ("+", true) => self.nested(|builder| builder.expand(&text.sub(word), env)).unwrap_or_default(),
+            ("-", false) | ("+", true) => {
+                self.nested(|builder| builder.expand(&text.sub(word), env)).unwrap_or_default()
+            }
             ("+", false) => Text::default(),
             ("#" | "%", _) if !pattern::has_wildcard(word) => {
                 let (affix, whole) = (word.trim_start_matches(sign), value.as_str());
-                value.sub(if sign == "#" { whole.strip_prefix(affix) } else { whole.strip_suffix(affix) }.unwrap_or(whole))
+                value.sub(
+                    if sign == "#" { whole.strip_prefix(affix) } else { whole.strip_suffix(affix) }
+                        .unwrap_or(whole),
+                )
             }
-            ("#" | "%" | "/", _) => Text::unknown(Gap::result_of(text.sub(inner).span(), "this substitution", [&value])),
+            ("#" | "%" | "/", _) => {
+                Text::unknown(Gap::result_of(text.sub(inner).span(), "this substitution", [&value]))
+            }
             _ => value,
         };
         expanded.push(&result);
@@ -96,8 +112,15 @@ impl Builder<'_, '_, '_> {
     /// The names that an `ARG` declares, each with the caller's value or its own default.
     fn declared(&mut self, instruction: &Instruction, env: &Env) -> Vec<(String, Option<Text>)> {
         let declare = |word: Text| {
-            let (name, default) = word.split_once('=').map_or((word.clone(), None), |(name, default)| (name, Some(default)));
-            let given = self.request.args.iter().rev().find(|(given, _)| name == **given).map(|(_, value)| value.clone());
+            let (name, default) =
+                word.split_once('=').map_or((word.clone(), None), |(name, default)| (name, Some(default)));
+            let given = self
+                .request
+                .args
+                .iter()
+                .rev()
+                .find(|(given, _)| name == **given)
+                .map(|(_, value)| value.clone());
             (name.to_string(), given.or_else(|| default.map(|default| self.expand(&default, env))))
         };
         words(&instruction.arguments, '\\').into_iter().map(declare).collect()
@@ -105,7 +128,10 @@ impl Builder<'_, '_, '_> {
 
     pub(super) fn global_arg(&mut self, instruction: &Instruction) {
         if instruction.keyword != "ARG" {
-            return self.evaluator.problem(instruction.span, format!("`{}` comes before the first `FROM`", instruction.keyword));
+            return self.evaluator.problem(
+                instruction.span,
+                format!("`{}` comes before the first `FROM`", instruction.keyword),
+            );
         }
         for (name, value) in self.declared(instruction, &self.globals.clone()) {
             if let Some(value) = value {
@@ -121,7 +147,9 @@ impl Builder<'_, '_, '_> {
         for (name, value) in self.declared(instruction, &stage.build_env) {
             if let Some(value) = value.or_else(|| self.lookup(&name, &globals)) {
                 if value.as_str().contains("-XX:") || value.as_str().contains("--interpreted") {
-                    self.evaluator.shadow(&value, None, value.span(), || "an ARG is gone when the container starts".to_owned());
+                    self.evaluator.shadow(&value, None, value.span(), || {
+                        "an ARG is gone when the container starts".to_owned()
+                    });
                 }
                 stage.build_env.set(&name, value);
             }
@@ -131,7 +159,9 @@ impl Builder<'_, '_, '_> {
     pub(super) fn env(&mut self, stage: &mut Stage, instruction: &Instruction) {
         let words = words(&instruction.arguments, self.escape);
         let pairs = match words.first() {
-            Some(name) if !name.as_str().contains('=') => vec![(name.clone(), instruction.arguments.slice(name.len()..).trim())],
+            Some(name) if !name.as_str().contains('=') => {
+                vec![(name.clone(), instruction.arguments.slice(name.len()..).trim())]
+            }
             _ => words.iter().filter_map(|word| word.split_once('=')).collect(),
         };
         // Every value on the line sees what was set before the line.
@@ -139,7 +169,9 @@ impl Builder<'_, '_, '_> {
         for (name, value) in pairs {
             let (name, value) = (self.expand(&name, &before), self.expand(&value, &before));
             if let Some(old) = before.get(name.as_str()) {
-                self.evaluator.shadow(old, Some(&value), Some(instruction.span), || format!("a later ENV replaces this {name}"));
+                self.evaluator.shadow(old, Some(&value), Some(instruction.span), || {
+                    format!("a later ENV replaces this {name}")
+                });
             }
             stage.env.set(name.as_str(), value.clone());
             stage.build_env.set(name.as_str(), value);

@@ -62,7 +62,8 @@ impl Make<'_, '_> {
         while let Some(closed) = open.0.pop() {
             if let Some((condition, other)) = &closed.other_side {
                 self.evaluator.leave_doubt();
-                let (first, second) = if closed.in_else { (other, &self.globals) } else { (&self.globals, other) };
+                let (first, second) =
+                    if closed.in_else { (other, &self.globals) } else { (&self.globals, other) };
                 self.globals = variables::merge(condition, first, second);
             }
             if !closed.chained {
@@ -86,9 +87,11 @@ impl Make<'_, '_> {
             Test::Defined { wanted, name } => {
                 let name = self.expand(name).trim();
                 let name = name.known()?;
-                let value = self.local(name).or_else(|| Some(self.definitions(name).pop()?.value.clone())).unwrap_or_default();
-                let is_blank = !value.is_empty() && value.trim().is_empty();
-                functions::truth(&value).map(|defined| (defined || is_blank) == *wanted)
+                let value = self
+                    .local(name)
+                    .or_else(|| Some(self.definitions(name).pop()?.value.clone()))
+                    .unwrap_or_default();
+                functions::truth(&value).map(|defined| defined == *wanted)
             }
             Test::Malformed => {
                 self.evaluator.problem(self.at, "this conditional is malformed");

@@ -17,7 +17,10 @@ impl Make<'_, '_> {
             self.push_plain(&mut expanded, text, done..dollar);
             let Some(end) = reference_end(source, dollar) else {
                 if text.known().is_some() {
-                    self.evaluator.problem(text.extent(dollar..).unwrap_or(self.at), "a variable reference is not closed");
+                    self.evaluator.problem(
+                        text.extent(dollar..).unwrap_or(self.at),
+                        "a variable reference is not closed",
+                    );
                 }
                 return expanded;
             };
@@ -43,7 +46,11 @@ impl Make<'_, '_> {
     /// Text between references. What an undecided conditional left there may hold references of its own.
     fn push_plain(&mut self, expanded: &mut Text, text: &Text, range: std::ops::Range<usize>) {
         if text.as_str()[range.clone()].contains(UNKNOWN) {
-            expanded.push(&text.slice(range).map_choices(|side| self.nested(|make| make.expand(side)).unwrap_or_default()));
+            expanded.push(
+                &text
+                    .slice(range)
+                    .map_choices(|side| self.nested(|make| make.expand(side)).unwrap_or_default()),
+            );
         } else {
             expanded.push_slice(text, range);
         }
@@ -70,18 +77,28 @@ impl Make<'_, '_> {
             return self.value(name);
         }
         if let Some((condition, [first, second])) = name.sides() {
-            let [first, second] = [first, second].map(|name| self.nested(|make| make.computed(&name)).unwrap_or_default());
+            let [first, second] =
+                [first, second].map(|name| self.nested(|make| make.computed(&name)).unwrap_or_default());
             return Text::either(&condition, &first, &second);
         }
         let wanted = name.as_str().replace(UNKNOWN, "*");
         self.evaluator.spend(self.globals.len() / 8);
-        let candidates = self.globals.iter().filter(|(name, _)| wanted != "*" && crate::source::pattern::matches(&wanted, name));
-        Text::unknown(Gap::result_of(Some(self.at), format!("the value of `{name}`"), candidates.map(|(_, variable)| &variable.value)))
+        let candidates = self
+            .globals
+            .iter()
+            .filter(|(name, _)| wanted != "*" && crate::source::pattern::matches(&wanted, name));
+        Text::unknown(Gap::result_of(
+            Some(self.at),
+            format!("the value of `{name}`"),
+            candidates.map(|(_, variable)| &variable.value),
+        ))
     }
 
     /// What shell code prints, on one line.
     pub(super) fn shell(&mut self, code: &Text) -> Text {
-        if let Some(answer) = self.answers.as_ref().zip(code.known()).and_then(|(answers, code)| answers.get(code)) {
+        if let Some(answer) =
+            self.answers.as_ref().zip(code.known()).and_then(|(answers, code)| answers.get(code))
+        {
             return answer.clone();
         }
         let command = self.shell_command(self.env.clone());

@@ -9,8 +9,9 @@ use crate::syntax::make as syntax;
 /// The most arguments that a function takes, or `None` if there is no such function.
 pub(super) fn argument_count(name: &str) -> Option<usize> {
     Some(match name {
-        "strip" | "sort" | "words" | "firstword" | "lastword" | "dir" | "notdir" | "suffix" | "basename" | "wildcard"
-        | "realpath" | "abspath" | "value" | "eval" | "origin" | "flavor" | "shell" | "error" | "warning" | "info" | "guile" => 1,
+        "strip" | "sort" | "words" | "firstword" | "lastword" | "dir" | "notdir" | "suffix" | "basename"
+        | "wildcard" | "realpath" | "abspath" | "value" | "eval" | "origin" | "flavor" | "shell"
+        | "error" | "warning" | "info" | "guile" => 1,
         "findstring" | "filter" | "filter-out" | "word" | "addsuffix" | "addprefix" | "join" | "file" => 2,
         "subst" | "patsubst" | "wordlist" | "if" | "foreach" | "let" => 3,
         "or" | "and" | "call" | "intcmp" => usize::MAX,
@@ -20,7 +21,7 @@ pub(super) fn argument_count(name: &str) -> Option<usize> {
 
 /// Whether a condition is not empty, if that can be known.
 pub(super) fn truth(condition: &Text) -> Option<bool> {
-    Text::equals(&condition.trim(), &Text::default()).map(|empty| !empty)
+    Text::equals(condition, &Text::default()).map(|empty| !empty)
 }
 
 impl Make<'_, '_> {
@@ -34,7 +35,11 @@ impl Make<'_, '_> {
                         self.evaluator.shadow_untaken(&arg(if holds { 2 } else { 1 }));
                         self.expand(&arg(if holds { 1 } else { 2 }))
                     }
-                    None => Text::either(&Gap::condition(arg(0).extent(..)), &self.expand(&arg(1)), &self.expand(&arg(2))),
+                    None => Text::either(
+                        &Gap::condition(arg(0).extent(..)),
+                        &self.expand(&arg(1)),
+                        &self.expand(&arg(2)),
+                    ),
                 }
             }
             "or" | "and" => self.short_circuit(name == "or", args),
@@ -46,7 +51,10 @@ impl Make<'_, '_> {
                 let (names, list) = (self.expand(&arg(0)), self.expand(&arg(1)));
                 let (names, mut values): (Vec<Text>, _) = (names.words().collect(), list.words());
                 let bound = names.iter().enumerate().map(|(index, name)| {
-                    let value = Text::join(values.by_ref().take(if index + 1 == names.len() { usize::MAX } else { 1 }), " ");
+                    let value = Text::join(
+                        values.by_ref().take(if index + 1 == names.len() { usize::MAX } else { 1 }),
+                        " ",
+                    );
                     (name.to_string(), value)
                 });
                 self.with_locals(bound.collect(), |make| make.expand(&arg(2)))
@@ -62,12 +70,19 @@ impl Make<'_, '_> {
     fn short_circuit(&mut self, stops_at: bool, args: &[Text]) -> Text {
         let Some((first, rest)) = args.split_first() else { return Text::default() };
         let value = self.expand(&first.trim());
-        let go_on = |make: &mut Self| crate::eval::Interpreter::nested(make, |make| make.short_circuit(stops_at, rest)).unwrap_or_default();
+        let go_on = |make: &mut Self| {
+            crate::eval::Interpreter::nested(make, |make| make.short_circuit(stops_at, rest))
+                .unwrap_or_default()
+        };
         match truth(&value) {
             _ if rest.is_empty() => value,
             Some(holds) if holds == stops_at => value,
             Some(_) => go_on(self),
-            None => Text::either(&Gap::condition(first.extent(..)), &go_on(self), &if stops_at { value } else { Text::default() }),
+            None => Text::either(
+                &Gap::condition(first.extent(..)),
+                &go_on(self),
+                &if stops_at { value } else { Text::default() },
+            ),
         }
     }
 
@@ -90,11 +105,18 @@ impl Make<'_, '_> {
     fn call(&mut self, args: &[Text]) -> Text {
         let name = args[0].trim().first_choice();
         if argument_count(name.as_str()).is_some() && args.len() > 1 {
-            return crate::eval::Interpreter::nested(self, |make| make.function(name.as_str(), &args[1..])).unwrap_or_default();
+            return crate::eval::Interpreter::nested(self, |make| make.function(name.as_str(), &args[1..]))
+                .unwrap_or_default();
         }
         // The arguments of an outer call must not show through.
-        let outer_count = self.locals.iter().filter_map(|(name, _)| name.parse::<usize>().ok()).max().map_or(0, |last| last.min(99) + 1);
-        let numbered = (0..args.len().max(outer_count)).map(|index| (index.to_string(), args.get(index).cloned().unwrap_or_default()));
+        let outer_count = self
+            .locals
+            .iter()
+            .filter_map(|(name, _)| name.parse::<usize>().ok())
+            .max()
+            .map_or(0, |last| last.min(99) + 1);
+        let numbered = (0..args.len().max(outer_count))
+            .map(|index| (index.to_string(), args.get(index).cloned().unwrap_or_default()));
         let expanding = std::mem::take(&mut self.expanding);
         let result = self.with_locals(numbered.collect(), |make| make.expand_definitions(name.as_str()));
         self.expanding = expanding;
@@ -105,7 +127,9 @@ impl Make<'_, '_> {
     fn eager(&mut self, name: &str, args: &[Text]) -> Text {
         let empty = Text::default();
         let [first, second, third] = std::array::from_fn(|index| args.get(index).unwrap_or(&empty));
-        let unknown = |make: &Self| Text::unknown(Gap::result_of(Some(make.at), format!("the result of `$({name})`"), args));
+        let unknown = |make: &Self| {
+            Text::unknown(Gap::result_of(Some(make.at), format!("the result of `$({name})`"), args))
+        };
         let number = |text: &Text| text.as_str().trim().parse::<usize>().ok();
         match name {
             "call" => self.call(args),
@@ -132,23 +156,45 @@ impl Make<'_, '_> {
                 Some((from, to)) => Text::join(third.words().take(to).skip(from.saturating_sub(1)), " "),
                 None => unknown(self),
             },
-            "dir" | "notdir" | "suffix" | "basename" => words::map(first, &mut |word| words::file_part(name, &word)),
+            "dir" | "notdir" | "suffix" | "basename" => {
+                words::map(first, &mut |word| words::file_part(name, &word))
+            }
             "addprefix" => words::map(second, &mut |word| Text::join([first, &word], "")),
             "addsuffix" => words::map(second, &mut |word| Text::join([&word, first], "")),
             "join" => {
                 let (mut left, mut right) = (first.words(), second.words());
-                let pairs = std::iter::from_fn(|| Some(Text::join([left.next(), right.next()].into_iter().flatten(), "")).filter(|pair| !pair.is_empty()));
+                let pairs = std::iter::from_fn(|| {
+                    Some(Text::join([left.next(), right.next()].into_iter().flatten(), ""))
+                        .filter(|pair| !pair.is_empty())
+                });
                 Text::join(pairs, " ")
             }
             "wildcard" => words::map(first, &mut |word| self.wildcard(&word)),
             "abspath" | "realpath" => words::map(first, &mut |word| {
                 let absent = name == "realpath" && self.find(word.as_str()).exists() == Some(false);
-                if absent { Text::default() } else if word.known().is_none() { word } else { Text::derived(&self.path(word.as_str()), word.span()) }
+                if absent {
+                    Text::default()
+                } else if word.known().is_none() {
+                    word
+                } else {
+                    Text::derived(&self.path(word.as_str()), word.span())
+                }
             }),
-            "value" => self.local(first.as_str()).or_else(|| Some(self.definitions(first.as_str()).pop()?.value.clone())).unwrap_or_default(),
+            "value" => self
+                .local(first.as_str())
+                .or_else(|| Some(self.definitions(first.as_str()).pop()?.value.clone()))
+                .unwrap_or_default(),
             "origin" if self.local(first.as_str()).is_some() => "automatic".into(),
-            "origin" => self.definitions(first.as_str()).pop().map_or("undefined", |variable| variable.origin.name()).into(),
-            "flavor" => self.definitions(first.as_str()).pop().map_or("undefined", |variable| if variable.recursive { "recursive" } else { "simple" }).into(),
+            "origin" => self
+                .definitions(first.as_str())
+                .pop()
+                .map_or("undefined", |variable| variable.origin.name())
+                .into(),
+            "flavor" => self
+                .definitions(first.as_str())
+                .pop()
+                .map_or("undefined", |variable| if variable.recursive { "recursive" } else { "simple" })
+                .into(),
             "eval" => {
                 self.evaluator.spend(first.len() / 8);
                 self.read_lines(&syntax::parse(first), Origin::File);
@@ -179,13 +225,21 @@ impl Make<'_, '_> {
         if operation.starts_with('<') {
             return self.evaluator.peek(&path).map(|content| content.text().trim());
         }
-        self.evaluator.write_text(&path, &Text::join([content, &"\n".into()], ""), operation.starts_with(">>"));
+        self.evaluator.write_text(
+            &path,
+            &Text::join([content, &"\n".into()], ""),
+            operation.starts_with(">>"),
+        );
         Some(Text::default())
     }
 }
 
 fn replace(text: &Text, from: &str, to: &Text) -> Text {
-    if from.contains(UNKNOWN) { text.clone() } else { text.replace(from, to).map_choices(|side| replace(side, from, to)) }
+    if from.contains(UNKNOWN) {
+        text.clone()
+    } else {
+        text.replace(from, to).map_choices(|side| replace(side, from, to))
+    }
 }
 
 fn find_string(wanted: &Text, within: &Text) -> Option<Text> {
@@ -197,7 +251,9 @@ fn find_string(wanted: &Text, within: &Text) -> Option<Text> {
             Some(Text::either(&condition, &find_string(wanted, &first)?, &find_string(wanted, &second)?))
         }
         // An unknown piece with no sign of flags does not hold the flag that is looked for.
-        _ if wanted.may_hold_flags() && !within.gaps().any(|gap| gap.may_hold_flags()) => Some(Text::default()),
+        _ if wanted.may_hold_flags() && !within.gaps().any(|gap| gap.may_hold_flags()) => {
+            Some(Text::default())
+        }
         _ => within.known().map(|_| Text::default()),
     }
 }

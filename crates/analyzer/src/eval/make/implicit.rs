@@ -25,9 +25,16 @@ impl Make<'_, '_> {
         if self.find(name).is_here() {
             return Some(name.to_owned());
         }
-        let matching = self.rules.vpaths.iter().filter(|(pattern, _)| Pattern::new(pattern).stem(name).is_some());
+        let matching =
+            self.rules.vpaths.iter().filter(|(pattern, _)| Pattern::new(pattern).stem(name).is_some());
         let mut folders: Vec<String> = matching.map(|(_, folder)| folder.clone()).collect();
-        folders.extend(self.value("VPATH").as_str().split([' ', ':']).filter(|folder| !folder.is_empty()).map(str::to_owned));
+        folders.extend(
+            self.value("VPATH")
+                .as_str()
+                .split([' ', ':'])
+                .filter(|folder| !folder.is_empty())
+                .map(str::to_owned),
+        );
         let mut candidates = folders.iter().map(|folder| format!("{}/{name}", folder.trim_end_matches('/')));
         candidates.find(|candidate| self.find(candidate).is_here() || self.rules.has_recipe(candidate))
     }
@@ -37,9 +44,18 @@ impl Make<'_, '_> {
         let mut listed = self.rules.all[rule].prerequisites.clone();
         let has_stem = !self.rules.all[rule].patterns.is_empty();
         if self.rules.all[rule].expands_twice && listed.as_str().contains('$') {
-            let automatic = Automatic { target: target.to_owned(), stem: format!("{folder}{stem}"), prerequisites: Vec::new(), order_only: Vec::new() };
+            let automatic = Automatic {
+                target: target.to_owned(),
+                stem: format!("{folder}{stem}"),
+                prerequisites: Vec::new(),
+                order_only: Vec::new(),
+            };
             let outer = self.automatic.replace(Rc::new(automatic));
-            listed = self.expand(&if has_stem { words::map(&listed, &mut |word| words::fill(&word, &stem.into())) } else { listed });
+            listed = self.expand(&if has_stem {
+                words::map(&listed, &mut |word| words::fill(&word, &stem.into()))
+            } else {
+                listed
+            });
             self.automatic = outer;
         }
         let (normal, order_only) = listed.split_once('|').unwrap_or((listed, Text::default()));
@@ -49,7 +65,12 @@ impl Make<'_, '_> {
                 if has_stem && word.as_str().contains('%') {
                     names.push(Text::join([folder.into(), words::fill(&word, &stem.into())], ""));
                 } else if pattern::has_wildcard(word.as_str()) {
-                    names.extend(self.evaluator.glob(&self.options.folder, word.as_str()).iter().map(|found| found.as_str().into()));
+                    names.extend(
+                        self.evaluator
+                            .glob(&self.options.folder, word.as_str())
+                            .iter()
+                            .map(|found| found.as_str().into()),
+                    );
                 } else {
                     names.push(word.sub(plain(word.as_str())));
                 }
@@ -63,7 +84,8 @@ impl Make<'_, '_> {
     pub(super) fn find_implicit(&mut self, target: &str, explicit: &[Text]) -> Option<Match> {
         self.search(target, explicit, &mut Vec::new()).or_else(|| {
             // The source of an object may be made by a step that has no model.
-            let is_source = |name: &Text| matches!(path::extension(name.as_str()), "c" | "cc" | "cpp" | "cxx");
+            let is_source =
+                |name: &Text| matches!(path::extension(name.as_str()), "c" | "cc" | "cpp" | "cxx");
             let is_object = matches!(path::extension(target), "o" | "lo") && !self.find(target).is_here();
             let candidates = if is_object { self.candidates(target, &[]) } else { Vec::new() };
             candidates.into_iter().find(|found| found.prerequisites.first().is_some_and(is_source))
@@ -74,10 +96,15 @@ impl Make<'_, '_> {
         let mut candidates = self.candidates(target, chain);
         for may_chain in [false, true] {
             let usable = candidates.iter().position(|found| {
-                let may_chain = may_chain && chain.len() < MAX_CHAIN && !self.rules.all[found.rule].double_colon;
+                let may_chain =
+                    may_chain && chain.len() < MAX_CHAIN && !self.rules.all[found.rule].double_colon;
                 found.prerequisites.iter().all(|needed| {
                     let name = needed.as_str();
-                    if self.rules.is_target(name) || explicit.iter().any(|listed| listed == name) || needed.known().is_none() || self.locate(name).is_some() {
+                    if self.rules.is_target(name)
+                        || explicit.iter().any(|listed| listed == name)
+                        || needed.known().is_none()
+                        || self.locate(name).is_some()
+                    {
                         return true;
                     }
                     chain.push(found.rule);

@@ -87,18 +87,25 @@ pub(crate) type Named = (Text, Content);
 fn find_makefiles(evaluator: &mut Evaluator, options: &Options) -> Result<Vec<Named>, Found> {
     let mut names = options.files.clone();
     if names.is_empty() {
-        let mut present = DEFAULT_NAMES.into_iter().filter(|name| evaluator.find(&path::join(&options.folder, name)).is_here());
+        let mut present = DEFAULT_NAMES
+            .into_iter()
+            .filter(|name| evaluator.find(&path::join(&options.folder, name)).is_here());
         names.push(present.next().unwrap_or("Makefile").into());
         let builds_from_source = |goal: &Text| {
-            ["c", "cc", "cpp"].iter().any(|kind| evaluator.find(&path::join(&options.folder, &format!("{goal}.{kind}"))).is_here())
+            ["c", "cc", "cpp"]
+                .iter()
+                .any(|kind| evaluator.find(&path::join(&options.folder, &format!("{goal}.{kind}"))).is_here())
         };
-        if options.goals.iter().any(builds_from_source) && !evaluator.find(&path::join(&options.folder, names[0].as_str())).is_here() {
+        if options.goals.iter().any(builds_from_source)
+            && !evaluator.find(&path::join(&options.folder, names[0].as_str())).is_here()
+        {
             return Ok(Vec::new());
         }
     }
     let read = |name: Text| {
         let path = path::join(&options.folder, name.as_str());
-        let content = evaluator.read(&path).filter(|content| !content.as_str().starts_with(crate::source::UNKNOWN));
+        let content =
+            evaluator.read(&path).filter(|content| !content.as_str().starts_with(crate::source::UNKNOWN));
         content.map(|content| (name, content)).ok_or_else(|| evaluator.find(&path))
     };
     names.into_iter().map(read).collect()
@@ -125,7 +132,8 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command, options: &Option
 /// What a makefile offers when no caller names a goal.
 pub(crate) struct Offer {
     pub goals: FxHashSet<String>,
-    pub has_rules: bool,
+    /// Empty if there are no rules.
+    pub default_goal: String,
     /// The goals whose own recipe builds an image.
     pub image_goals: Vec<String>,
     /// `CFLAGS` and `CXXFLAGS`, where the file sets them.
@@ -140,7 +148,7 @@ pub(crate) fn survey(evaluator: &mut Evaluator, command: &Command) -> Option<Off
         let flags = ["CFLAGS", "CXXFLAGS"].map(|name| (name, make.value(name)));
         Some(Offer {
             goals: make.rules.goals(),
-            has_rules: !make.value(".DEFAULT_GOAL").is_empty(),
+            default_goal: make.value(".DEFAULT_GOAL").first_choice().trim().as_str().to_owned(),
             image_goals: make.rules.image_goals(),
             flags: flags.into_iter().filter(|(_, value)| value.written_span().is_some()).collect(),
         })
@@ -181,8 +189,14 @@ impl<'e, 'a> Make<'e, 'a> {
     }
 
     fn define_start_variables(&mut self) {
-        let from_env = if self.options.switches.contains('e') { Origin::EnvironmentOverride } else { Origin::Environment };
-        for (name, value) in self.env.clone().iter().filter(|(name, _)| !matches!(*name, "SHELL" | "MAKEFLAGS")) {
+        let from_env = if self.options.switches.contains('e') {
+            Origin::EnvironmentOverride
+        } else {
+            Origin::Environment
+        };
+        for (name, value) in
+            self.env.clone().iter().filter(|(name, _)| !matches!(*name, "SHELL" | "MAKEFLAGS"))
+        {
             self.define(name, value.clone(), true, from_env);
             self.set_export(name, true);
         }
@@ -210,17 +224,25 @@ impl<'e, 'a> Make<'e, 'a> {
         }
         self.options.assignments.extend(own.assignments);
         self.exports_all |= self.rules.is_target(".EXPORT_ALL_VARIABLES");
-        let mut long: Vec<_> = self.globals.iter().filter(|(_, variable)| variable.value.as_str().contains("frame-pointer")).collect();
+        let mut long: Vec<_> = self
+            .globals
+            .iter()
+            .filter(|(_, variable)| variable.value.as_str().contains("frame-pointer"))
+            .collect();
         long.sort_by_key(|(name, _)| *name);
         for (name, variable) in long {
-            self.evaluator.shadow(&variable.value, None, variable.value.span(), || format!("this value of {name} does not reach the compiler"));
+            self.evaluator.shadow(&variable.value, None, variable.value.span(), || {
+                format!("this value of {name} does not reach the compiler")
+            });
         }
     }
 
     /// Makes the included files that were missing and have a rule. Make then starts again.
     fn remake_includes(&mut self) -> bool {
         let mut missing = std::mem::take(&mut self.missing_includes);
-        missing.retain(|name| self.rules.has_recipe(name) && !matches!(path::extension(name), "d" | "dep" | "deps" | "depend"));
+        missing.retain(|name| {
+            self.rules.has_recipe(name) && !matches!(path::extension(name), "d" | "dep" | "deps" | "depend")
+        });
         self.build(&missing.iter().map(|name| name.as_str().into()).collect::<Vec<_>>());
         missing.iter().any(|name| self.find(name).is_here())
     }
@@ -234,6 +256,12 @@ impl<'e, 'a> Make<'e, 'a> {
     }
 
     fn shell_command(&self, env: Env) -> Command {
-        Command { argv: vec!["/bin/sh".into()], env, cwd: self.options.folder.clone(), stdin: None, at: self.at }
+        Command {
+            argv: vec!["/bin/sh".into()],
+            env,
+            cwd: self.options.folder.clone(),
+            stdin: None,
+            at: self.at,
+        }
     }
 }

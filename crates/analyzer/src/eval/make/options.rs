@@ -5,12 +5,24 @@ use crate::source::{Text, path};
 
 /// Options whose value may be the next word.
 const WITH_VALUE: &[(&str, &str)] = &[
-    ("-C", "--directory"), ("-f", "--file"), ("-f", "--makefile"), ("-I", "--include-dir"), ("-o", "--old-file"),
-    ("-W", "--what-if"), ("-E", "--eval"),
+    ("-C", "--directory"),
+    ("-f", "--file"),
+    ("-f", "--makefile"),
+    ("-I", "--include-dir"),
+    ("-o", "--old-file"),
+    ("-W", "--what-if"),
+    ("-E", "--eval"),
 ];
 const SWITCHES: &[(char, &str)] = &[
-    ('e', "--environment-overrides"), ('r', "--no-builtin-rules"), ('R', "--no-builtin-variables"), ('n', "--dry-run"),
-    ('n', "--just-print"), ('q', "--question"), ('v', "--version"), ('s', "--silent"), ('B', "--always-make"),
+    ('e', "--environment-overrides"),
+    ('r', "--no-builtin-rules"),
+    ('R', "--no-builtin-variables"),
+    ('n', "--dry-run"),
+    ('n', "--just-print"),
+    ('q', "--question"),
+    ('v', "--version"),
+    ('s', "--silent"),
+    ('B', "--always-make"),
 ];
 
 #[derive(Clone, Default)]
@@ -39,10 +51,16 @@ impl Options {
                 options.assignments.push(word.clone());
             } else if word.as_str().parse::<f32>().is_err() {
                 // A number is the value of `-j` or `-l`, and so is a word that is wholly unknown.
-                options.goals.extend(word.possible_words().into_iter().filter(|goal| goal.len() > 1 || goal.known().is_some()));
+                options.goals.extend(
+                    word.possible_words().into_iter().filter(|goal| goal.len() > 1 || goal.known().is_some()),
+                );
             }
         }
-        let (assignments, goals) = options.goals.into_iter().filter(|goal| !goal.as_str().starts_with('-')).partition(|goal| goal.as_str().contains('='));
+        let (assignments, goals) = options
+            .goals
+            .into_iter()
+            .filter(|goal| !goal.as_str().starts_with('-'))
+            .partition(|goal| goal.as_str().contains('='));
         options.goals = goals;
         options.assignments.extend::<Vec<Text>>(assignments);
         options
@@ -62,7 +80,8 @@ impl Options {
 
     fn option<'w>(&mut self, word: &Text, rest: &mut impl Iterator<Item = &'w Text>) {
         if word.as_str().starts_with("--") {
-            let (name, value) = word.split_once('=').map_or((word.clone(), None), |(name, value)| (name, Some(value)));
+            let (name, value) =
+                word.split_once('=').map_or((word.clone(), None), |(name, value)| (name, Some(value)));
             if let Some((short, _)) = WITH_VALUE.iter().find(|(_, long)| name == **long) {
                 self.take_value(short, value.or_else(|| rest.next().cloned()));
             }
@@ -94,7 +113,9 @@ impl Options {
     /// The value that the command line gives a variable.
     pub fn value_of(&self, name: &str) -> Option<Text> {
         let mut pairs = self.assignments.iter().rev().filter_map(|word| word.split_once('='));
-        pairs.find(|(written, _)| written.as_str().trim_end_matches(['+', ':']) == name).map(|(_, value)| value)
+        pairs
+            .find(|(written, _)| written.as_str().trim_end_matches(['+', ':']) == name)
+            .map(|(_, value)| value)
     }
 
     pub fn makeflags(&self) -> Text {

@@ -4,8 +4,8 @@ use super::Make;
 use super::conditionals::Conditionals;
 use super::rules::{RecipeLine, RuleId};
 use super::variables::Origin;
-use crate::eval::disk::{Content, Found};
 use crate::eval::Interpreter;
+use crate::eval::disk::{Content, Found};
 use crate::source::{Gap, Text, path, pattern};
 use crate::syntax::make::{self as syntax, Assignment, Line, Makefile, Statement, find_outside_references};
 
@@ -45,7 +45,9 @@ impl Make<'_, '_> {
                         rule = None;
                     }
                 }
-                Statement::Assign(assignment) if conditionals.skipping() => self.evaluator.shadow_untaken(&assignment.value),
+                Statement::Assign(assignment) if conditionals.skipping() => {
+                    self.evaluator.shadow_untaken(&assignment.value)
+                }
                 _ if conditionals.skipping() => {}
                 statement => rule = self.statement(statement, origin),
             }
@@ -55,7 +57,8 @@ impl Make<'_, '_> {
     }
 
     fn starts_recipe(&self, line: &Line) -> bool {
-        let prefix = self.globals.get(".RECIPEPREFIX").and_then(|prefix| prefix.value.as_str().chars().next());
+        let prefix =
+            self.globals.get(".RECIPEPREFIX").and_then(|prefix| prefix.value.as_str().chars().next());
         line.raw.as_str().starts_with(prefix.unwrap_or('\t'))
     }
 
@@ -81,7 +84,11 @@ impl Make<'_, '_> {
             Statement::Assign(assignment) => self.assign(assignment, origin),
             Statement::Undefine(assignment) => {
                 let name = self.expand(&assignment.name);
-                if self.globals.get(name.as_str()).is_some_and(|old| old.origin <= origin || assignment.modifiers.overrides) {
+                if self
+                    .globals
+                    .get(name.as_str())
+                    .is_some_and(|old| old.origin <= origin || assignment.modifiers.overrides)
+                {
                     self.globals.remove(name.as_str());
                 }
             }
@@ -91,7 +98,9 @@ impl Make<'_, '_> {
                 }
             }
             Statement::Export { on, names } if names.trim().is_empty() => self.exports_all = *on,
-            Statement::Export { on, names } => self.expand(names).words().for_each(|name| self.set_export(name.as_str(), *on)),
+            Statement::Export { on, names } => {
+                self.expand(names).words().for_each(|name| self.set_export(name.as_str(), *on))
+            }
             Statement::Vpath(arguments) => {
                 let arguments = self.expand(arguments);
                 self.rules.add_vpath(arguments.as_str());
@@ -112,11 +121,13 @@ impl Make<'_, '_> {
             return;
         }
         let folders = std::iter::once("").chain(self.options.include_folders.iter().map(String::as_str));
-        let candidates: Vec<String> = folders.map(|folder| self.path(&path::join(folder, name.as_str()))).collect();
+        let candidates: Vec<String> =
+            folders.map(|folder| self.path(&path::join(folder, name.as_str()))).collect();
         if let Some(content) = candidates.iter().find_map(|candidate| self.evaluator.read(candidate)) {
             return self.read_file(name, &content);
         }
-        let lists_headers = matches!(path::extension(name.as_str()), "d" | "dep" | "deps" | "depend" | "Po" | "Plo" | "env");
+        let lists_headers =
+            matches!(path::extension(name.as_str()), "d" | "dep" | "deps" | "depend" | "Po" | "Plo" | "env");
         let is_generated_elsewhere = matches!(self.find(name.as_str()), Found::Here(_));
         if (!optional || is_generated_elsewhere) && !lists_headers {
             self.doubt_flags(Gap::flags(Some(self.at), format!("the included file `{name}`")));
@@ -133,8 +144,15 @@ impl Make<'_, '_> {
                 let expanded = self.expand(line);
                 let Some((targets, rest)) = expanded.split_once(':') else {
                     // Text that a function made may rest on a guess.
-                    if !line.as_str().contains(['$', crate::source::UNKNOWN]) && self.locals.is_empty() && self.evaluator.doubt().is_none() && line.written_span().is_some() {
-                        self.evaluator.problem(self.at, "this line is neither a rule nor an assignment; a recipe must start with a tab");
+                    if !line.as_str().contains(['$', crate::source::UNKNOWN])
+                        && self.locals.is_empty()
+                        && self.evaluator.doubt().is_none()
+                        && line.written_span().is_some()
+                    {
+                        self.evaluator.problem(
+                            self.at,
+                            "this line is neither a rule nor an assignment; a recipe must start with a tab",
+                        );
                     }
                     return None;
                 };
@@ -143,10 +161,13 @@ impl Make<'_, '_> {
         };
         let double_colon = rest.as_str().starts_with(':');
         let rest = rest.slice(usize::from(double_colon)..);
-        let targets: Vec<Text> = targets.possible_words().into_iter().filter(|target| target != "&").collect();
+        let targets: Vec<Text> =
+            targets.possible_words().into_iter().filter(|target| target != "&").collect();
         let semicolon = find_outside_references(rest.as_str(), b";");
         let head = rest.slice(..semicolon.unwrap_or(rest.len()));
-        if let Some(Statement::Assign(assignment)) = syntax::definition(&head).and_then(|_| syntax::definition(&rest)) {
+        if let Some(Statement::Assign(assignment)) =
+            syntax::definition(&head).and_then(|_| syntax::definition(&rest))
+        {
             self.add_target_variable(&targets, &assignment);
             return None;
         }

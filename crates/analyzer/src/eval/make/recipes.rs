@@ -71,7 +71,8 @@ impl Make<'_, '_> {
     fn run_line(&mut self, line: &RecipeLine, env: &Env) {
         let command = self.shell_command(env.clone());
         line.doubt.iter().for_each(|condition| self.evaluator.enter_doubt(condition));
-        let codes = if self.rules.is_target(".ONESHELL") { vec![line.text.clone()] } else { commands(&line.text) };
+        let codes =
+            if self.rules.is_target(".ONESHELL") { vec![line.text.clone()] } else { commands(&line.text) };
         for code in codes {
             let output = shell::run_generated(self.evaluator, &code, &command).stdout;
             if self.evaluator.probing {
@@ -87,9 +88,13 @@ impl Make<'_, '_> {
         }
         let mut env = self.env.clone();
         let layers = std::iter::successors(self.scope.as_deref(), |layer| layer.outer.as_deref());
-        let by_default = |variable: &Variable| variable.origin == Origin::CommandLine || self.exports_all && variable.origin != Origin::Default;
+        let by_default = |variable: &Variable| {
+            variable.origin == Origin::CommandLine || self.exports_all && variable.origin != Origin::Default
+        };
         let all = layers.flat_map(|layer| &layer.variables).chain(&self.globals);
-        let is_inherited = |variable: &Variable| matches!(variable.origin, Origin::Environment | Origin::EnvironmentOverride);
+        let is_inherited = |variable: &Variable| {
+            matches!(variable.origin, Origin::Environment | Origin::EnvironmentOverride)
+        };
         let (mut exported, mut withheld) = (BTreeSet::new(), Vec::new());
         for (name, variable) in all.filter(|(name, _)| is_identifier(name)) {
             let global = self.globals.get(name);

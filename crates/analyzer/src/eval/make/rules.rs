@@ -11,7 +11,8 @@ use super::words::Pattern;
 use crate::source::{Gap, Span, Text};
 use crate::syntax::make::Assignment;
 
-const DEFAULT_SUFFIXES: &[&str] = &[".o", ".a", ".c", ".cc", ".C", ".cpp", ".s", ".S", ".y", ".l", ".h", ".sh"];
+const DEFAULT_SUFFIXES: &[&str] =
+    &[".o", ".a", ".c", ".cc", ".C", ".cpp", ".s", ".S", ".y", ".l", ".h", ".sh"];
 
 pub(super) type RuleId = usize;
 
@@ -51,7 +52,9 @@ pub(super) struct Rules {
 /// The name under which make knows a file.
 pub(super) fn plain(name: &str) -> &str {
     let mut rest = name;
-    while let Some(shorter) = rest.strip_prefix("./").map(|rest| rest.trim_start_matches('/')).filter(|rest| !rest.is_empty()) {
+    while let Some(shorter) =
+        rest.strip_prefix("./").map(|rest| rest.trim_start_matches('/')).filter(|rest| !rest.is_empty())
+    {
         rest = shorter;
     }
     rest
@@ -67,19 +70,39 @@ impl Rules {
     pub fn finish(&mut self, with_builtin: bool) {
         for from in &self.suffixes {
             for to in self.suffixes.iter().map(String::as_str).chain([""]) {
-                let Some(&id) = self.explicit.get(&format!("{from}{to}")).and_then(|ids| ids.last()) else { continue };
+                let Some(&id) = self.explicit.get(&format!("{from}{to}")).and_then(|ids| ids.last()) else {
+                    continue;
+                };
                 let Rule { recipe, at, .. } = &self.all[id];
                 let (patterns, prerequisites) = (vec![format!("%{to}")], format!("%{from}").as_str().into());
                 self.implicit.push(self.all.len());
-                self.all.push(Rule { patterns, prerequisites, recipe: recipe.clone(), double_colon: false, expands_twice: false, at: *at });
+                self.all.push(Rule {
+                    patterns,
+                    prerequisites,
+                    recipe: recipe.clone(),
+                    double_colon: false,
+                    expands_twice: false,
+                    at: *at,
+                });
             }
         }
-        let key = |id: RuleId| (self.all[id].patterns.clone(), self.all[id].prerequisites.trim().as_str().to_owned());
+        let key = |id: RuleId| {
+            (self.all[id].patterns.clone(), self.all[id].prerequisites.trim().as_str().to_owned())
+        };
         let mut seen = FxHashSet::default();
-        let mut kept: Vec<RuleId> = self.implicit.iter().rev().copied().filter(|&id| seen.insert(key(id))).collect();
+        let mut kept: Vec<RuleId> =
+            self.implicit.iter().rev().copied().filter(|&id| seen.insert(key(id))).collect();
         kept.reverse();
-        let has_suffix = |id: &RuleId| self.suffixes.iter().any(|suffix| self.all[*id].prerequisites.as_str().ends_with(suffix));
-        kept.extend(self.builtin.iter().copied().filter(has_suffix).filter(|&id| with_builtin && seen.insert(key(id))));
+        let has_suffix = |id: &RuleId| {
+            self.suffixes.iter().any(|suffix| self.all[*id].prerequisites.as_str().ends_with(suffix))
+        };
+        kept.extend(
+            self.builtin
+                .iter()
+                .copied()
+                .filter(has_suffix)
+                .filter(|&id| with_builtin && seen.insert(key(id))),
+        );
         kept.retain(|&id| !self.all[id].recipe.is_empty());
         self.implicit = kept;
     }
@@ -105,8 +128,15 @@ impl Rules {
     }
 
     pub fn image_goals(&self) -> Vec<String> {
-        let builds_image = |&id: &RuleId| self.all[id].recipe.iter().any(|line| crate::tools::docker::mentions_build(line.text.as_str()));
-        let mut goals: Vec<String> = self.explicit.iter().filter(|(_, ids)| ids.iter().any(builds_image)).map(|(name, _)| name.clone()).collect();
+        let builds_image = |&id: &RuleId| {
+            self.all[id].recipe.iter().any(|line| crate::tools::docker::mentions_build(line.text.as_str()))
+        };
+        let mut goals: Vec<String> = self
+            .explicit
+            .iter()
+            .filter(|(_, ids)| ids.iter().any(builds_image))
+            .map(|(name, _)| name.clone())
+            .collect();
         goals.sort();
         goals
     }
@@ -122,12 +152,19 @@ impl Rules {
 
     /// The variables that a target sees, given those of the target that needs it.
     pub fn scope_of(&self, target: &str, outer: Scope) -> Scope {
-        let mut matching: Vec<_> = self.pattern_variables.iter().filter(|(pattern, _)| Pattern::new(pattern).stem(target).is_some()).collect();
+        let mut matching: Vec<_> = self
+            .pattern_variables
+            .iter()
+            .filter(|(pattern, _)| Pattern::new(pattern).stem(target).is_some())
+            .collect();
         matching.sort_by_key(|(pattern, _)| pattern.len());
-        let layers = matching.into_iter().map(|(_, variables)| variables).chain(self.target_variables.get(target));
-        let has_private = outer.as_ref().is_some_and(|layer| layer.variables.values().any(|variable| variable.private));
+        let layers =
+            matching.into_iter().map(|(_, variables)| variables).chain(self.target_variables.get(target));
+        let has_private =
+            outer.as_ref().is_some_and(|layer| layer.variables.values().any(|variable| variable.private));
         // Only the innermost layer shows its private variables.
-        let outer = if has_private { Some(Rc::new(Layer { variables: Variables::default(), outer })) } else { outer };
+        let outer =
+            if has_private { Some(Rc::new(Layer { variables: Variables::default(), outer })) } else { outer };
         layers.fold(outer, |outer, variables| Some(Rc::new(Layer { variables: variables.clone(), outer })))
     }
 }
@@ -135,17 +172,23 @@ impl Rules {
 impl Make<'_, '_> {
     pub(super) fn add_rule(&mut self, targets: &[Text], prerequisites: &Text, double_colon: bool) -> RuleId {
         self.evaluator.spend(targets.len());
-        let names: Vec<&str> = targets.iter().map(|target| plain(target.as_str().trim_end_matches('&'))).collect();
+        let names: Vec<&str> =
+            targets.iter().map(|target| plain(target.as_str().trim_end_matches('&'))).collect();
         let id = self.rules.all.len();
-        let (patterns, prerequisites) = match prerequisites.split_once(':').filter(|(pattern, _)| pattern.as_str().contains('%')) {
-            Some((pattern, rest)) => (vec![plain(pattern.as_str().trim()).to_owned()], rest),
-            None => (names.iter().filter(|name| name.contains('%')).map(|&name| name.to_owned()).collect(), prerequisites.clone()),
-        };
+        let (patterns, prerequisites) =
+            match prerequisites.split_once(':').filter(|(pattern, _)| pattern.as_str().contains('%')) {
+                Some((pattern, rest)) => (vec![plain(pattern.as_str().trim()).to_owned()], rest),
+                None => (
+                    names.iter().filter(|name| name.contains('%')).map(|&name| name.to_owned()).collect(),
+                    prerequisites.clone(),
+                ),
+            };
         if names.iter().any(|name| name.contains('%')) {
             self.rules.implicit.push(id);
         }
         for name in names.into_iter().filter(|name| !name.contains('%')) {
-            let listed = || prerequisites.possible_words().into_iter().map(|word| plain(word.as_str()).to_owned());
+            let listed =
+                || prerequisites.possible_words().into_iter().map(|word| plain(word.as_str()).to_owned());
             match name {
                 ".PHONY" => self.rules.phony.extend(listed()),
                 ".SUFFIXES" if prerequisites.trim().is_empty() => self.rules.suffixes.clear(),
@@ -159,7 +202,14 @@ impl Make<'_, '_> {
         }
         let expands_twice = self.rules.is_target(".SECONDEXPANSION");
         let at = targets.first().and_then(Text::span).map(|_| self.at);
-        self.rules.all.push(Rule { patterns, prerequisites, recipe: Vec::new(), double_colon, expands_twice, at });
+        self.rules.all.push(Rule {
+            patterns,
+            prerequisites,
+            recipe: Vec::new(),
+            double_colon,
+            expands_twice,
+            at,
+        });
         id
     }
 

@@ -16,7 +16,10 @@ impl Make<'_, '_> {
             self.update(plain(goal.as_str()));
         }
         // The goal that builds may itself be in the file that is out of sight.
-        let is_missing = |goal: &Text| !self.rules.is_target(plain(goal.as_str())) && self.updated.get(plain(goal.as_str())) == Some(&false);
+        let is_missing = |goal: &Text| {
+            !self.rules.is_target(plain(goal.as_str()))
+                && self.updated.get(plain(goal.as_str())) == Some(&false)
+        };
         let nothing_to_do = goals.iter().any(is_missing) || self.rules.goals().is_empty();
         if let Some(gap) = self.unseen_flags.clone().filter(|_| nothing_to_do) {
             self.evaluator.produce_unknown(&self.shell_command(self.env.clone()), gap);
@@ -31,7 +34,9 @@ impl Make<'_, '_> {
         self.updated.insert(target.to_owned(), false);
         let (outer_scope, outer_at) = (self.scope.clone(), self.at);
         self.scope = self.rules.scope_of(target, outer_scope.clone());
-        let remade = self.nested(|make| make.steps(target).into_iter().fold(false, |any, step| make.carry_out(target, step) | any));
+        let remade = self.nested(|make| {
+            make.steps(target).into_iter().fold(false, |any, step| make.carry_out(target, step) | any)
+        });
         (self.scope, self.at) = (outer_scope, outer_at);
         self.updated.insert(target.to_owned(), remade == Some(true));
         remade == Some(true)
@@ -43,7 +48,8 @@ impl Make<'_, '_> {
         for rule in self.rules.of(target).to_vec() {
             let pattern = self.rules.all[rule].patterns.first();
             let stem = pattern.and_then(|pattern| Pattern::new(pattern).stem(target));
-            let without_suffix = || &target[..target.len() - path::name(target).len() + path::stem(target).len()];
+            let without_suffix =
+                || &target[..target.len() - path::name(target).len() + path::stem(target).len()];
             explicit.push(self.apply(rule, target, "", stem.unwrap_or_else(without_suffix)));
         }
         if explicit.iter().any(|step| self.rules.all[step.rule].double_colon) {
@@ -52,7 +58,9 @@ impl Make<'_, '_> {
         let with_recipe = explicit.iter().rposition(|step| !self.rules.all[step.rule].recipe.is_empty());
         let main = with_recipe.map(|index| explicit.remove(index)).or_else(|| {
             self.at = explicit.first().and_then(|step| self.rules.all[step.rule].at).unwrap_or(self.at);
-            let is_source = explicit.is_empty() && self.locate(target).is_some();
+            // An object or program that an earlier build left in the folder is no source.
+            let is_built = matches!(path::extension(target), "" | "o" | "lo" | "a" | "so");
+            let is_source = explicit.is_empty() && !is_built && self.locate(target).is_some();
             if self.rules.is_phony(target) || is_source {
                 return None;
             }
@@ -73,20 +81,29 @@ impl Make<'_, '_> {
     fn carry_out(&mut self, target: &str, step: Match) -> bool {
         self.at = self.rules.all[step.rule].at.unwrap_or(self.at);
         let mut needed = false;
-        let prerequisites = step.prerequisites.iter().map(|name| self.prerequisite(name, &mut needed)).collect();
+        let prerequisites =
+            step.prerequisites.iter().map(|name| self.prerequisite(name, &mut needed)).collect();
         let order_only = step.order_only.iter().map(|name| self.prerequisite(name, &mut false)).collect();
         // Files carry no dates, so only what this very build made counts as up to date.
-        let is_made = matches!(self.find(target), Found::Here(Entry::Product(_) | Entry::Written(_) | Entry::Generated(_)));
+        let is_made = matches!(
+            self.find(target),
+            Found::Here(Entry::Product(_) | Entry::Written(_) | Entry::Generated(_))
+        );
         if self.rules.all[step.rule].recipe.is_empty() || is_made && !needed && !self.rules.is_phony(target) {
             return needed;
         }
-        self.run_recipe(step.rule, Automatic { target: target.to_owned(), stem: step.stem, prerequisites, order_only });
+        self.run_recipe(
+            step.rule,
+            Automatic { target: target.to_owned(), stem: step.stem, prerequisites, order_only },
+        );
         true
     }
 
     fn prerequisite(&mut self, name: &Text, needed: &mut bool) -> Text {
         let elsewhere = if self.rules.has_recipe(name.as_str()) { None } else { self.locate(name.as_str()) };
-        let name = elsewhere.filter(|found| name != found.as_str()).map_or_else(|| name.clone(), |found| Text::derived(&found, name.span()));
+        let name = elsewhere
+            .filter(|found| name != found.as_str())
+            .map_or_else(|| name.clone(), |found| Text::derived(&found, name.span()));
         if name.len() > 1 || name.known().is_some() {
             *needed |= self.update(plain(name.as_str()));
         }

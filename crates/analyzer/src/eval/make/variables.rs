@@ -70,7 +70,8 @@ impl Make<'_, '_> {
         let old = self.globals.get(name);
         if old.is_none_or(|old| old.origin <= origin) {
             let export = old.and_then(|old| old.export);
-            self.globals.insert(name.into(), Rc::new(Variable { export, ..Variable::new(value, recursive, origin) }));
+            self.globals
+                .insert(name.into(), Rc::new(Variable { export, ..Variable::new(value, recursive, origin) }));
         }
     }
 
@@ -104,7 +105,9 @@ impl Make<'_, '_> {
         let Some(mut new) = new else { return };
         new.appends = assignment.operator == Operator::Append && old.is_none_or(|old| old.appends);
         new.export = assignment.modifiers.export.or(new.export);
-        let from_outside = |global: &Rc<Variable>| matches!(global.origin, Origin::CommandLine | Origin::EnvironmentOverride);
+        let from_outside = |global: &Rc<Variable>| {
+            matches!(global.origin, Origin::CommandLine | Origin::EnvironmentOverride)
+        };
         if let Some(global) = global.filter(from_outside).filter(|_| new.origin != Origin::Override) {
             new = Variable { export: new.export, ..Variable::clone(&global) };
         }
@@ -112,12 +115,20 @@ impl Make<'_, '_> {
     }
 
     /// The variable after an assignment, unless the assignment has no effect.
-    fn assigned(&mut self, assignment: &Assignment, origin: Origin, name: &str, old: Option<&Variable>) -> Option<Variable> {
+    fn assigned(
+        &mut self,
+        assignment: &Assignment,
+        origin: Origin,
+        name: &str,
+        old: Option<&Variable>,
+    ) -> Option<Variable> {
         let origin = if assignment.modifiers.overrides { Origin::Override } else { origin };
         let written = &assignment.value;
         let (value, recursive) = match (assignment.operator, old) {
             (Operator::IfUnset, Some(old)) => {
-                self.evaluator.shadow(written, Some(&old.value), old.value.span(), || format!("`?=` yields to the {name} that is already set"));
+                self.evaluator.shadow(written, Some(&old.value), old.value.span(), || {
+                    format!("`?=` yields to the {name} that is already set")
+                });
                 return None;
             }
             (Operator::Simple, _) => (self.expand(written), false),
@@ -135,16 +146,27 @@ impl Make<'_, '_> {
         self.evaluator.spend_on(&value);
         if let Some(old) = old {
             if old.origin > origin {
-                let why = || format!("this is ignored, because {name} is set by {}", if old.origin == Origin::Override { "`override`" } else { "make's caller" });
+                let why = || {
+                    format!(
+                        "this is ignored, because {name} is set by {}",
+                        if old.origin == Origin::Override { "`override`" } else { "make's caller" }
+                    )
+                };
                 self.evaluator.shadow(written, Some(&old.value), old.value.span(), why);
                 return None;
             }
             if assignment.operator != Operator::Append {
-                self.evaluator.shadow(&old.value, Some(&value), Some(self.at), || format!("an assignment in the makefile replaces this {name}"));
+                self.evaluator.shadow(&old.value, Some(&value), Some(self.at), || {
+                    format!("an assignment in the makefile replaces this {name}")
+                });
             }
         }
         let export = old.and_then(|old| old.export);
-        Some(Variable { export, private: assignment.modifiers.private, ..Variable::new(value, recursive, origin) })
+        Some(Variable {
+            export,
+            private: assignment.modifiers.private,
+            ..Variable::new(value, recursive, origin)
+        })
     }
 
     /// The definitions that make up a variable here, outermost first.
@@ -184,7 +206,12 @@ impl Make<'_, '_> {
     pub(super) fn expand_definitions(&mut self, name: &str) -> Text {
         let definitions = self.definitions(name);
         if definitions.is_empty() {
-            return self.unseen_flags.clone().filter(|_| holds_flags(name)).map(Text::unknown).unwrap_or_default();
+            return self
+                .unseen_flags
+                .clone()
+                .filter(|_| holds_flags(name))
+                .map(Text::unknown)
+                .unwrap_or_default();
         }
         let mut value = Text::default();
         for variable in definitions {
@@ -199,7 +226,11 @@ impl Make<'_, '_> {
 
     /// Notes that an unseen file may have added to every flags variable.
     pub(super) fn doubt_flags(&mut self, gap: std::sync::Arc<Gap>) {
-        for (_, variable) in self.globals.iter_mut().filter(|(name, variable)| holds_flags(name) && variable.origin <= Origin::File) {
+        for (_, variable) in self
+            .globals
+            .iter_mut()
+            .filter(|(name, variable)| holds_flags(name) && variable.origin <= Origin::File)
+        {
             Rc::make_mut(variable).value.push_word(&Text::unknown(gap.clone()));
         }
         self.unseen_flags.get_or_insert(gap);
@@ -214,7 +245,10 @@ pub(super) fn merge(condition: &Gap, first: &Variables, second: &Variables) -> V
         let sides = [first.get(name), second.get(name)];
         let Some(model) = sides.iter().flatten().max_by_key(|side| side.origin) else { continue };
         let recursive = sides.iter().flatten().any(|side| side.recursive);
-        let [ours, theirs] = sides.map(|side| side.map(|side| if recursive { side.as_recursive() } else { side.value.clone() }).unwrap_or_default());
+        let [ours, theirs] = sides.map(|side| {
+            side.map(|side| if recursive { side.as_recursive() } else { side.value.clone() })
+                .unwrap_or_default()
+        });
         let export = sides.iter().flatten().filter_map(|side| side.export).max();
         let value = Text::either(condition, &ours, &theirs);
         merged.insert(name.clone(), Rc::new(Variable { value, recursive, export, ..Variable::clone(model) }));

@@ -11,7 +11,8 @@ pub(super) struct Pattern<'a> {
 
 impl<'a> Pattern<'a> {
     pub fn new(pattern: &'a str) -> Self {
-        let (prefix, suffix) = pattern.split_once('%').map_or((pattern, None), |(prefix, suffix)| (prefix, Some(suffix)));
+        let (prefix, suffix) =
+            pattern.split_once('%').map_or((pattern, None), |(prefix, suffix)| (prefix, Some(suffix)));
         Self { prefix, suffix }
     }
 
@@ -23,7 +24,9 @@ impl<'a> Pattern<'a> {
 
 /// The pattern with a stem in place of its first `%`.
 pub(super) fn fill(pattern: &Text, stem: &Text) -> Text {
-    pattern.split_once('%').map_or_else(|| pattern.clone(), |(before, after)| Text::join([&before, stem, &after], ""))
+    pattern
+        .split_once('%')
+        .map_or_else(|| pattern.clone(), |(before, after)| Text::join([&before, stem, &after], ""))
 }
 
 /// Changes each word. One that is wholly unknown may be many words or none, and stays unknown.
@@ -31,7 +34,11 @@ pub(super) fn map(text: &Text, change: &mut dyn FnMut(Text) -> Text) -> Text {
     let mut mapped = Text::default();
     for word in text.words() {
         let wholly_unknown = word.as_str().chars().all(|character| character == UNKNOWN);
-        mapped.push_word(&if wholly_unknown { word.map_choices(|side| map(side, change)) } else { change(word) });
+        mapped.push_word(&if wholly_unknown {
+            word.map_choices(|side| map(side, change))
+        } else {
+            change(word)
+        });
         if mapped.len() > crate::source::MAX_TEXT_BYTES {
             break;
         }
@@ -48,10 +55,14 @@ pub(super) fn substitute(text: &Text, from: &Pattern, to: &Text) -> Text {
 }
 
 pub(super) fn filter(patterns: &Text, text: &Text, keep: bool) -> Text {
-    let (wild, exact): (Vec<&str>, Vec<&str>) = patterns.as_str().split_ascii_whitespace().partition(|pattern| pattern.contains('%'));
+    let (wild, exact): (Vec<&str>, Vec<&str>) =
+        patterns.as_str().split_ascii_whitespace().partition(|pattern| pattern.contains('%'));
     let exact: rustc_hash::FxHashSet<&str> = exact.into_iter().collect();
-    let is_wanted = |word: &str| exact.contains(word) || wild.iter().any(|pattern| Pattern::new(pattern).stem(word).is_some());
-    let mut kept = map(text, &mut |word| if is_wanted(word.as_str()) == keep { word } else { Text::default() });
+    let is_wanted = |word: &str| {
+        exact.contains(word) || wild.iter().any(|pattern| Pattern::new(pattern).stem(word).is_some())
+    };
+    let mut kept =
+        map(text, &mut |word| if is_wanted(word.as_str()) == keep { word } else { Text::default() });
     if keep && kept.is_empty() && !text.trim().is_empty() {
         kept = patterns.map_choices(|side| filter(side, text, true));
         kept = Text::join(kept.words().filter(|word| word.known().is_none()), " ");

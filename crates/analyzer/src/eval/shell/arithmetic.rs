@@ -8,8 +8,25 @@ use crate::syntax::shell::Word;
 
 /// Longer spellings first, each with how tightly it binds.
 const BINARY: &[(&str, u8)] = &[
-    ("||", 1), ("&&", 2), ("==", 6), ("!=", 6), ("<<", 8), (">>", 8), ("<=", 7), (">=", 7), ("**", 11), ("|", 3), ("^", 4),
-    ("&", 5), ("<", 7), (">", 7), ("+", 9), ("-", 9), ("*", 10), ("/", 10), ("%", 10),
+    ("||", 1),
+    ("&&", 2),
+    ("==", 6),
+    ("!=", 6),
+    ("<<", 8),
+    (">>", 8),
+    ("<=", 7),
+    (">=", 7),
+    ("**", 11),
+    ("|", 3),
+    ("^", 4),
+    ("&", 5),
+    ("<", 7),
+    (">", 7),
+    ("+", 9),
+    ("-", 9),
+    ("*", 10),
+    ("/", 10),
+    ("%", 10),
 ];
 
 pub(crate) fn apply(operator: &str, left: i64, right: i64) -> Option<i64> {
@@ -44,7 +61,9 @@ fn eat(rest: &mut &str, token: &str) -> bool {
 fn number(token: &str) -> Option<i64> {
     let (radix, digits) = match token.split_once('#') {
         Some((radix, digits)) => (radix.parse().ok().filter(|radix| (2..=36).contains(radix))?, digits),
-        None => token.strip_prefix("0x").map_or((if token.starts_with('0') { 8 } else { 10 }, token), |hex| (16, hex)),
+        None => token
+            .strip_prefix("0x")
+            .map_or((if token.starts_with('0') { 8 } else { 10 }, token), |hex| (16, hex)),
     };
     i64::from_str_radix(digits, radix).ok()
 }
@@ -92,7 +111,8 @@ impl Shell<'_, '_> {
 
     fn binary(&mut self, rest: &mut &str, tighter_than: u8) -> Option<i64> {
         let mut left = self.nested(|shell| shell.unary(rest))?;
-        while let Some(&(operator, binds)) = BINARY.iter().find(|(operator, _)| rest.trim_start().starts_with(operator))
+        while let Some(&(operator, binds)) =
+            BINARY.iter().find(|(operator, _)| rest.trim_start().starts_with(operator))
             && binds > tighter_than
         {
             eat(rest, operator);
@@ -103,7 +123,8 @@ impl Shell<'_, '_> {
     }
 
     fn unary(&mut self, rest: &mut &str) -> Option<i64> {
-        let steps = |rest: &mut &str| ["++", "--"].into_iter().find(|step| eat(rest, step)).map(|step| &step[..1]);
+        let steps =
+            |rest: &mut &str| ["++", "--"].into_iter().find(|step| eat(rest, step)).map(|step| &step[..1]);
         let before = steps(rest);
         if before.is_none() {
             if let Some(sign) = ["-", "+", "!", "~"].into_iter().find(|sign| eat(rest, sign)) {
@@ -120,7 +141,9 @@ impl Shell<'_, '_> {
             }
         }
         let trimmed = rest.trim_start();
-        let length = trimmed.find(|next: char| !next.is_ascii_alphanumeric() && !"_#".contains(next)).unwrap_or(trimmed.len());
+        let length = trimmed
+            .find(|next: char| !next.is_ascii_alphanumeric() && !"_#".contains(next))
+            .unwrap_or(trimmed.len());
         let token;
         (token, *rest) = trimmed.split_at(length);
         if identifier_length(token) == 0 {
@@ -138,7 +161,11 @@ impl Shell<'_, '_> {
 
     fn variable(&mut self, name: &str) -> Option<i64> {
         let value = self.state.get(name).cloned().unwrap_or_default();
-        value.as_str().parse().ok().or_else(|| (value.as_str() != name).then(|| self.calculate(value.as_str()))?)
+        value
+            .as_str()
+            .parse()
+            .ok()
+            .or_else(|| (value.as_str() != name).then(|| self.calculate(value.as_str()))?)
     }
 
     fn update(&mut self, name: &str, operator: &str, right: Option<i64>) -> Option<i64> {

@@ -12,7 +12,8 @@ use crate::syntax::is_identifier;
 use crate::syntax::shell::{self as syntax, Argument, Word, bare};
 use crate::tools::test::{self, Operands};
 
-const WITHOUT_EFFECT: &[&str] = &[":", "alias", "unalias", "shopt", "trap", "umask", "ulimit", "wait", "disown", "complete"];
+const WITHOUT_EFFECT: &[&str] =
+    &[":", "alias", "unalias", "shopt", "trap", "umask", "ulimit", "wait", "disown", "complete"];
 
 impl Shell<'_, '_> {
     pub(super) fn builtin(&mut self, argv: &[Text]) -> Option<Flow> {
@@ -26,16 +27,24 @@ impl Shell<'_, '_> {
             "exec" => return Some(self.exec(args)),
             "eval" => return Some(self.eval(args)),
             "." | "source" => return Some(self.source(args)),
-            "command" | "builtin" if !args.first().is_some_and(|option| matches!(option.as_str(), "-v" | "-V")) => {
+            "command" | "builtin"
+                if !args.first().is_some_and(|option| matches!(option.as_str(), "-v" | "-V")) =>
+            {
                 return Some(self.call_builtin_or_program(operands(args).to_vec()));
             }
-            "command" | "type" if args.last().is_some_and(|name| self.state.functions.contains_key(name.as_str())) => Status::Success,
+            "command" | "type"
+                if args.last().is_some_and(|name| self.state.functions.contains_key(name.as_str())) =>
+            {
+                Status::Success
+            }
             "cd" => self.change_folder(args),
             "pushd" => {
                 self.state.folder_stack.push(self.state.cwd.clone());
                 self.change_folder(args)
             }
-            "popd" => Some(self.state.folder_stack.pop().map(|folder| self.state.cwd = folder).is_some()).into(),
+            "popd" => {
+                Some(self.state.folder_stack.pop().map(|folder| self.state.cwd = folder).is_some()).into()
+            }
             "set" => self.set(args),
             "shift" if count.unwrap_or(1) > self.state.args.len() => Status::Failure,
             "shift" => {
@@ -50,7 +59,9 @@ impl Shell<'_, '_> {
                 Status::Success
             }
             "getopts" => self.getopts(args),
-            "let" => args.iter().fold(None, |_, sum| self.calculate(sum.as_str())).map(|value| value != 0).into(),
+            "let" => {
+                args.iter().fold(None, |_, sum| self.calculate(sum.as_str())).map(|value| value != 0).into()
+            }
             "printf" if args.len() > 2 && args[0] == *"-v" => {
                 let printed = crate::tools::print::format(&args[2], &args[3..]);
                 self.state.set(args[1].as_str(), printed);
@@ -79,14 +90,22 @@ impl Shell<'_, '_> {
     /// where someone supplies it. So evaluation goes on past such a guard.
     fn exit(&mut self, args: &[Text]) -> Flow {
         let status = self.given_status(args);
-        if status == Status::Failure && self.test_guessed && !self.evaluator.probing && self.evaluator.doubt().is_none() {
+        if status == Status::Failure
+            && self.test_guessed
+            && !self.evaluator.probing
+            && self.evaluator.doubt().is_none()
+        {
             return self.leave(Flow::Next, Status::Success);
         }
         self.leave(Flow::Exit, status)
     }
 
     fn exec(&mut self, args: &[Text]) -> Flow {
-        let argv = if args.first().is_some_and(|option| option == "-a") { args.get(2..).unwrap_or_default() } else { operands(args) };
+        let argv = if args.first().is_some_and(|option| option == "-a") {
+            args.get(2..).unwrap_or_default()
+        } else {
+            operands(args)
+        };
         if argv.is_empty() {
             return self.leave(Flow::Next, Status::Success);
         }
@@ -105,13 +124,17 @@ impl Shell<'_, '_> {
     }
 
     fn source(&mut self, args: &[Text]) -> Flow {
-        let Some((written, rest)) = args.split_first() else { return self.leave(Flow::Next, Status::Failure) };
+        let Some((written, rest)) = args.split_first() else {
+            return self.leave(Flow::Next, Status::Failure);
+        };
         let path = path::join(&self.state.cwd, written.first_choice().as_str());
         let Some(content) = self.evaluator.read(&path) else {
             // What an image or the host keeps, such as /etc/os-release, is not the project's flags.
-            let is_the_projects = !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();
+            let is_the_projects =
+                !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();
             if is_the_projects && !path::name(&path).starts_with(['.']) && path::name(&path) != "activate" {
-                self.state.missing_source = Some(Gap::flags(Some(self.at), format!("the sourced file `{written}`")));
+                self.state.missing_source =
+                    Some(Gap::flags(Some(self.at), format!("the sourced file `{written}`")));
             }
             return self.leave(Flow::Next, Status::Presumed);
         };
@@ -183,7 +206,11 @@ impl Shell<'_, '_> {
         for argument in arguments {
             match argument {
                 Argument::Assignment(assignment) => {
-                    declared.push((assignment.name.clone(), None, Some((assignment, self.evaluate_assigned(assignment)))));
+                    declared.push((
+                        assignment.name.clone(),
+                        None,
+                        Some((assignment, self.evaluate_assigned(assignment))),
+                    ));
                 }
                 Argument::Word(word) => {
                     for field in self.fields(word) {
@@ -198,11 +225,15 @@ impl Shell<'_, '_> {
         }
         for (name, value, assignment) in declared.into_iter().filter(|(name, ..)| is_identifier(name)) {
             if options.contains(['f', 'F', 'p']) {
-                return self.leave(Flow::Next, Some(self.state.functions.contains_key(&name) || self.state.get(&name).is_some()).into());
+                return self.leave(
+                    Flow::Next,
+                    Some(self.state.functions.contains_key(&name) || self.state.get(&name).is_some()).into(),
+                );
             }
             if matches!(keyword, "local" | "declare" | "typeset") && !options.contains('g') {
                 if let Some(outer) = self.state.get(&name) {
-                    self.evaluator.shadow(outer, None, Some(self.at), || format!("a local variable hides this {name}"));
+                    self.evaluator
+                        .shadow(outer, None, Some(self.at), || format!("a local variable hides this {name}"));
                 }
                 self.state.make_local(&name);
             }
@@ -226,13 +257,21 @@ impl Shell<'_, '_> {
 
     fn read(&mut self, args: &[Text]) -> Status {
         let mut names = args;
-        while let Some((option, rest)) = names.split_first().filter(|(word, _)| word.as_str().starts_with('-')) {
-            names = rest.get(usize::from(option.as_str().ends_with(['d', 'n', 'N', 'p', 't', 'u']))..).unwrap_or_default();
+        while let Some((option, rest)) =
+            names.split_first().filter(|(word, _)| word.as_str().starts_with('-'))
+        {
+            names = rest
+                .get(usize::from(option.as_str().ends_with(['d', 'n', 'N', 'p', 't', 'u']))..)
+                .unwrap_or_default();
         }
-        let input = self.stdin.take().unwrap_or_else(|| Text::unknown(Gap::harmless(Some(self.at), "what is typed here")));
+        let input = self
+            .stdin
+            .take()
+            .unwrap_or_else(|| Text::unknown(Gap::harmless(Some(self.at), "what is typed here")));
         self.evaluator.spend_on(&input);
         let whole_line = input.split_once('\n');
-        let status = if input.known().is_some() { Some(whole_line.is_some()).into() } else { Status::Unknown };
+        let status =
+            if input.known().is_some() { Some(whole_line.is_some()).into() } else { Status::Unknown };
         let (line, rest) = whole_line.unwrap_or((input, Text::default()));
         self.stdin = Some(rest);
         let fields = self.split(&line);
@@ -251,9 +290,16 @@ impl Shell<'_, '_> {
 
     fn getopts(&mut self, args: &[Text]) -> Status {
         let [letters, name, ..] = args else { return Status::Failure };
-        let index = self.state.get("OPTIND").and_then(|index| index.as_str().parse::<usize>().ok()).unwrap_or(1).max(1);
+        let index = self
+            .state
+            .get("OPTIND")
+            .and_then(|index| index.as_str().parse::<usize>().ok())
+            .unwrap_or(1)
+            .max(1);
         let word = self.state.args.get(index - 1).and_then(|word| word.strip_prefix("-"));
-        let Some(word) = word.filter(|word| !matches!(word.as_str(), "" | "-")) else { return Status::Failure };
+        let Some(word) = word.filter(|word| !matches!(word.as_str(), "" | "-")) else {
+            return Status::Failure;
+        };
         let (letter, attached) = (word.slice(..1), word.slice(1..));
         let takes_value = letters.as_str().contains(&format!("{letter}:"));
         if takes_value {
@@ -267,7 +313,8 @@ impl Shell<'_, '_> {
             let used = 1 + usize::from(takes_value && attached.is_empty());
             self.state.set("OPTIND", (index + used).to_string().as_str().into());
         }
-        self.state.set(name.as_str(), if letters.as_str().contains(letter.as_str()) { letter } else { "?".into() });
+        self.state
+            .set(name.as_str(), if letters.as_str().contains(letter.as_str()) { letter } else { "?".into() });
         Status::Success
     }
 
@@ -308,11 +355,17 @@ impl Operands for Extended<'_, '_, '_> {
     fn binary(&mut self, operator: &str, index: usize) -> Option<bool> {
         let (left, right) = (self.shell.string(self.words.get(index)?), self.words.get(index + 2)?);
         match operator {
-            "=" | "==" | "!=" => matches(&self.shell.pattern(right), &left).map(|found| found != (operator == "!=")),
+            "=" | "==" | "!=" => {
+                matches(&self.shell.pattern(right), &left).map(|found| found != (operator == "!="))
+            }
             "=~" => {
-                let regex = regex_lite::Regex::new(Text::from(self.shell.regex(right).as_str()).known()?).ok()?;
+                let regex =
+                    regex_lite::Regex::new(Text::from(self.shell.regex(right).as_str()).known()?).ok()?;
                 let groups = regex.captures(left.known()?);
-                let texts = groups.iter().flat_map(|groups| groups.iter()).map(|group| group.map(|group| left.slice(group.range())));
+                let texts = groups
+                    .iter()
+                    .flat_map(|groups| groups.iter())
+                    .map(|group| group.map(|group| left.slice(group.range())));
                 self.shell.state.set_array("BASH_REMATCH", texts.map(Option::unwrap_or_default).collect());
                 Some(groups.is_some())
             }

@@ -74,7 +74,12 @@ impl Shell<'_, '_> {
     }
 
     /// Takes both sides of an undecided condition, and merges what they leave.
-    fn fork(&mut self, at: Option<Span>, first: impl FnOnce(&mut Self) -> Flow, second: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    fn fork(
+        &mut self,
+        at: Option<Span>,
+        first: impl FnOnce(&mut Self) -> Flow,
+        second: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
         let condition = Gap::condition(at.filter(|_| !self.anchored).or(Some(self.at)));
         self.evaluator.spend(self.state.size());
         let before = self.state.clone();
@@ -82,11 +87,13 @@ impl Shell<'_, '_> {
         let after_first = std::mem::replace(&mut self.state, before);
         let (second_flow, second_output) = self.side(&condition, second);
         if self.evaluator.probing || self.evaluator.generating {
-            let [first, second] = [&first_output, &second_output].map(|output| output.sub(output.as_str().trim_end()));
+            let [first, second] =
+                [&first_output, &second_output].map(|output| output.sub(output.as_str().trim_end()));
             self.stdout.push(&Text::either(&condition, &first, &second));
             self.stdout.push_str(if first.is_empty() && second.is_empty() { "" } else { "\n" });
         }
-        self.may_have_left |= [first_flow, second_flow].iter().any(|flow| !matches!(flow, Flow::Next | Flow::Continue(1)));
+        self.may_have_left |=
+            [first_flow, second_flow].iter().any(|flow| !matches!(flow, Flow::Next | Flow::Continue(1)));
         if first_flow == Flow::Exit {
             return second_flow;
         }
@@ -98,7 +105,11 @@ impl Shell<'_, '_> {
         if first_flow == second_flow { first_flow } else { Flow::Next }
     }
 
-    fn side(&mut self, condition: &std::sync::Arc<Gap>, step: impl FnOnce(&mut Self) -> Flow) -> (Flow, Text) {
+    fn side(
+        &mut self,
+        condition: &std::sync::Arc<Gap>,
+        step: impl FnOnce(&mut Self) -> Flow,
+    ) -> (Flow, Text) {
         self.evaluator.enter_doubt(condition);
         let result = self.capture(|shell| shell.nested(step).unwrap_or(Flow::Exit));
         self.evaluator.leave_doubt();
@@ -157,7 +168,8 @@ impl Shell<'_, '_> {
         if !self.anchored {
             self.at = self.evaluator.visit(command.span.or(Some(outer)));
         }
-        let flow = self.nested(|shell| shell.redirected(&command.redirects, |shell| shell.kind(&command.kind)));
+        let flow =
+            self.nested(|shell| shell.redirected(&command.redirects, |shell| shell.kind(&command.kind)));
         self.at = outer;
         flow.unwrap_or(Flow::Exit)
     }
@@ -168,7 +180,9 @@ impl Shell<'_, '_> {
             Kind::Group(body) => return self.list(body),
             Kind::If { branches, otherwise } => return self.conditional(branches, otherwise),
             Kind::While { until, condition, body } => {
-                let test = |shell: &mut Self| (shell.list(condition), shell.state.status.truth().map(|truth| truth != *until));
+                let test = |shell: &mut Self| {
+                    (shell.list(condition), shell.state.status.truth().map(|truth| truth != *until))
+                };
                 return self.repeat(test, |_| (), body);
             }
             Kind::For { name, words, body } => return self.for_each(name, words.as_deref(), body),
@@ -205,13 +219,21 @@ impl Shell<'_, '_> {
             match self.state.status.truth() {
                 _ if flow != Flow::Next => return flow,
                 Some(true) => {
-                    later.iter().map(|(_, body)| body).chain([otherwise]).for_each(|body| self.skip_list(body));
+                    later
+                        .iter()
+                        .map(|(_, body)| body)
+                        .chain([otherwise])
+                        .for_each(|body| self.skip_list(body));
                     return self.list(body);
                 }
                 Some(false) => self.skip_list(body),
                 None => {
                     let at = condition.last().and_then(|statement| statement.span);
-                    return self.fork(at, |shell| shell.list(body), |shell| shell.conditional(later, otherwise));
+                    return self.fork(
+                        at,
+                        |shell| shell.list(body),
+                        |shell| shell.conditional(later, otherwise),
+                    );
                 }
             }
         }
@@ -220,10 +242,18 @@ impl Shell<'_, '_> {
 
     fn case(&mut self, subject: &Text, arms: &[Arm]) -> Flow {
         for (index, arm) in arms.iter().enumerate() {
-            let results: Vec<Option<bool>> = arm.patterns.iter().map(|word| matches(&self.pattern(word), subject)).collect();
+            let results: Vec<Option<bool>> =
+                arm.patterns.iter().map(|word| matches(&self.pattern(word), subject)).collect();
             let run = |shell: &mut Self| {
-                let last = arms[index..].iter().position(|arm| !arm.falls_through).map_or(arms.len() - 1, |at| index + at);
-                arms[index..=last].iter().map(|arm| shell.list(&arm.body)).find(|flow| *flow != Flow::Next).unwrap_or(Flow::Next)
+                let last = arms[index..]
+                    .iter()
+                    .position(|arm| !arm.falls_through)
+                    .map_or(arms.len() - 1, |at| index + at);
+                arms[index..=last]
+                    .iter()
+                    .map(|arm| shell.list(&arm.body))
+                    .find(|flow| *flow != Flow::Next)
+                    .unwrap_or(Flow::Next)
             };
             if results.contains(&Some(true)) {
                 arms[index + 1..].iter().for_each(|arm| self.skip_list(&arm.body));
@@ -258,11 +288,22 @@ impl Shell<'_, '_> {
         let mut clauses = clauses.as_str().split(';');
         let [start, condition, step] = std::array::from_fn(|_| clauses.next().unwrap_or_default());
         self.calculate(start);
-        let holds = |shell: &mut Self| if condition.trim().is_empty() { Some(true) } else { shell.calculate(condition).map(|value| value != 0) };
+        let holds = |shell: &mut Self| {
+            if condition.trim().is_empty() {
+                Some(true)
+            } else {
+                shell.calculate(condition).map(|value| value != 0)
+            }
+        };
         self.repeat(|shell| (Flow::Next, holds(shell)), |shell| _ = shell.calculate(step), body)
     }
 
-    fn repeat(&mut self, test: impl Fn(&mut Self) -> (Flow, Option<bool>), step: impl Fn(&mut Self), body: &List) -> Flow {
+    fn repeat(
+        &mut self,
+        test: impl Fn(&mut Self) -> (Flow, Option<bool>),
+        step: impl Fn(&mut Self),
+        body: &List,
+    ) -> Flow {
         for _ in 0..MAX_ITERATIONS {
             let (before, unread) = (self.state.clone(), self.stdin.as_ref().map(Text::len));
             self.may_have_left = false;
@@ -278,7 +319,8 @@ impl Shell<'_, '_> {
             }
             step(self);
             // One pass stands for all when the count is unknown, or when the next would be the same.
-            let repeats = self.state.is_unchanged_since(&before) && unread == self.stdin.as_ref().map(Text::len);
+            let repeats =
+                self.state.is_unchanged_since(&before) && unread == self.stdin.as_ref().map(Text::len);
             if holds.is_none() || self.may_have_left || repeats {
                 return Flow::Next;
             }

@@ -132,7 +132,8 @@ impl Shell<'_, '_> {
 
     fn glob(&mut self, field: Field, texts: &mut Vec<Text>) {
         let may_match = self.state.globs && field.text.as_str().contains(['*', '?', '[']);
-        let wanted = may_match.then(|| field.pattern(pattern::escape)).filter(|wanted| pattern::has_wildcard(wanted));
+        let wanted =
+            may_match.then(|| field.pattern(pattern::escape)).filter(|wanted| pattern::has_wildcard(wanted));
         let found = wanted.map(|wanted| self.evaluator.glob(&self.state.cwd, &wanted)).unwrap_or_default();
         if found.is_empty() {
             texts.push(field.text);
@@ -165,7 +166,9 @@ impl Shell<'_, '_> {
             match part {
                 Part::Bare(text) if quoted || nested => fields.push(text, quoted),
                 Part::Bare(text) => {
-                    let after_tilde = text.strip_prefix("~").filter(|rest| index == 0 && (rest.is_empty() || rest.as_str().starts_with('/')));
+                    let after_tilde = text
+                        .strip_prefix("~")
+                        .filter(|rest| index == 0 && (rest.is_empty() || rest.as_str().starts_with('/')));
                     if after_tilde.is_some() {
                         fields.push(self.state.get("HOME").unwrap_or(&Text::default()), true);
                     }
@@ -175,7 +178,9 @@ impl Shell<'_, '_> {
                 Part::Literal(text) => fields.push(text, true),
                 Part::DoubleQuoted(inner) if inner.is_empty() => fields.push(&Text::default(), true),
                 Part::DoubleQuoted(inner) => self.expand(inner, true, nested, fields),
-                Part::Parameter(parameter) => drop(self.nested(|shell| shell.parameter(parameter, quoted, fields))),
+                Part::Parameter(parameter) => {
+                    self.nested(|shell| shell.parameter(parameter, quoted, fields));
+                }
                 Part::Substitution(body) => {
                     let output = self.substitute(body);
                     fields.push(&output.sub(output.as_str().trim_end_matches('\n')), quoted);

@@ -53,7 +53,9 @@ impl<'a> Interpreter<'a> for Shell<'_, 'a> {
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let (mut inline, mut from_stdin) = (false, false);
     let mut rest = command.args();
-    while let Some((option, after)) = rest.split_first().filter(|(word, _)| word.as_str().starts_with(['-', '+'])) {
+    while let Some((option, after)) =
+        rest.split_first().filter(|(word, _)| word.as_str().starts_with(['-', '+']))
+    {
         let letters = if option.as_str().starts_with("--") { "" } else { option.as_str() };
         if letters.contains('n') || option == "--version" {
             return Exit::unmodelled(command);
@@ -78,7 +80,9 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if let Some(model) = crate::tools::model_for_script(script.program()) {
         return model(evaluator, &script);
     }
-    evaluator.run_script_once(&command.path(first), &script).unwrap_or_else(|| match crate::tools::model_for(script.program()) {
+    evaluator.run_script_once(&command.path(first), &script).unwrap_or_else(|| match crate::tools::model_for(
+        script.program(),
+    ) {
         Some(model) => model(evaluator, &script),
         None => evaluator.run_unknown(&script),
     })

@@ -10,7 +10,10 @@ enum Value {
     Unset,
     One(Text),
     /// From `@`, or `*` if `joined`.
-    Many { items: Vec<Text>, joined: bool },
+    Many {
+        items: Vec<Text>,
+        joined: bool,
+    },
 }
 
 impl Value {
@@ -18,7 +21,9 @@ impl Value {
         match self {
             Value::Unset => Value::Unset,
             Value::One(text) => Value::One(change(&text)),
-            Value::Many { items, joined } => Value::Many { items: items.iter().map(change).collect(), joined },
+            Value::Many { items, joined } => {
+                Value::Many { items: items.iter().map(change).collect(), joined }
+            }
         }
     }
 
@@ -26,7 +31,9 @@ impl Value {
         match self {
             Value::Unset => true,
             Value::One(text) => or_empty && text.is_empty(),
-            Value::Many { items, .. } => items.is_empty() || or_empty && items.len() == 1 && items[0].is_empty(),
+            Value::Many { items, .. } => {
+                items.is_empty() || or_empty && items.len() == 1 && items[0].is_empty()
+            }
         }
     }
 }
@@ -50,7 +57,9 @@ impl Shell<'_, '_> {
                 (b'?', true, _) => Value::One(self.unknown(parameter, [])),
                 (b'-' | b'=', false, Value::One(text)) if text.len() == 1 && text.known().is_none() => {
                     let default = self.string(word);
-                    Value::One(text.map_choices(|side| if side.is_empty() { default.clone() } else { side.clone() }))
+                    Value::One(
+                        text.map_choices(|side| if side.is_empty() { default.clone() } else { side.clone() }),
+                    )
                 }
                 (_, _, value) => value,
             },
@@ -95,20 +104,30 @@ impl Shell<'_, '_> {
         let array = self.state.array(name);
         self.evaluator.spend(array.items.len());
         if let Some(all @ ("@" | "*")) = bare(index) {
-            let items = if keys { array.items.iter().map(|(key, _)| key.as_str().into()).collect() } else { array.values() };
+            let items = if keys {
+                array.items.iter().map(|(key, _)| key.as_str().into()).collect()
+            } else {
+                array.values()
+            };
             return Value::Many { items, joined: all == "*" };
         }
         let index = self.string(index);
         if index.known().is_none() {
-            return Value::One(Text::unknown(Gap::result_of(Some(self.at), format!("this element of `{name}`"), &array.values())));
+            return Value::One(Text::unknown(Gap::result_of(
+                Some(self.at),
+                format!("this element of `{name}`"),
+                &array.values(),
+            )));
         }
         array.get(&self.array_key(&array, &index)).cloned().map_or(Value::Unset, Value::One)
     }
 
     fn named(&mut self, name: &str) -> Value {
-        let unknown = |shell: &Self| Text::unknown(Gap::harmless(Some(shell.at), format!("the value of `{name}`")));
+        let unknown =
+            |shell: &Self| Text::unknown(Gap::harmless(Some(shell.at), format!("the value of `{name}`")));
         if let Ok(position) = name.parse::<usize>() {
-            let text = position.checked_sub(1).map_or(Some(&self.state.name), |index| self.state.args.get(index));
+            let text =
+                position.checked_sub(1).map_or(Some(&self.state.name), |index| self.state.args.get(index));
             return text.cloned().map_or(Value::Unset, Value::One);
         }
         Value::One(match (name, self.state.get(name)) {
@@ -126,7 +145,9 @@ impl Shell<'_, '_> {
             ("OSTYPE", _) => "linux-gnu".into(),
             ("BASH_VERSION", _) => "5.2.0".into(),
             ("HOSTTYPE", _) => self.evaluator.machine.look().uname().into(),
-            ("RANDOM" | "SECONDS" | "LINENO" | "UID" | "EUID" | "HOSTNAME" | "PPID" | "BASHPID", _) => unknown(self),
+            ("RANDOM" | "SECONDS" | "LINENO" | "UID" | "EUID" | "HOSTNAME" | "PPID" | "BASHPID", _) => {
+                unknown(self)
+            }
             _ => match self.state.missing_source.clone().filter(|_| holds_flags(name)) {
                 Some(gap) => Text::unknown(gap),
                 None => return Value::Unset,
@@ -145,16 +166,32 @@ impl Shell<'_, '_> {
             }),
             Operation::Trim { suffix, longest, pattern } => {
                 let wanted = self.pattern(pattern);
-                value.map(|text| if self.affords_search(text) { trim(text, &wanted, *suffix, *longest) } else { text.clone() })
+                value.map(|text| {
+                    if self.affords_search(text) {
+                        trim(text, &wanted, *suffix, *longest)
+                    } else {
+                        text.clone()
+                    }
+                })
             }
             Operation::Replace { mode, pattern, with } => {
                 let (wanted, with) = (self.pattern(pattern), self.string(with));
-                value.map(|text| if self.affords_search(text) { replace(text, &wanted, &with, *mode) } else { text.clone() })
+                value.map(|text| {
+                    if self.affords_search(text) {
+                        replace(text, &wanted, &with, *mode)
+                    } else {
+                        text.clone()
+                    }
+                })
             }
             Operation::Case { upper, all } => value.map(|text| {
                 text.recased(|string| {
                     let end = if *all { string.len() } else { string.ceil_char_boundary(1) };
-                    if *upper { string[..end].make_ascii_uppercase() } else { string[..end].make_ascii_lowercase() }
+                    if *upper {
+                        string[..end].make_ascii_uppercase()
+                    } else {
+                        string[..end].make_ascii_lowercase()
+                    }
                 })
             }),
             Operation::Slice { offset, length } => {

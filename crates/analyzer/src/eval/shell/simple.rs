@@ -21,9 +21,15 @@ impl Shell<'_, '_> {
             return self.declare(keyword, &arguments[1..]);
         }
         let guesses = self.guesses;
-        let words = arguments.iter().filter_map(|argument| if let Argument::Word(word) = argument { Some(word) } else { None });
+        let words = arguments
+            .iter()
+            .filter_map(|argument| if let Argument::Word(word) = argument { Some(word) } else { None });
         let argv: Vec<Text> = words.flat_map(|word| self.fields(word)).collect();
-        let saved = assignments.iter().filter(|_| !argv.is_empty()).map(|assignment| self.state.save(&assignment.name)).collect();
+        let saved = assignments
+            .iter()
+            .filter(|_| !argv.is_empty())
+            .map(|assignment| self.state.save(&assignment.name))
+            .collect();
         for assignment in assignments {
             self.assign(assignment);
             if !argv.is_empty() {
@@ -32,7 +38,8 @@ impl Shell<'_, '_> {
         }
         if argv.first().is_some_and(|program| program == "[" || program == "test") {
             // A file that is missing here may be mounted or generated for the real run.
-            self.test_guessed = self.guesses > guesses || argv.iter().any(|word| tools::test::is_file_test(word.as_str()));
+            self.test_guessed =
+                self.guesses > guesses || argv.iter().any(|word| tools::test::is_file_test(word.as_str()));
         }
         let flow = self.call(argv);
         self.state.restore(saved);
@@ -40,7 +47,8 @@ impl Shell<'_, '_> {
     }
 
     fn call(&mut self, argv: Vec<Text>) -> Flow {
-        let Some(body) = argv.first().and_then(|name| self.state.functions.get(name.as_str())).cloned() else {
+        let Some(body) = argv.first().and_then(|name| self.state.functions.get(name.as_str())).cloned()
+        else {
             return self.call_builtin_or_program(argv);
         };
         let outer_args = std::mem::replace(&mut self.state.args, argv[1..].to_vec());
@@ -85,7 +93,9 @@ impl Shell<'_, '_> {
     /// The keys and values that an assignment gives, before any is stored.
     pub(super) fn evaluate_assigned(&mut self, assignment: &Assignment) -> Vec<(Option<Text>, Text)> {
         match &assignment.value {
-            Assigned::Scalar(word) => vec![(assignment.index.as_ref().map(|index| self.string(index)), self.string(word))],
+            Assigned::Scalar(word) => {
+                vec![(assignment.index.as_ref().map(|index| self.string(index)), self.string(word))]
+            }
             Assigned::Array(elements) => elements
                 .iter()
                 .flat_map(|(key, word)| match key {
@@ -103,7 +113,8 @@ impl Shell<'_, '_> {
             let old = self.state.get(name).cloned().unwrap_or_default();
             let mut value = if assignment.append { old.clone() } else { Text::default() };
             value.push(&values.pop().unwrap_or_default().1);
-            self.evaluator.shadow(&old, Some(&value), Some(self.at), || format!("a later assignment replaces {name}"));
+            self.evaluator
+                .shadow(&old, Some(&value), Some(self.at), || format!("a later assignment replaces {name}"));
             self.evaluator.spend_on(&value);
             return self.state.set(name, value);
         }
@@ -115,7 +126,11 @@ impl Shell<'_, '_> {
         for (key, value) in values {
             match key.map(|key| self.array_key(&array, &key)) {
                 Some(key) => {
-                    let mut joined = array.get(&key).filter(|_| assignment.append && !whole_array).cloned().unwrap_or_default();
+                    let mut joined = array
+                        .get(&key)
+                        .filter(|_| assignment.append && !whole_array)
+                        .cloned()
+                        .unwrap_or_default();
                     joined.push(&value);
                     array.set(key, joined);
                 }
@@ -136,7 +151,11 @@ impl Shell<'_, '_> {
         }
     }
 
-    pub(super) fn redirected(&mut self, redirects: &[Redirect], step: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub(super) fn redirected(
+        &mut self,
+        redirects: &[Redirect],
+        step: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
         let (mut input, mut output) = (None, None);
         for redirect in redirects {
             match redirect {
@@ -148,7 +167,9 @@ impl Shell<'_, '_> {
                     input = Some(self.evaluator.peek(&path).map_or(unknown, |content| content.text()));
                 }
                 Redirect::HereString(word) => input.insert(self.string(word)).push_str("\n"),
-                Redirect::Heredoc(body) => input = Some(body.get().map(|word| self.string(word)).unwrap_or_default()),
+                Redirect::Heredoc(body) => {
+                    input = Some(body.get().map(|word| self.string(word)).unwrap_or_default())
+                }
                 Redirect::Other => {}
             }
         }

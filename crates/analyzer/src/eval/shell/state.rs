@@ -66,7 +66,10 @@ impl Array {
     }
 
     pub fn next_index(&self) -> usize {
-        self.items.last().and_then(|(key, _)| key.parse::<usize>().ok()).map_or(0, |last| last.saturating_add(1))
+        self.items
+            .last()
+            .and_then(|(key, _)| key.parse::<usize>().ok())
+            .map_or(0, |last| last.saturating_add(1))
     }
 
     pub fn push(&mut self, value: Text) {
@@ -178,7 +181,11 @@ impl State {
     }
 
     pub fn save(&self, name: &str) -> Saved {
-        Saved { name: name.to_owned(), exported: self.env.get(name).cloned(), private: self.variables.get(name).cloned() }
+        Saved {
+            name: name.to_owned(),
+            exported: self.env.get(name).cloned(),
+            private: self.variables.get(name).cloned(),
+        }
     }
 
     pub fn restore(&mut self, saved: Vec<Saved>) {
@@ -205,7 +212,9 @@ impl State {
 
     /// Whether nothing was assigned since `earlier` was cloned.
     pub fn is_unchanged_since(&self, earlier: &State) -> bool {
-        Rc::ptr_eq(&self.variables, &earlier.variables) && self.env.is(&earlier.env) && self.args.len() == earlier.args.len()
+        Rc::ptr_eq(&self.variables, &earlier.variables)
+            && self.env.is(&earlier.env)
+            && self.args.len() == earlier.args.len()
     }
 
     pub fn private_scalars(&self) -> impl Iterator<Item = (&str, &Text)> {
@@ -223,7 +232,12 @@ impl State {
     pub fn merge(&mut self, other: State, condition: &Gap) {
         if !self.is_unchanged_since(&other) {
             let names_of = |state: &State| {
-                state.variables.keys().cloned().chain(state.env.iter().map(|(name, _)| name.to_owned())).collect::<Vec<_>>()
+                state
+                    .variables
+                    .keys()
+                    .cloned()
+                    .chain(state.env.iter().map(|(name, _)| name.to_owned()))
+                    .collect::<Vec<_>>()
             };
             for name in names_of(self).into_iter().chain(names_of(&other)).collect::<BTreeSet<_>>() {
                 self.merge_variable(&name, &other, condition);
@@ -237,7 +251,11 @@ impl State {
         }
         let lenient = |status| if status == Status::Presumed { Status::Success } else { status };
         if self.status != other.status {
-            self.status = if lenient(self.status) == lenient(other.status) { Status::Presumed } else { Status::Unknown };
+            self.status = if lenient(self.status) == lenient(other.status) {
+                Status::Presumed
+            } else {
+                Status::Unknown
+            };
         }
         self.missing_source = self.missing_source.take().or(other.missing_source);
     }
@@ -247,11 +265,15 @@ impl State {
         if is_array(self) || is_array(other) {
             let (ours, theirs) = (self.array(name), other.array(name));
             if !ours.associative && !theirs.associative {
-                self.set_array(name, merge_lists(&ours.values(), &theirs.values(), condition).into_iter().collect());
+                self.set_array(
+                    name,
+                    merge_lists(&ours.values(), &theirs.values(), condition).into_iter().collect(),
+                );
             }
         } else if self.get(name).or(other.get(name)).is_some() {
             let empty = Text::default();
-            let value = Text::either(condition, self.get(name).unwrap_or(&empty), other.get(name).unwrap_or(&empty));
+            let value =
+                Text::either(condition, self.get(name).unwrap_or(&empty), other.get(name).unwrap_or(&empty));
             if other.is_exported(name) { self.set_exported(name, value) } else { self.set(name, value) }
         }
     }
@@ -259,9 +281,15 @@ impl State {
 
 fn merge_lists(ours: &[Text], theirs: &[Text], condition: &Gap) -> Vec<Text> {
     if ours.len() == theirs.len() {
-        return ours.iter().zip(theirs).map(|(first, second)| Text::either(condition, first, second)).collect();
+        return ours
+            .iter()
+            .zip(theirs)
+            .map(|(first, second)| Text::either(condition, first, second))
+            .collect();
     }
-    let shared = ours.iter().zip(theirs).take_while(|(first, second)| first.as_str() == second.as_str()).count();
-    let rest = Text::either(condition, &Text::join(&ours[shared..], " "), &Text::join(&theirs[shared..], " "));
+    let shared =
+        ours.iter().zip(theirs).take_while(|(first, second)| first.as_str() == second.as_str()).count();
+    let rest =
+        Text::either(condition, &Text::join(&ours[shared..], " "), &Text::join(&theirs[shared..], " "));
     ours[..shared].iter().cloned().chain(rest.words()).collect()
 }

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::cursor::{Parser, PendingHeredoc, ends_word};
 use super::{
-    Argument, Arm, Assigned, Assignment, Command, Kind, List, Part, Pipeline, Redirect, Script, Statement, Word, bare,
+    Argument, Arm, Assigned, Assignment, Command, Kind, List, Part, Pipeline, Redirect, Script, Statement,
+    Word, bare,
 };
 use crate::source::Text;
 use crate::syntax::identifier_length;
@@ -23,7 +24,11 @@ impl Parser<'_> {
     pub(super) fn whole(&mut self) -> List {
         let mut body = self.list();
         while self.peek().is_some() && self.failures < MAX_FAILURES {
-            let token = if self.peek_word().is_empty() { self.take(1).to_string() } else { self.peek_word().to_owned() };
+            let token = if self.peek_word().is_empty() {
+                self.take(1).to_string()
+            } else {
+                self.peek_word().to_owned()
+            };
             self.fail(self.at.saturating_sub(1), format!("unexpected `{token}`"));
             self.skip_to_line_end();
             body.extend(self.list());
@@ -69,7 +74,12 @@ impl Parser<'_> {
         let span = self.span_from(start);
         self.statements.extend(span);
         let background = self.eat("&");
-        if !background && self.at > start && !self.at_list_end() && !self.eat(";") && self.peek() != Some(b'\n') {
+        if !background
+            && self.at > start
+            && !self.at_list_end()
+            && !self.eat(";")
+            && self.peek() != Some(b'\n')
+        {
             self.fail(self.at, "expected the command to end here");
             self.skip_to_line_end();
         }
@@ -216,7 +226,8 @@ impl Parser<'_> {
             if self.eat_word("]]") {
                 return Kind::Test(words);
             }
-            let operator = ["&&", "||", "(", ")", "<", ">"].into_iter().find(|token| self.rest().starts_with(token));
+            let operator =
+                ["&&", "||", "(", ")", "<", ">"].into_iter().find(|token| self.rest().starts_with(token));
             let word = match operator {
                 _ if words.last().and_then(bare) == Some("=~") => Some(self.regex()),
                 Some(token) => Some(vec![Part::Bare(self.take(token.len()))]),
@@ -257,8 +268,14 @@ impl Parser<'_> {
             self.skip_blanks();
             if let Some(redirect) = self.redirect() {
                 redirects.push(redirect);
-            } else if let Some(assignment) = (words.is_empty() || declares).then(|| self.assignment()).flatten() {
-                if declares { words.push(Argument::Assignment(assignment)) } else { assignments.push(assignment) }
+            } else if let Some(assignment) =
+                (words.is_empty() || declares).then(|| self.assignment()).flatten()
+            {
+                if declares {
+                    words.push(Argument::Assignment(assignment))
+                } else {
+                    assignments.push(assignment)
+                }
             } else if let Some(word) = self.next_word() {
                 if let Some(name) = bare(&word).filter(|_| words.is_empty()) {
                     if assignments.is_empty() && self.eat_empty_brackets() {
@@ -320,7 +337,8 @@ impl Parser<'_> {
         };
         Some(match (descriptor, operator) {
             (_, "<<" | "<<-") => {
-                let written = self.text.as_str()[start + descriptor.len() + operator.len()..self.at].trim_start();
+                let written =
+                    self.text.as_str()[start + descriptor.len() + operator.len()..self.at].trim_start();
                 let end = written.replace(['"', '\'', '\\'], "");
                 let body = Arc::new(OnceLock::new());
                 let (quoted, strips_tabs) = (end.len() != written.len(), operator == "<<-");

@@ -30,7 +30,15 @@ pub(super) fn ends_word(byte: u8) -> bool {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a Text, depth: usize) -> Self {
-        Self { text, at: 0, depth, errors: Vec::new(), statements: Vec::new(), heredocs: Vec::new(), failures: 0 }
+        Self {
+            text,
+            at: 0,
+            depth,
+            errors: Vec::new(),
+            statements: Vec::new(),
+            heredocs: Vec::new(),
+            failures: 0,
+        }
     }
 
     pub fn rest(&self) -> &'a str {

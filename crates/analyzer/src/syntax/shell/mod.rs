@@ -45,16 +45,39 @@ pub(crate) struct Command {
 
 #[derive(Debug)]
 pub(crate) enum Kind {
-    Simple { assignments: Vec<Assignment>, words: Vec<Argument> },
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Argument>,
+    },
     Group(List),
     Subshell(List),
-    If { branches: Vec<(List, List)>, otherwise: List },
-    While { until: bool, condition: List, body: List },
+    If {
+        branches: Vec<(List, List)>,
+        otherwise: List,
+    },
+    While {
+        until: bool,
+        condition: List,
+        body: List,
+    },
     /// Without words, the loop is over the positional parameters.
-    For { name: String, words: Option<Vec<Word>>, body: List },
-    Count { clauses: Word, body: List },
-    Case { subject: Word, arms: Vec<Arm> },
-    Function { name: String, body: Arc<Command> },
+    For {
+        name: String,
+        words: Option<Vec<Word>>,
+        body: List,
+    },
+    Count {
+        clauses: Word,
+        body: List,
+    },
+    Case {
+        subject: Word,
+        arms: Vec<Arm>,
+    },
+    Function {
+        name: String,
+        body: Arc<Command>,
+    },
     /// `[[ ... ]]`, with its operators as words.
     Test(Vec<Word>),
     Arithmetic(Word),
@@ -91,7 +114,10 @@ pub(crate) enum Assigned {
 
 #[derive(Debug)]
 pub(crate) enum Redirect {
-    Output { append: bool, target: Word },
+    Output {
+        append: bool,
+        target: Word,
+    },
     /// Standard output goes to another descriptor.
     OutputElsewhere,
     Input(Word),
@@ -131,12 +157,30 @@ pub(crate) enum Operation {
     Value,
     Length,
     /// `-`, `=`, `+` or `?`, and with a colon also for an empty value.
-    Fallback { sign: u8, colon: bool, word: Word },
-    Trim { suffix: bool, longest: bool, pattern: Word },
+    Fallback {
+        sign: u8,
+        colon: bool,
+        word: Word,
+    },
+    Trim {
+        suffix: bool,
+        longest: bool,
+        pattern: Word,
+    },
     /// The mode is `/` for every match, `#` or `%` for an anchored one, else a space.
-    Replace { mode: u8, pattern: Word, with: Word },
-    Slice { offset: Word, length: Option<Word> },
-    Case { upper: bool, all: bool },
+    Replace {
+        mode: u8,
+        pattern: Word,
+        with: Word,
+    },
+    Slice {
+        offset: Word,
+        length: Option<Word>,
+    },
+    Case {
+        upper: bool,
+        all: bool,
+    },
     Unsupported,
 }
 

@@ -142,7 +142,11 @@ impl Parser<'_> {
         self.at += 1;
         let failures = self.failures;
         let parts = self.quoted_parts(Some(b'"'));
-        if self.eat("\"") || self.failures > failures { Part::DoubleQuoted(parts) } else { self.unclosed_quote(start) }
+        if self.eat("\"") || self.failures > failures {
+            Part::DoubleQuoted(parts)
+        } else {
+            self.unclosed_quote(start)
+        }
     }
 
     /// The inside of double quotes, or with no `end` of a heredoc.
@@ -167,7 +171,8 @@ impl Parser<'_> {
     }
 
     fn expansion(&mut self, quoted: bool) -> Part {
-        self.nested(|parser| Some(parser.dollar_or_backtick(quoted))).unwrap_or(Part::Literal(Text::default()))
+        self.nested(|parser| Some(parser.dollar_or_backtick(quoted)))
+            .unwrap_or(Part::Literal(Text::default()))
     }
 
     fn dollar_or_backtick(&mut self, quoted: bool) -> Part {
@@ -198,7 +203,13 @@ impl Parser<'_> {
         }
         let name = self.take(length).to_string();
         let span = self.span_from(start);
-        Part::Parameter(Box::new(Parameter { name, index: None, indirect: false, operation: Operation::Value, span }))
+        Part::Parameter(Box::new(Parameter {
+            name,
+            index: None,
+            indirect: false,
+            operation: Operation::Value,
+            span,
+        }))
     }
 
     fn backticks(&mut self, quoted: bool) -> Part {
@@ -261,9 +272,17 @@ impl Parser<'_> {
                 self.at += usize::from(anchor.is_some());
                 let pattern = self.parts(|byte| matches!(byte, b'/' | b'}'));
                 let with = if self.eat("/") { self.parts(|byte| byte == b'}') } else { Vec::new() };
-                Operation::Replace { mode: anchor.unwrap_or(if doubled { b'/' } else { b' ' }), pattern, with }
+                Operation::Replace {
+                    mode: anchor.unwrap_or(if doubled { b'/' } else { b' ' }),
+                    pattern,
+                    with,
+                }
             }
-            _ => Operation::Trim { suffix: sign == b'%', longest: doubled, pattern: self.parts(|byte| byte == b'}') },
+            _ => Operation::Trim {
+                suffix: sign == b'%',
+                longest: doubled,
+                pattern: self.parts(|byte| byte == b'}'),
+            },
         }
     }
 

@@ -7,9 +7,40 @@ use crate::source::{Text, path};
 
 /// Options whose value is the next word.
 const WITH_VALUE: &[&str] = &[
-    "-o", "-x", "-I", "-L", "-l", "-D", "-U", "-MF", "-MT", "-MQ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter",
-    "-isysroot", "--sysroot", "-target", "--target", "-arch", "-framework", "-T", "-u", "-z", "-e", "-B", "--param", "-mllvm",
-    "-Xlinker", "-Xassembler", "-Xclang", "-Xpreprocessor", "-install_name", "-rpath",
+    "-o",
+    "-x",
+    "-I",
+    "-L",
+    "-l",
+    "-D",
+    "-U",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-include",
+    "-imacros",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-isysroot",
+    "--sysroot",
+    "-target",
+    "--target",
+    "-arch",
+    "-framework",
+    "-T",
+    "-u",
+    "-z",
+    "-e",
+    "-B",
+    "--param",
+    "-mllvm",
+    "-Xlinker",
+    "-Xassembler",
+    "-Xclang",
+    "-Xpreprocessor",
+    "-install_name",
+    "-rpath",
 ];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,11 +67,16 @@ pub(crate) struct Call {
 impl Call {
     pub(super) fn of(driver: &Driver, args: &[Text]) -> Self {
         let (mut call, mut forced) = (Self::default(), None);
-        let possible = |word: &Text| if word.known().is_some() { vec![word.clone()] } else { word.possible_words() };
+        let possible =
+            |word: &Text| if word.known().is_some() { vec![word.clone()] } else { word.possible_words() };
         let words: Vec<Text> = args.iter().flat_map(possible).collect();
         let mut rest = words.iter();
         while let Some(word) = rest.next() {
-            let attached = || ["--target=", "-o", "-x", "-L", "-l"].into_iter().find_map(|name| Some((name.trim_end_matches('='), word.strip_prefix(name)?)));
+            let attached = || {
+                ["--target=", "-o", "-x", "-L", "-l"]
+                    .into_iter()
+                    .find_map(|name| Some((name.trim_end_matches('='), word.strip_prefix(name)?)))
+            };
             let with_value = match WITH_VALUE.contains(&word.as_str()) {
                 true => Some((word.as_str(), rest.next().cloned().unwrap_or_default())),
                 false => attached(),
@@ -60,7 +96,9 @@ impl Call {
             }
         }
         let has = |option: &str| args.iter().any(|word| word == option);
-        if has("-ffreestanding") && (has("-nostdlib") || has("-nostdinc") || has("-mno-red-zone")) || has("-D__KERNEL__") {
+        if has("-ffreestanding") && (has("-nostdlib") || has("-nostdinc") || has("-mno-red-zone"))
+            || has("-D__KERNEL__")
+        {
             call.target = Some(Target::NotLinux);
         } else if has("-m32") || has("-m16") {
             call.target = Some(Target::OtherLinux("i686"));
@@ -72,7 +110,9 @@ impl Call {
         match word.as_str() {
             "-c" | "-S" => self.mode = self.mode.max(Mode::Object),
             "-E" | "-M" | "-MM" | "-fsyntax-only" | "--analyze" => self.mode = Mode::Preprocess,
-            list if list.starts_with("-Wl,") => self.objects.extend(word.split(',').filter(|item| path::extension(item.as_str()) == "a")),
+            list if list.starts_with("-Wl,") => {
+                self.objects.extend(word.split(',').filter(|item| path::extension(item.as_str()) == "a"))
+            }
             _ => {}
         }
     }

@@ -21,9 +21,16 @@ pub(super) struct Driver {
 }
 
 const NAMES: &[(&str, Family, bool)] = &[
-    ("gcc", Family::Gcc, false), ("g++", Family::Gcc, true), ("clang", Family::Clang, false), ("clang++", Family::Clang, true),
-    ("cc", Family::Unknown, false), ("c++", Family::Unknown, true), ("c99", Family::Unknown, false),
-    ("mpicc", Family::Unknown, false), ("mpicxx", Family::Unknown, true), ("mpic++", Family::Unknown, true),
+    ("gcc", Family::Gcc, false),
+    ("g++", Family::Gcc, true),
+    ("clang", Family::Clang, false),
+    ("clang++", Family::Clang, true),
+    ("cc", Family::Unknown, false),
+    ("c++", Family::Unknown, true),
+    ("c99", Family::Unknown, false),
+    ("mpicc", Family::Unknown, false),
+    ("mpicxx", Family::Unknown, true),
+    ("mpic++", Family::Unknown, true),
 ];
 /// Prefixes that name no target.
 const NATIVE_PREFIXES: &[&str] = &["", "musl", "xx", "gcc10", "gcc12", "gcc14"];
@@ -47,7 +54,9 @@ pub(crate) fn is_driver(program: &str) -> bool {
 
 /// A tool's name without its version, and the prefix before it.
 pub(crate) fn split_name(program: &str) -> (&str, &str) {
-    let is_suffix = |part: &str| part.starts_with(|first: char| first.is_ascii_digit()) || matches!(part, "posix" | "win32");
+    let is_suffix = |part: &str| {
+        part.starts_with(|first: char| first.is_ascii_digit()) || matches!(part, "posix" | "win32")
+    };
     let name = program.rsplit_once('-').filter(|(_, last)| is_suffix(last)).map_or(program, |(name, _)| name);
     name.rsplit_once('-').unwrap_or(("", name))
 }
@@ -72,16 +81,30 @@ impl Driver {
             Some(Target::OtherLinux(name)) if self.family == Family::Gcc => Some(*name),
             _ => None,
         };
-        let own_assembler = !command.has(&["-fno-integrated-as", "-no-integrated-as", "-Wa,--allow-experimental-sframe"]);
+        let own_assembler =
+            !command.has(&["-fno-integrated-as", "-no-integrated-as", "-Wa,--allow-experimental-sframe"]);
         let mut any = false;
-        for (index, word) in command.args().iter().enumerate().filter(|(_, word)| word.len() > 4 && word.as_str().starts_with('-')) {
+        for (index, word) in command
+            .args()
+            .iter()
+            .enumerate()
+            .filter(|(_, word)| word.len() > 4 && word.as_str().starts_with('-'))
+        {
             let is_passed_on = matches!(command.argv[index].as_str(), "-Xassembler" | "-Xlinker");
-            let about_frames = command.args().get(index + 1).is_some_and(|next| next.as_str().contains("frame-pointer"));
-            let listed = REFUSED.iter().find(|(flag, family, _)| word == *flag && [Family::Unknown, self.family].contains(family));
+            let about_frames =
+                command.args().get(index + 1).is_some_and(|next| next.as_str().contains("frame-pointer"));
+            let listed = REFUSED
+                .iter()
+                .find(|(flag, family, _)| word == *flag && [Family::Unknown, self.family].contains(family));
             let instead = match word.as_str() {
                 "-Xclang" if !about_frames => None,
-                "-mno-omit-leaf-frame-pointer" | "-momit-leaf-frame-pointer" => other_processor.filter(|name| *name != "i686").map(|_| &[][..]),
-                "-mbackchain" => (self.family == Family::Gcc && target.is_some() && other_processor != Some("s390x")).then_some(&[][..]),
+                "-mno-omit-leaf-frame-pointer" | "-momit-leaf-frame-pointer" => {
+                    other_processor.filter(|name| *name != "i686").map(|_| &[][..])
+                }
+                "-mbackchain" => {
+                    (self.family == Family::Gcc && target.is_some() && other_processor != Some("s390x"))
+                        .then_some(&[][..])
+                }
                 "-Wa,--gsframe" => (self.family == Family::Clang && own_assembler).then_some(&[][..]),
                 _ => listed.filter(|_| !is_passed_on).map(|(.., instead)| *instead),
             };

@@ -19,14 +19,26 @@ const NO_TABLES: &str = "-fno-unwind-tables";
 
 pub(super) fn is_relevant(word: &Text) -> bool {
     let is_definition = word.as_str().starts_with("-D") || word.as_str().starts_with("-I");
-    !is_definition && (word.as_str().starts_with('-') && hints_at_unwinding(word.as_str()) || word == "-pg" || switches::open_gap(word).is_some())
+    !is_definition
+        && (word.as_str().starts_with('-') && hints_at_unwinding(word.as_str())
+            || word == "-pg"
+            || switches::open_gap(word).is_some())
 }
 
 /// Judges code that is compiled with `options`, for each architecture that it may be built for.
-pub(crate) fn judge_options(evaluator: &Evaluator, command: &Command, options: &[Text], language: Language, target: Option<&Target>, takes_sframe: bool) -> Vec<Code> {
+pub(crate) fn judge_options(
+    evaluator: &Evaluator,
+    command: &Command,
+    options: &[Text],
+    language: Language,
+    target: Option<&Target>,
+    takes_sframe: bool,
+) -> Vec<Code> {
     let (readings, condition) = readings(options);
     let judge = |arch: Arch| {
-        let codes = readings.iter().map(|words| Judge { evaluator, command, words, arch }.code(language, takes_sframe));
+        let codes = readings
+            .iter()
+            .map(|words| Judge { evaluator, command, words, arch }.code(language, takes_sframe));
         codes.reduce(|mut all, mut next| {
             for (first, second) in all.outcomes_mut().into_iter().zip(next.outcomes_mut()) {
                 *first = Outcome::agreed([first.clone(), second.clone()], condition.as_ref());
@@ -72,7 +84,9 @@ impl<'j> Judge<'j, '_> {
 
     fn level(&self) -> Switch<'j> {
         match switches::last(self.words, |word| word.strip_prefix("-O").map(|level| level != "0")) {
-            Switch::On(word) if word.known().is_none() => word.gaps().next().cloned().map_or(Switch::On(word), Switch::Unknown),
+            Switch::On(word) if word.known().is_none() => {
+                word.gaps().next().cloned().map_or(Switch::On(word), Switch::Unknown)
+            }
             level => level,
         }
     }
@@ -80,11 +94,15 @@ impl<'j> Judge<'j, '_> {
     fn frame_switch(&self) -> Switch<'j> {
         // What is said to Clang's compiler proper beats what is said to its driver.
         let direct = self.words.iter().rfind(|word| word.as_str().starts_with("-mframe-pointer="));
-        direct.map_or_else(|| switches::pair(self.words, FRAME_POINTER, OMIT), |word| if word == "-mframe-pointer=none" { Switch::Off(word) } else { Switch::On(word) })
+        direct.map_or_else(
+            || switches::pair(self.words, FRAME_POINTER, OMIT),
+            |word| if word == "-mframe-pointer=none" { Switch::Off(word) } else { Switch::On(word) },
+        )
     }
 
     fn frames(&self) -> Outcome {
-        let for_gprof = self.words.iter().any(|word| word == "-pg") && self.words.iter().all(|word| word != "-mfentry");
+        let for_gprof =
+            self.words.iter().any(|word| word == "-pg") && self.words.iter().all(|word| word != "-mfentry");
         match (self.frame_switch(), self.level()) {
             (Switch::On(_), _) => Outcome::Kept,
             (Switch::Off(word), _) => self.asked_for(word, FRAME_POINTER),
@@ -101,7 +119,8 @@ impl<'j> Judge<'j, '_> {
             _ if self.words.iter().any(|word| word == "-mframe-pointer=all") => Outcome::Kept,
             (Switch::Off(word), _) => self.asked_for(word, LEAF),
             (Switch::Unset, Switch::On(level)) if self.arch == Arch::Aarch64 => {
-                let companion = self.words.iter().find(|word| *word == FRAME_POINTER && word.span().is_some());
+                let companion =
+                    self.words.iter().find(|word| *word == FRAME_POINTER && word.span().is_some());
                 self.lacking(companion.or(Some(level)), Cause::Default, LEAF)
             }
             _ => Outcome::Kept,
@@ -113,19 +132,31 @@ impl<'j> Judge<'j, '_> {
             Switch::Off(word) => Some(word),
             _ => None,
         };
-        let Some(word) = off("-fasynchronous-unwind-tables", NO_ASYNCHRONOUS_TABLES) else { return Outcome::Kept };
-        let throws = if language == Language::Cxx { off("-fexceptions", "-fno-exceptions").is_none() } else { self.words.iter().any(|word| word == "-fexceptions") };
+        let Some(word) = off("-fasynchronous-unwind-tables", NO_ASYNCHRONOUS_TABLES) else {
+            return Outcome::Kept;
+        };
+        let throws = if language == Language::Cxx {
+            off("-fexceptions", "-fno-exceptions").is_none()
+        } else {
+            self.words.iter().any(|word| word == "-fexceptions")
+        };
         let has_plain_tables = match switches::pair(self.words, "-funwind-tables", NO_TABLES) {
             Switch::Off(_) => false,
             Switch::On(_) => true,
             _ => self.arch == Arch::Aarch64,
         };
-        if throws || has_plain_tables { Outcome::Kept } else { self.asked_for(word, "-fasynchronous-unwind-tables") }
+        if throws || has_plain_tables {
+            Outcome::Kept
+        } else {
+            self.asked_for(word, "-fasynchronous-unwind-tables")
+        }
     }
 
     fn sframe(&self, unwind_tables: &Outcome, takes_sframe: bool) -> Outcome {
         let asks = |word: &str| {
-            let mut items = word.split(',').filter(|item| item.starts_with("--gsframe") && (word.starts_with("-Wa,") || *item == word));
+            let mut items = word
+                .split(',')
+                .filter(|item| item.starts_with("--gsframe") && (word.starts_with("-Wa,") || *item == word));
             items.next_back().map(|item| item != "--gsframe=no")
         };
         let level = match self.level() {
@@ -139,30 +170,49 @@ impl<'j> Judge<'j, '_> {
             Switch::Off(word) => self.asked_for(word, "--gsframe"),
             Switch::Unknown(gap) => Outcome::Unknown(gap),
             Switch::Unset if takes_sframe => self.lacking(level, Cause::Default, "--gsframe"),
-            Switch::Unset => Outcome::lost(self.command.place_of_program(), Cause::Setting("Clang's own assembler writes no usable SFrame".to_owned()), Vec::new(), None),
+            Switch::Unset => Outcome::lost(
+                self.command.place_of_program(),
+                Cause::Setting("Clang's own assembler writes no usable SFrame".to_owned()),
+                Vec::new(),
+                None,
+            ),
         }
     }
 
     /// A loss that `word` asks for, and so does every copy of it.
     fn asked_for(&self, word: &Text, opposite: &str) -> Outcome {
         let copies = self.words.iter().filter(|other| other.as_str() == word.as_str()).cloned().collect();
-        let overridden = crate::facts::DeadFlag::among(self.words.iter().filter(|word| *word == opposite), opposite, "this comes earlier, and the last one wins");
+        let overridden = crate::facts::DeadFlag::among(
+            self.words.iter().filter(|word| *word == opposite),
+            opposite,
+            "this comes earlier, and the last one wins",
+        );
         Outcome::lost(self.command.place_of(word), Cause::Flags(copies), Vec::new(), overridden)
     }
 
     /// A loss for want of `flag`, which is best put next to `neighbour`.
     fn lacking(&self, neighbour: Option<&Text>, cause: Cause, flag: &str) -> Outcome {
         let home = self.evaluator.flag_home.as_deref();
-        let neighbour = neighbour.filter(|word| word.span().is_some() && (*word == FRAME_POINTER || home.is_none_or(|home| !home.preferred)));
-        let is_general = |word: &&Text| ["-W", "-g", "-f", "-std=", "-pipe"].iter().any(|start| word.as_str().starts_with(start)) && !word.as_str().contains(',');
-        let other = self.words.iter().filter(is_general).find(|word| word.exact_span().is_some());
+        let neighbour = neighbour.filter(|word| {
+            word.span().is_some() && (*word == FRAME_POINTER || home.is_none_or(|home| !home.preferred))
+        });
+        let is_general = |word: &&Text| {
+            ["-O", "-W", "-g", "-f", "-std=", "-pipe"].iter().any(|start| word.as_str().starts_with(start))
+                && !word.as_str().contains(',')
+        };
+        let other = self.words.iter().filter(is_general).find(|word| {
+            word.exact_span().is_some() && neighbour.is_none_or(|neighbour| neighbour.span() != word.span())
+        });
         let at = neighbour.map(|word| self.command.place_of(word)).or(home.map(|home| home.at));
-        let at = at.or(other.map(|word| self.command.place_of(word))).unwrap_or_else(|| self.command.place_of_program());
+        let at = at
+            .or(other.map(|word| self.command.place_of(word)))
+            .unwrap_or_else(|| self.command.place_of_program());
         let mut sites: Vec<Site> = neighbour.and_then(Site::beside).into_iter().collect();
         match home {
             Some(home) if home.preferred => drop(sites.splice(..0, home.sites.iter().cloned())),
             Some(home) => sites.extend(home.sites.iter().cloned()),
-            None => sites.extend(other.and_then(Site::beside).into_iter().chain(Site::after_program(self.command))),
+            None => sites
+                .extend(other.and_then(Site::beside).into_iter().chain(Site::after_program(self.command))),
         }
         Outcome::lost(at, cause, sites, self.evaluator.dead_flag(flag, at, &self.command.env))
     }

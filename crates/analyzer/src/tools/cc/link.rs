@@ -8,30 +8,64 @@ use crate::eval::{Command, Evaluator};
 use crate::facts::{Compile, Removal, Strip};
 use crate::source::{Text, path, readings};
 
-pub(super) fn link(evaluator: &mut Evaluator, command: &Command, call: &Call, compiles: Vec<Compile>, is_judged: bool) {
+pub(super) fn link(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    call: &Call,
+    compiles: Vec<Compile>,
+    is_judged: bool,
+) {
     let output = command.path(call.output.as_ref().unwrap_or(&"a.out".into()));
     let mut parts = inputs(evaluator, command, &call.objects, call.sources.is_empty());
-    let mut tests: Vec<(String, bool)> = call.sources.iter().map(|(source, _)| (source.to_string(), evaluator.is_test_path(&command.path(source)))).collect();
-    let objects = parts.iter().map(|&id| &evaluator.ledger.products[id]).filter(|part| path::extension(&part.name) != "a");
+    let mut tests: Vec<(String, bool)> = call
+        .sources
+        .iter()
+        .map(|(source, _)| (source.to_string(), evaluator.is_test_path(&command.path(source))))
+        .collect();
+    let objects = parts
+        .iter()
+        .map(|&id| &evaluator.ledger.products[id])
+        .filter(|part| path::extension(&part.name) != "a");
     tests.extend(objects.map(|object| (object.name.clone(), object.made.silent)));
-    let is_its_main = |name: &str| path::stem(name) == path::stem(&output) || path::stem(name).contains("main");
-    let is_test = !tests.is_empty() && tests.iter().all(|(_, silent)| *silent) || tests.iter().any(|(name, silent)| *silent && is_its_main(name)) || evaluator.is_test_path(&output);
+    let is_its_main =
+        |name: &str| path::stem(name) == path::stem(&output) || path::stem(name).contains("main");
+    let is_test = !tests.is_empty() && tests.iter().all(|(_, silent)| *silent)
+        || tests.iter().any(|(name, silent)| *silent && is_its_main(name))
+        || evaluator.is_test_path(&output);
     for library in &call.libraries {
-        let names = [format!("lib{library}.so"), format!("lib{library}.a"), library.as_str().trim_start_matches(':').to_owned()];
-        let mut places = call.library_folders.iter().flat_map(|folder| names.iter().map(|name| path::join(&command.path(folder), name)));
+        let names = [
+            format!("lib{library}.so"),
+            format!("lib{library}.a"),
+            library.as_str().trim_start_matches(':').to_owned(),
+        ];
+        let mut places = call
+            .library_folders
+            .iter()
+            .flat_map(|folder| names.iter().map(|name| path::join(&command.path(folder), name)));
         let found = places.find_map(|place| evaluator.product_at(&place));
         // A library that this build made may have been installed where the linker looks by itself.
-        parts.extend(found.or_else(|| evaluator.ledger.products.iter().rposition(|product| names[..2].contains(&product.name))));
+        parts.extend(found.or_else(|| {
+            evaluator.ledger.products.iter().rposition(|product| names[..2].contains(&product.name))
+        }));
     }
     let form = if command.has(&["-r"]) { Form::Part } else { Form::Program };
     let strip = stripping(command, command.args(), &output).filter(|_| is_judged);
     if !parts.is_empty() || !call.sources.is_empty() || strip.is_some() {
-        evaluator.produce(&output, command.at, Made { form, parts, compiles, strip, gap: None, silent: is_test || !is_judged });
+        evaluator.produce(
+            &output,
+            command.at,
+            Made { form, parts, compiles, strip, gap: None, silent: is_test || !is_judged },
+        );
     }
 }
 
 /// The products among a command's inputs. For one that can't be traced, any loose object may stand in.
-pub(crate) fn inputs(evaluator: &mut Evaluator, command: &Command, words: &[Text], needs_some: bool) -> Vec<ProductId> {
+pub(crate) fn inputs(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    words: &[Text],
+    needs_some: bool,
+) -> Vec<ProductId> {
     let (mut parts, mut untraced) = (Vec::new(), false);
     for word in words {
         let is_object = matches!(path::extension(word.as_str()), "o" | "a" | "lo" | "la");
@@ -44,7 +78,11 @@ pub(crate) fn inputs(evaluator: &mut Evaluator, command: &Command, words: &[Text
     if untraced || needs_some && parts.is_empty() {
         evaluator.spend(evaluator.ledger.products.len() / 16);
         let products = evaluator.ledger.products.iter().enumerate();
-        let loose = products.filter(|(_, product)| !product.fate.linked && !product.made.silent && (product.made.form == Form::Part || product.fate.at_large && product.made.parts.is_empty()));
+        let loose = products.filter(|(_, product)| {
+            !product.fate.linked
+                && !product.made.silent
+                && (product.made.form == Form::Part || product.fate.at_large && product.made.parts.is_empty())
+        });
         parts.extend(loose.map(|(id, _)| id).filter(|id| !parts.contains(id)).collect::<Vec<_>>());
     }
     parts
@@ -80,16 +118,36 @@ fn linker_options(words: &[Text]) -> Vec<(Text, &'static str)> {
 
 fn linker_strip(command: &Command, options: &[(Text, &'static str)], output: &str) -> Strip {
     let strips_all = |word: &Text| matches!(word.as_str(), "-s" | "--strip-all" | "-strip-all");
-    let mode = options.iter().map(|(word, _)| word).rfind(|word| strips_all(word) || matches!(word.as_str(), "-S" | "--strip-debug"));
+    let mode = options
+        .iter()
+        .map(|(word, _)| word)
+        .rfind(|word| strips_all(word) || matches!(word.as_str(), "-S" | "--strip-debug"));
     let mut strip = Strip::new(output, command.line(mode.into_iter().cloned().collect()));
-    strip.shrinks_debug_info = mode.is_some() || options.iter().any(|(word, _)| word == "-gz" || word.as_str().starts_with("--compress-debug-sections=z"));
+    strip.shrinks_debug_info = mode.is_some()
+        || options
+            .iter()
+            .any(|(word, _)| word == "-gz" || word.as_str().starts_with("--compress-debug-sections=z"));
     strip.symbols = mode.filter(|word| strips_all(word)).map(|word| {
-        let undo = options.iter().filter(|(word, _)| strips_all(word)).map(|(word, gentle)| Intent::replace(word, &[gentle]));
-        Removal { at: command.place_of(word), by: word.to_string(), undo: undo.collect::<Option<_>>().unwrap_or_default() }
+        let undo = options
+            .iter()
+            .filter(|(word, _)| strips_all(word))
+            .map(|(word, gentle)| Intent::replace(word, &[gentle]));
+        Removal {
+            at: command.place_of(word),
+            by: word.to_string(),
+            undo: undo.collect::<Option<_>>().unwrap_or_default(),
+        }
     });
     let words = || options.iter().map(|(word, _)| word);
-    let collects = words().rfind(|word| word.as_str().ends_with("gc-sections") && !word.as_str().contains("print")).filter(|word| !word.as_str().contains("no-"));
-    strip.sframe_hazard = words().rfind(|word| matches!(word.as_str(), "-fuse-ld=lld" | "-fuse-ld=gold")).or(collects).cloned();
-    strip.sframe = words().find(|word| *word == "--discard-sframe").map(|word| Removal { at: command.place_of(word), by: word.to_string(), undo: Intent::replace(word, &[]).into_iter().collect() });
+    let collects = words()
+        .rfind(|word| word.as_str().ends_with("gc-sections") && !word.as_str().contains("print"))
+        .filter(|word| !word.as_str().contains("no-"));
+    strip.sframe_hazard =
+        words().rfind(|word| matches!(word.as_str(), "-fuse-ld=lld" | "-fuse-ld=gold")).or(collects).cloned();
+    strip.sframe = words().find(|word| *word == "--discard-sframe").map(|word| Removal {
+        at: command.place_of(word),
+        by: word.to_string(),
+        undo: Intent::replace(word, &[]).into_iter().collect(),
+    });
     strip
 }

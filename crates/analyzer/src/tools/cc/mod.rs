@@ -37,23 +37,41 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return Exit::failure();
     }
     // The probes of a build are taken to pass.
-    let exit = Exit { status: if evaluator.probing { Status::Success } else { Status::Presumed }, stdout: Text::default() };
+    let exit = Exit {
+        status: if evaluator.probing { Status::Success } else { Status::Presumed },
+        stdout: Text::default(),
+    };
     if call.mode == Mode::Preprocess {
         call.output.iter().for_each(|output| evaluator.write_unknown(&command.path(output), command.at));
-        return Exit { stdout: if call.output.is_some() { Text::default() } else { Text::unknown(crate::source::Gap::harmless(Some(command.at), "this output")) }, ..exit };
+        return Exit {
+            stdout: if call.output.is_some() {
+                Text::default()
+            } else {
+                Text::unknown(crate::source::Gap::harmless(Some(command.at), "this output"))
+            },
+            ..exit
+        };
     }
     let is_judged = !evaluator.probing && !evaluator.machine.arches(target.as_ref()).is_empty();
-    let compiles = if is_judged { compiles(evaluator, &driver, command, &call, target.as_ref()) } else { Vec::new() };
+    let compiles =
+        if is_judged { compiles(evaluator, &driver, command, &call, target.as_ref()) } else { Vec::new() };
     if call.mode == Mode::Link {
         link::link(evaluator, command, &call, compiles, is_judged);
         return exit;
     }
     let mut compiles = compiles.into_iter();
     for (source, language) in &call.sources {
-        let output = call.output.clone().unwrap_or_else(|| format!("{}.o", path::stem(source.as_str())).as_str().into());
+        let output = call
+            .output
+            .clone()
+            .unwrap_or_else(|| format!("{}.o", path::stem(source.as_str())).as_str().into());
         let silent = !is_judged || evaluator.is_test_path(&command.path(source));
         let compiles = language.and_then(|_| compiles.next()).into_iter().collect();
-        evaluator.produce(&command.path(&output), command.at, Made { form: Form::Part, compiles, silent, ..Made::default() });
+        evaluator.produce(
+            &command.path(&output),
+            command.at,
+            Made { form: Form::Part, compiles, silent, ..Made::default() },
+        );
     }
     exit
 }
@@ -66,16 +84,32 @@ fn with_response_files(evaluator: &mut Evaluator, command: &Command) -> Command 
     command.with_argv(command.argv.iter().flat_map(expand).collect())
 }
 
-fn compiles(evaluator: &mut Evaluator, driver: &Driver, command: &Command, call: &Call, target: Option<&Target>) -> Vec<Compile> {
-    let line: Arc<CommandLine> = command.line(command.args().iter().filter(|word| frames::is_relevant(word)).cloned().collect());
+fn compiles(
+    evaluator: &mut Evaluator,
+    driver: &Driver,
+    command: &Command,
+    call: &Call,
+    target: Option<&Target>,
+) -> Vec<Compile> {
+    let line: Arc<CommandLine> =
+        command.line(command.args().iter().filter(|word| frames::is_relevant(word)).cloned().collect());
     let toolchain = call.musl_target.clone().or_else(|| driver.musl.then(|| command.argv[0].clone()));
-    let musl = toolchain.map(|word| Musl { at: command.place_of(&word), name: path::name(&word.to_string()).to_owned(), is_image: false });
+    let musl = toolchain.map(|word| Musl {
+        at: command.place_of(&word),
+        name: path::name(&word.to_string()).to_owned(),
+        is_image: false,
+    });
     let musl = musl.or_else(|| evaluator.image.as_ref()?.musl_toolchain());
     let mut judged: Vec<(Language, _)> = Vec::new();
     let mut compiles = Vec::new();
-    for (source, language) in call.sources.iter().filter_map(|(source, language)| Some((source, (*language)?))) {
+    for (source, language) in
+        call.sources.iter().filter_map(|(source, language)| Some((source, (*language)?)))
+    {
         if judged.iter().all(|(known, _)| *known != language) {
-            judged.push((language, judge_options(evaluator, command, command.args(), language, target, driver.takes_sframe())));
+            judged.push((
+                language,
+                judge_options(evaluator, command, command.args(), language, target, driver.takes_sframe()),
+            ));
         }
         compiles.extend(judged.iter().find(|(known, _)| *known == language).map(|(_, code)| Compile {
             source: source.to_string(),

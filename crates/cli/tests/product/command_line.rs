@@ -1,0 +1,162 @@
+//! Exit codes, bad input, and what `fix` does to the disk.
+
+use std::fs;
+
+use crate::support::Sandbox;
+
+const LOSES: &str = "-- Makefile --\nCFLAGS = -O2\napp: main.o\n\t$(CC) -o $@ $^\n-- main.c --\n";
+const STRIPS: &str = "-- build.sh --\ncc -o app main.c\nstrip app\n";
+
+#[test]
+fn the_exit_code_follows_fail_on_in_every_format() {
+    let sandbox = Sandbox::new(STRIPS);
+    for format in ["text", "concise", "json"] {
+        assert_eq!(sandbox.fpguard(&["check", "--format", format]).code, 1);
+        assert_eq!(sandbox.fpguard(&["check", "--format", format, "--fail-on", "error"]).code, 0);
+    }
+}
+
+#[test]
+fn an_empty_run_says_that_nothing_was_judged() {
+    let run = Sandbox::new("").fpguard(&["check"]);
+    assert_eq!(
+        (run.code, run.stdout.as_str()),
+        (0, "0 files read, no artifacts, so nothing was judged. No findings.\n")
+    );
+}
+
+#[test]
+fn a_missing_path_or_a_bad_config_is_exit_2_with_the_cause() {
+    let sandbox = Sandbox::new(LOSES);
+    let run = sandbox.fpguard(&["check", "nowhere"]);
+    assert_eq!((run.code, run.stderr.as_str()), (2, "error: can't open nowhere: entity not found\n"));
+    for (config, cause) in [
+        ("stratgy = 'sframe'", "1:1: unknown key `stratgy`; did you mean `strategy`?"),
+        ("[rules]\nstrip-symbol = 'off'", "2:1: unknown rule `strip-symbol`; did you mean `strip-symbols`?"),
+        ("[ignore]\n'a' = ['musl']", "2:8: unknown rule `musl`; did you mean `musl-libc`?"),
+        ("arch = []", "1:8: expected at least one architecture"),
+        ("exclude = 'legacy'", "1:11: expected an array of strings"),
+        ("[[build]]\ncomand = 'make'", "2:1: unknown key `comand`; did you mean `command`?"),
+    ] {
+        sandbox.write("fpguard.toml", config.as_bytes());
+        let run = sandbox.fpguard(&["check"]);
+        assert_eq!((run.code, run.stderr), (2, format!("error: fpguard.toml:{cause}\n")));
+    }
+}
+
+#[test]
+fn a_bad_file_is_one_finding_and_the_run_goes_on() {
+    let sandbox = Sandbox::new(STRIPS);
+    sandbox.write("a/Dockerfile", b"\0\x01\x02");
+    sandbox.write("b/Makefile", &vec![b'#'; 5 << 20]);
+    sandbox.write("c/Dockerfile/notes", b"a folder, not a file");
+    assert_eq!(sandbox.rules(), ["unreadable-file", "unreadable-file", "strip-symbols"]);
+}
+
+#[test]
+fn text_from_files_can_not_steer_the_terminal() {
+    let sandbox = Sandbox::new("-- build.sh --\ncc -O2 -o 'a\u{1b}[2Jb' main.c # \u{1b}]0;title\u{7}\n");
+    for args in [&["check"][..], &["check", "--format", "concise"], &["explain"]] {
+        let output = std::process::Command::new(env!("CARGO_BIN_EXE_fpguard"))
+            .args(args)
+            .env("CLICOLOR_FORCE", "1")
+            .current_dir(sandbox.path())
+            .output()
+            .unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(text.contains("[2Jb") && !text.contains("\u{1b}[2J") && !text.contains('\u{7}'), "{text}");
+    }
+}
+
+#[test]
+fn a_named_file_is_judged_as_its_callers_use_it() {
+    let sandbox = Sandbox::new(
+        "-- Dockerfile --\nFROM gcc\nCOPY . .\nRUN make -C app CFLAGS=-O0\n-- app/Makefile --\nCFLAGS = -O2\napp: app.c\n-- app/app.c --\n-- other/build.sh --\ncc -O2 a.c\n",
+    );
+    let run = sandbox.fpguard(&["check", "app/Makefile"]);
+    assert_eq!((run.code, run.stdout.as_str()), (0, "2 files read, 1 artifact: 1 kept. No findings.\n"));
+}
+
+#[test]
+fn files_that_git_ignores_are_never_read() {
+    let sandbox = Sandbox::new(&format!("{LOSES}-- .gitignore --\nMakefile\n"));
+    assert_eq!(sandbox.report()["files"], 0);
+}
+
+#[test]
+fn explain_shows_where_each_flag_came_from() {
+    let sandbox = Sandbox::new(
+        "-- Makefile --\ninclude flags.mk\nCFLAGS += -fno-omit-frame-pointer\napp: app.c\n-- flags.mk --\nCFLAGS = -O3\n-- app.c --\n-- tests/Makefile --\n",
+    );
+    let expected = "\
+kept: app  (root Makefile)
+  kept     app.c  (Makefile:3)
+           $ cc -O3 -fno-omit-frame-pointer app.c -o app
+           -O3                      from flags.mk:1
+           -fno-omit-frame-pointer  from Makefile:2
+
+passed over tests/Makefile: among tests, examples or documentation
+";
+    let printed = sandbox.fpguard(&["explain"]).stdout;
+    assert!(printed.starts_with(expected), "{printed}");
+}
+
+#[test]
+fn rules_prints_a_page() {
+    let sandbox = Sandbox::new("");
+    assert!(sandbox.fpguard(&["rules", "musl-libc"]).stdout.starts_with("# musl-libc\n"));
+    assert_eq!(sandbox.fpguard(&["rules", "musl"]).code, 2);
+}
+
+#[test]
+fn a_diff_writes_nothing_and_an_unsafe_fix_waits_to_be_asked() {
+    let sandbox = Sandbox::new(&format!(
+        "{LOSES}-- Dockerfile --\nFROM eclipse-temurin\nCMD java -XX:-PreserveFramePointer Main\n"
+    ));
+    let (makefile, dockerfile) = (sandbox.read("Makefile"), sandbox.read("Dockerfile"));
+    assert!(sandbox.fpguard(&["fix", "--diff"]).stdout.starts_with("--- a/Makefile\n+++ b/Makefile\n"));
+    assert_eq!(sandbox.read("Makefile"), makefile);
+    assert_eq!(sandbox.fpguard(&["fix"]).code, 1);
+    assert_eq!(sandbox.read("Dockerfile"), dockerfile);
+    assert_eq!(sandbox.fpguard(&["fix", "--unsafe"]).code, 0);
+}
+
+#[test]
+fn a_failed_fix_leaves_every_file_as_it_was() {
+    let sandbox = Sandbox::new(&format!("{LOSES}{STRIPS}"));
+    let (path, makefile) = (sandbox.path().join("build.sh"), sandbox.read("Makefile"));
+    let mut permissions = fs::metadata(&path).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(&path, permissions).unwrap();
+    let run = sandbox.fpguard(&["fix"]);
+    assert_eq!(
+        (run.code, run.stderr.as_str()),
+        (2, "error: can't write build.sh: it is read-only; no file was changed\n")
+    );
+    assert_eq!(sandbox.read("Makefile"), makefile);
+    assert_eq!(fs::read_dir(sandbox.path()).unwrap().count(), 4);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_fix_keeps_the_mode_and_every_other_byte() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new("");
+    let path = sandbox.path().join("build.sh");
+    sandbox.write("build.sh", b"# gr\xf6\xdfe\ncc -o app main.c\nstrip app");
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o751)).unwrap();
+    assert_eq!(sandbox.fpguard(&["fix"]).code, 0);
+    assert_eq!(fs::read(&path).unwrap(), b"# gr\xf6\xdfe\ncc -o app main.c\nstrip --strip-debug app");
+    assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o751);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_out_of_the_project_is_not_followed() {
+    let (sandbox, outside) = (
+        Sandbox::new("-- Makefile --\ninclude flags.mk\napp: app.c\n-- app.c --\n"),
+        Sandbox::new("-- flags.mk --\nCFLAGS = -O2\n"),
+    );
+    std::os::unix::fs::symlink(outside.path().join("flags.mk"), sandbox.path().join("flags.mk")).unwrap();
+    assert_eq!(sandbox.rules(), ["undecided"]);
+}

@@ -1,0 +1,49 @@
+//! The examples in the manual are run.
+
+use fpguard_rules::{RULES, Strategy};
+
+use crate::support::{Files, Sandbox};
+
+/// The code blocks under a heading. Each names its file after its language.
+fn example(page: &str, heading: &str) -> Files {
+    let section = page
+        .split("\n## ")
+        .find(|section| section.starts_with(heading))
+        .unwrap_or_else(|| panic!("no {heading} in {page}"));
+    let blocks = section.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+    blocks
+        .map(|(info, body)| (info.split(' ').nth(1).unwrap().to_owned(), body.as_bytes().to_vec()))
+        .collect()
+}
+
+#[test]
+fn each_page_has_a_bad_example_that_fires_and_a_good_one_that_does_not() {
+    for rule in RULES {
+        assert!(rule.page.starts_with(&format!("# {}\n\n", rule.name)));
+        for heading in ["Why", "Fix", "Limits"] {
+            assert!(rule.page.contains(&format!("\n## {heading}\n")), "{} lacks {heading}", rule.name);
+        }
+        let strategy = Strategy::ALL.into_iter().find(|&strategy| rule.default(strategy).is_some()).unwrap();
+        let project = |heading| {
+            let sandbox = Sandbox::with(&example(rule.page, heading));
+            sandbox.write("fpguard.toml", format!("strategy = \"{}\"", strategy.name()).as_bytes());
+            sandbox
+        };
+        assert!(project("Bad").rules().iter().any(|fired| fired == rule.name), "{}", rule.name);
+        let good = project("Good");
+        assert_eq!(good.rules(), [""; 0], "{}", rule.name);
+        assert_ne!(good.report()["artifacts"].as_array().unwrap().len(), 0, "{}", rule.name);
+    }
+}
+
+#[test]
+fn the_readme_shows_what_the_demo_prints() {
+    let readme = include_str!("../../../../README.md");
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_fpguard"))
+        .args(["check", "demo"])
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output()
+        .unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(printed.contains("error[") && readme.contains(&printed), "{printed}");
+}

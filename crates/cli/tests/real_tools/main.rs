@@ -1,0 +1,7 @@
+//! The tests that need other tools. `.ci/run` installs them; a missing one is a failure.
+
+#![allow(clippy::unwrap_used)]
+
+mod bash_oracle;
+#[path = "../support.rs"]
+mod support;

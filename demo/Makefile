@@ -1,0 +1,4 @@
+CFLAGS = -O2 -Wall
+
+server: server.c
+	$(CC) $(CFLAGS) -o $@ $<
