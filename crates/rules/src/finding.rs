@@ -38,6 +38,8 @@ pub struct Finding {
     pub remedies: Vec<Remedy>,
     /// The names of the artifacts that it affects.
     pub artifacts: Vec<String>,
+    /// Other places that this finding stands for: in generated files, or in builds that are out of sight.
+    pub elsewhere: Vec<Span>,
     /// Out of sight, so that one finding stands for all of its kind under a root.
     pub(crate) once_per_root: bool,
 }
@@ -55,7 +57,7 @@ pub struct Remedy {
 impl Finding {
     /// The engine fills in the rule, and lowers the severity to the configured one.
     pub(crate) fn new(at: Span, message: String, label: impl Into<String>) -> Self {
-        let (trace, help, remedies, artifacts) = Default::default();
+        let (trace, help, remedies, artifacts, elsewhere) = Default::default();
         Self {
             rule: "",
             severity: Severity::Error,
@@ -66,6 +68,7 @@ impl Finding {
             help,
             remedies,
             artifacts,
+            elsewhere,
             once_per_root: false,
         }
     }
@@ -90,7 +93,8 @@ impl Finding {
         finding.trace.extend(
             loss.dead_flag.iter().filter(|dead| dead.at != loss.at).map(|dead| (dead.at, dead.why.clone())),
         );
-        if matches!(loss.cause, Cause::Unseen(_)) {
+        if let Cause::Unseen(what) = &loss.cause {
+            finding.message += &format!(", unless {what} adds the flag");
             (finding.severity, finding.once_per_root) = (Severity::Warning, true);
         }
         finding
@@ -112,6 +116,9 @@ impl Finding {
     /// Takes in another finding with the same cause, so that one fix covers both.
     pub(crate) fn absorb(&mut self, other: Finding) {
         self.severity = self.severity.max(other.severity);
+        if other.at != self.at && !self.elsewhere.contains(&other.at) {
+            self.elsewhere.push(other.at);
+        }
         for name in other.artifacts {
             if !self.artifacts.contains(&name) {
                 self.artifacts.push(name);

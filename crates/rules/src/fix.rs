@@ -95,13 +95,7 @@ impl Fixer {
         for remedy in self.usable(finding) {
             let spellings: Vec<Vec<Vec<Edit>>> =
                 remedy.intents.iter().map(|intent| intent.spellings(&self.project)).collect();
-            for choice in 0..spellings.iter().map(Vec::len).max().unwrap_or(0) {
-                let edits: Vec<Edit> = spellings
-                    .iter()
-                    .filter_map(|ways| ways.get(choice).or(ways.last()))
-                    .flatten()
-                    .cloned()
-                    .collect();
+            for edits in edit::combine(&spellings) {
                 match self.try_edits(finding, remedy, &edits) {
                     Ok(()) => return Ok(()),
                     Err(why) => first_failure = first_failure.or(Some(why)),

@@ -32,6 +32,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
             {
                 return None;
             }
+            Format::Declarative => return None,
             Format::Make => in_makefile(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Shell => in_script(file, anchor, name, compiler, ask, &mut guarded)?,
             _ if file
@@ -48,7 +49,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
 }
 
 /// Shell code that prints the flag if the compiler takes it.
-fn probe(compiler: &str, flag: &str, refuser: Refuser) -> String {
+pub(super) fn probe(compiler: &str, flag: &str, refuser: Refuser) -> String {
     let test = match refuser {
         Refuser::Driver => format!("{compiler} -Werror {flag} -E -x c /dev/null"),
         // The assembler objects only when there is a function to describe.
@@ -119,52 +120,69 @@ fn in_makefile(
     let own = lines.iter().position(|line| line.span.is_some_and(|span| span.range().contains(&anchor)))?;
     let blocks = block_starts(lines);
     let first = *blocks.iter().rfind(|&&start| start <= own)?;
-    let variable = compiler_variable(compiler);
+    let usual = compiler_variable(compiler);
+    let written = written_compiler(file, compiler).filter(|written| {
+        compiler.variable.is_none() || !written.starts_with('$') || !written.ends_with([')', '}'])
+    });
+    // Another makefile's variable means nothing here, unless this one has it too.
+    let variable = compiler
+        .variable
+        .as_deref()
+        .filter(|variable| written.is_none() && file.content().contains(variable))
+        .unwrap_or(usual);
     let name = format!("{variable}_{name}_FLAG");
-    let code = ask(written_compiler(file, compiler).unwrap_or(&format!("$({variable})")));
-    let sets_compiler = |line: &Line| match &line.statement {
-        Statement::Assign(assignment) => {
-            assignment.name == *variable || assignment.name.as_str().starts_with("CROSS")
-        }
+    let code = ask(written.unwrap_or(&format!("$({variable})")));
+    let is_compiler = |name: &str| name == variable || name == usual || name.starts_with("CROSS");
+    let chosen_later = (own + 1..lines.len()).rfind(|&index| matches!(&lines[index].statement, Statement::Assign(assignment) if is_compiler(assignment.name.as_str())));
+    let is_chosen_elsewhere = |line: &Line| match &line.statement {
         Statement::Other(rule) => {
             rule.as_str().contains('=')
-                && rule.words().any(|word| word == *variable)
+                && rule.words().any(|word| is_compiler(word.as_str()))
                 && !line.raw.as_str().starts_with('\t')
         }
+        Statement::Include { optional, paths } => !optional && !paths.as_str().contains(".d"),
         _ => false,
     };
-    let set_later = (first..lines.len()).rfind(|&index| sets_compiler(&lines[index]));
-    if let (Statement::Assign(assignment), Some(last)) =
-        (&lines[own].statement, set_later.filter(|&last| last > own))
-        && assignment.operator == Operator::Simple
-    {
-        // `:=` would ask before the compiler is chosen.
+    let asks_once = !lines[first..].iter().any(is_chosen_elsewhere)
+        && crate::eval::make::DEFAULT_NAMES.contains(&path::name(file.path()));
+    let helper = format!("{name} {}= $(shell {code})", if asks_once { ":" } else { "" });
+    let assignment = |line: &'_ Line| {
+        if let Statement::Assign(assignment) = &line.statement { Some(assignment.clone()) } else { None }
+    };
+    let is_defined = lines.iter().filter_map(assignment).any(|assignment| assignment.name == *name);
+    if let Some(last) = chosen_later {
         let end = blocks.iter().find(|&&start| start > last).map_or(lines.len(), |&next| next);
         let end =
             lines[..end].iter().rfind(|line| !matches!(line.statement, Statement::Blank))?.span?.range().end;
-        let append = format!(
-            "{}{} += $({name})",
-            if assignment.modifiers.overrides { "override " } else { "" },
-            assignment.name
-        );
-        guarded.helpers.push(Edit::lines_after(file, end, &format!("{name} := $(shell {code})\n{append}")));
-        return Some(());
-    }
-    let is_defined = lines[..own]
-        .iter()
-        .any(|line| matches!(&line.statement, Statement::Assign(assignment) if assignment.name == *name));
-    if !is_defined {
-        let includes_later = lines[first..]
+        let target = assignment(&lines[own]).filter(|own| {
+            lines
+                .iter()
+                .filter_map(assignment)
+                .any(|other| other.name.as_str() == own.name.as_str() && other.operator == Operator::Simple)
+        });
+        // A `:=` variable would take the answer before the compiler is chosen, so it is added to afterwards.
+        let append = target.map(|target| {
+            format!(
+                "{}{} += $({name})",
+                if target.modifiers.overrides { "override " } else { "" },
+                target.name
+            )
+        });
+        let added: Vec<String> = (!is_defined).then_some(helper).into_iter().chain(append.clone()).collect();
+        guarded.helpers.extend((!added.is_empty()).then(|| Edit::lines_after(file, end, &added.join("\n"))));
+        if append.is_some() {
+            return Some(());
+        }
+    } else if !lines[..own].iter().filter_map(assignment).any(|assignment| assignment.name == *name) {
+        let is_chosen_in_block = lines[first..own]
             .iter()
-            .any(|line| matches!(line.statement, Statement::Include { optional: false, .. }));
-        let is_settled = set_later.is_none()
-            && !includes_later
-            && crate::eval::make::DEFAULT_NAMES.contains(&path::name(file.path()));
-        let helper = format!("{name} {}= $(shell {code})\n", if is_settled { ":" } else { "" });
+            .filter_map(assignment)
+            .any(|assignment| is_compiler(assignment.name.as_str()));
+        let helper = if is_chosen_in_block { helper.replacen(":=", "=", 1) } else { helper };
         guarded.helpers.push(Edit::insert(
             file,
             above_comments(file, lines[first].span?.range().start),
-            helper,
+            helper + "\n",
         ));
     }
     let in_define = lines[first..own].iter().any(|line| matches!(line.statement, Statement::Define(_)))

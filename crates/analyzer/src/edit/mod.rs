@@ -4,10 +4,13 @@
 //! spellings, likeliest first, and the caller keeps the one that evaluates to what was meant.
 
 mod guard;
+mod statement;
 mod variable;
 mod word;
 
 use std::ops::Range;
+
+pub(crate) use statement::Statement;
 
 use crate::eval::Command;
 use crate::facts::Language;
@@ -37,6 +40,10 @@ pub(crate) enum Spot {
         base: String,
         place: Place,
     },
+    /// A statement of its own, in a build system that has one for flags.
+    Statement(Statement),
+    /// Several places that must change together.
+    All(Vec<Site>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +66,23 @@ pub(crate) enum Place {
 pub struct Compiler {
     pub(crate) language: Language,
     pub(crate) program: Program,
+    /// The make variable that stands for it, such as `TARGET_CC`.
+    pub(crate) variable: Option<String>,
+}
+
+impl Compiler {
+    pub(crate) fn of(command: &Command, language: Language) -> Self {
+        Self { language, program: Program::of(command), variable: None }
+    }
+
+    /// The C compiler of a build that `command` starts out of sight.
+    pub(crate) fn behind(command: &Command) -> Self {
+        Self {
+            language: Language::C,
+            program: Program { command: command.at, name: "cc".to_owned() },
+            variable: None,
+        }
+    }
 }
 
 /// The part of a toolchain that may refuse a flag.
@@ -100,6 +124,8 @@ enum Format {
     Dockerfile,
     Make,
     Shell,
+    /// Built on any machine, and with no way to put a probe beside a word.
+    Declarative,
     /// Data, in which nothing can be asked at build time.
     Other,
 }
@@ -109,6 +135,10 @@ impl Format {
         let name = path::name(file.path());
         match path::extension(name) {
             "sh" | "bash" => Format::Shell,
+            "cmake" | "bzl" | "bazel" | "bazelrc" | "ac" | "m4" | "am" | "go" => Format::Declarative,
+            _ if matches!(name, "CMakeLists.txt" | "CMakePresets.json" | "BUILD" | "configure.in") => {
+                Format::Declarative
+            }
             "json" | "toml" | "yml" | "yaml" | "options" | "args" => Format::Other,
             _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,
             _ if file.content()[file.body_start()..].starts_with("#!")
@@ -180,12 +210,47 @@ impl Site {
     pub fn new_variable(&self) -> Option<&str> {
         match &self.0 {
             Spot::Variable { name, .. } => Some(name),
+            Spot::All(sites) => sites.first()?.new_variable(),
             _ => None,
+        }
+    }
+
+    pub(crate) fn statement(statement: Statement) -> Self {
+        Site(Spot::Statement(statement))
+    }
+
+    pub(crate) fn and(self, other: Site) -> Self {
+        Site(Spot::All(vec![self, other]))
+    }
+
+    /// The end of a list of options, or else its start.
+    pub(crate) fn around(words: &[Text]) -> impl Iterator<Item = Site> + use<> {
+        let last = words.last().and_then(Text::exact_span).map(|span| Site(Spot::After(span)));
+        last.into_iter().chain(words.first().and_then(Site::before))
+    }
+
+    fn spellings(&self, project: &Project, flags: &[Flag]) -> Vec<Vec<Edit>> {
+        let file = project.file(self.span().file);
+        match &self.0 {
+            Spot::Before(anchor) => word::insert(&file, anchor.range(), false, flags),
+            Spot::After(anchor) => word::insert(&file, anchor.range(), true, flags),
+            Spot::AfterProgram(program) => program
+                .candidates(&file)
+                .into_iter()
+                .flat_map(|word| word::insert(&file, word, true, flags))
+                .collect(),
+            Spot::Variable { name, base, place } => variable::create(&file, name, base, place, flags),
+            Spot::Statement(statement) => statement.write(project, flags).into_iter().collect(),
+            Spot::All(sites) => {
+                combine(&sites.iter().map(|site| site.spellings(project, flags)).collect::<Vec<_>>())
+            }
         }
     }
 
     fn span(&self) -> Span {
         match &self.0 {
+            Spot::Statement(statement) => statement.anchor(),
+            Spot::All(sites) => sites[0].span(),
             Spot::Before(span)
             | Spot::After(span)
             | Spot::Variable { place: Place::Before(span) | Place::After(span), .. } => *span,
@@ -236,18 +301,12 @@ impl Intent {
         let file = project.file(self.file());
         let spellings = match self {
             Intent::Replace { at, flags, .. } => word::replace(&file, at.range(), flags),
-            Intent::Add { site: Site(spot), flags } => match spot {
-                Spot::Before(anchor) => word::insert(&file, anchor.range(), false, flags),
-                Spot::After(anchor) => word::insert(&file, anchor.range(), true, flags),
-                Spot::AfterProgram(program) => program
-                    .candidates(&file)
-                    .into_iter()
-                    .flat_map(|word| word::insert(&file, word, true, flags))
-                    .collect(),
-                Spot::Variable { name, base, place } => variable::create(&file, name, base, place, flags),
-            },
+            Intent::Add { site, flags } => site.spellings(project, flags),
         };
-        let with_line_ends = |edit: Edit| Edit { text: edit.text.replace('\n', file.line_end()), ..edit };
+        let with_line_ends = |edit: Edit| {
+            let line_end = project.open(&edit.path).unwrap_or(file.clone()).line_end();
+            Edit { text: edit.text.replace('\n', line_end), ..edit }
+        };
         spellings.into_iter().map(|edits| edits.into_iter().map(with_line_ends).collect()).collect()
     }
 }
@@ -292,6 +351,15 @@ fn above_comments(file: &SourceFile, at: usize) -> usize {
 fn indentation(file: &SourceFile, at: usize) -> &str {
     let line = &file.content()[line_start(file, at)..];
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// The ways to make several edits at once: the likeliest spelling of each, then the next, and so on.
+pub fn combine(spellings: &[Vec<Vec<Edit>>]) -> Vec<Vec<Edit>> {
+    let most = spellings.iter().map(Vec::len).max().filter(|_| spellings.iter().all(|ways| !ways.is_empty()));
+    let choose = |choice: usize| {
+        spellings.iter().filter_map(|ways| ways.get(choice).or(ways.last())).flatten().cloned().collect()
+    };
+    (0..most.unwrap_or(0)).map(choose).collect()
 }
 
 /// The project with the edits made, or `None` if two of them overlap. Equal edits count once.

@@ -45,9 +45,22 @@ pub(super) fn create(
                 .iter()
                 .flat_map(|parsed| &parsed.instructions)
                 .find(|instruction| instruction.span.contains(program.command));
-            prefixed
+            extend(file, name, at.end, &guarded.words.join(" "))
+                .into_iter()
+                .chain(prefixed)
                 .chain(enclosing.map(|instruction| before(instruction.span.range().start, &assignment)))
                 .collect()
         }
     }
+}
+
+/// Adds to the nearest earlier `NAME="…"`, which came to nothing when it was evaluated.
+fn extend(file: &SourceFile, name: &str, before: usize, words: &str) -> Option<Vec<Edit>> {
+    let opening = format!(" {name}=\"");
+    let start = file.content()[..before].rfind(&opening)? + opening.len();
+    let length = file.content()[start..].find('"')?;
+    let is_code = !file.content()[super::line_start(file, start)..start].contains('#');
+    is_code.then(|| {
+        vec![Edit::insert(file, start + length, format!("{}{words}", if length > 0 { " " } else { "" }))]
+    })
 }

@@ -28,7 +28,8 @@ impl<'f> Setting<'f> {
 
     fn is_element(&self) -> bool {
         self.outside().is_some_and(|(before, after)| {
-            let closes = after.trim_start().starts_with(']') && before.trim_end().ends_with(['[', ',', '\\']);
+            let closes =
+                after.trim_start().starts_with([']', '#']) && before.trim_end().ends_with(['[', ',', '\\']);
             after.trim_start().starts_with(',') && !before.trim_end().ends_with([':', '=']) || closes
         })
     }

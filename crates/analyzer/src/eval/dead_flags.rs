@@ -7,6 +7,8 @@ use crate::source::{Span, Text};
 const HELPFUL: &[&str] = &[
     "-fno-omit-frame-pointer",
     "-mno-omit-leaf-frame-pointer",
+    "force-frame-pointers",
+    "--gsframe",
     "-XX:+PreserveFramePointer",
     "--interpreted-frames-native-stack",
 ];
@@ -26,7 +28,7 @@ fn find(text: &Text, flag: &str) -> Option<Span> {
 impl Evaluator<'_> {
     /// Notes that `lost` gave way to `winner`, or to nothing, at `by`.
     pub fn shadow(&mut self, lost: &Text, winner: Option<&Text>, by: Option<Span>, why: impl Fn() -> String) {
-        let Some(by) = by.filter(|_| lost.len() > 20 && self.shadowed.len() < MAX_REMEMBERED) else { return };
+        let Some(by) = by.filter(|_| lost.len() > 12 && self.shadowed.len() < MAX_REMEMBERED) else { return };
         for &flag in HELPFUL {
             if let Some(at) =
                 find(lost, flag).filter(|_| winner.is_none_or(|winner| !winner.as_str().contains(flag)))

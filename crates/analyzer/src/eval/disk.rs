@@ -292,6 +292,16 @@ impl Evaluator<'_> {
         })
     }
 
+    /// Whether a file that was added to the project would show up at this path.
+    pub fn would_see(&self, path: &str) -> bool {
+        self.disk.trees.iter().any(|(at, tree)| match (tree, path::below(at, path)) {
+            (Tree::Project(folder, filter), Some(rest)) => {
+                filter.as_ref().is_none_or(|filter| !filter.excludes(&path::join(folder, rest)))
+            }
+            _ => false,
+        })
+    }
+
     pub fn write(&mut self, path: &str, entry: Entry) {
         if !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
             let path =

@@ -38,6 +38,8 @@ pub(crate) struct FlagHome {
     pub sites: Vec<Site>,
     /// Whether it is the better place even when the deciding option is written somewhere.
     pub preferred: bool,
+    /// Set if the code's own build is out of sight; the phrase names it.
+    pub unseen: Option<String>,
 }
 
 pub(crate) struct Evaluator<'a> {
@@ -54,6 +56,10 @@ pub(crate) struct Evaluator<'a> {
     pub service_env: Option<Place>,
     /// Set while a generator's commands run: where its flags are best edited.
     pub flag_home: Option<Rc<FlagHome>>,
+    /// The same for an option that a generator supplied earlier, by where that is said to be written.
+    pub option_homes: Vec<Rc<FlagHome>>,
+    /// The make variables that lately expanded to a compiler, each with that word.
+    pub compiler_variables: Vec<(String, Text)>,
     /// Set inside `$(...)`, where a compiler call is a question and no build.
     pub probing: bool,
     /// Set while a command's job is to write a file for the build.
@@ -91,6 +97,8 @@ impl<'a> Evaluator<'a> {
             launches: None,
             service_env: None,
             flag_home: None,
+            option_homes: Vec::new(),
+            compiler_variables: Vec::new(),
             probing: false,
             generating: false,
             detached: false,
@@ -196,6 +204,13 @@ impl<'a> Evaluator<'a> {
         if !self.probing && self.doubt().is_none() && self.root.rejected.iter().all(|known| known.at != at) {
             self.root.rejected.push(RejectedFlag { flag: flag.clone(), at, by: by.to_owned(), instead });
         }
+    }
+
+    /// The outermost make variable that a compiler's word came through.
+    pub fn compiler_variable(&self, program: &Text) -> Option<String> {
+        let is_it =
+            |(_, word): &&(String, Text)| word.as_str() == program.as_str() && word.span() == program.span();
+        self.compiler_variables.iter().rfind(is_it).map(|(name, _)| name.clone())
     }
 
     /// Records that this root speaks for a build file, which is then no root of its own.

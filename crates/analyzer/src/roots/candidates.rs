@@ -59,6 +59,11 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
     match path::extension(name) {
         "sh" | "bash" => Some(Start::Script),
         "mk" => Some(Start::MakeFragment),
+        _ if name == "Cargo.toml" => Some(Start::Cargo),
+        _ if name == "go.mod" => Some(Start::GoModule),
+        _ if matches!(name, "config" | "config.toml") && path::name(path::parent(file)) == ".cargo" => {
+            Some(Start::CargoConfig)
+        }
         _ if DEFAULT_NAMES.contains(&name) => Some(Start::Makefile),
         _ if names::is_dockerfile(name) => Some(Start::Dockerfile),
         _ => None,
@@ -101,6 +106,11 @@ pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec
         let builds_images = text.contains("build") && text.lines().any(docker::mentions_build);
         let mut add = |start| found.push(Candidate { path: file.clone(), start, is_named });
         match start {
+            Start::CargoConfig
+                if project
+                    .paths_below(path::parent(path::parent(file)))
+                    .iter()
+                    .any(|other| path::name(other) == "Cargo.toml") => {}
             Start::Script if builds_images => add(Start::ImageScript),
             Start::Script if !is_named && !SIGNS_OF_WORK.iter().any(|sign| text.contains(sign)) => {}
             Start::Makefile if builds_images => [Start::ImageGoals, start].into_iter().for_each(add),

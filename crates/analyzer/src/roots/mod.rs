@@ -75,6 +75,13 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
     passed_over.retain(|skipped| {
         is_asked_for(&skipped.path) && roots.iter().all(|root| !root.files.contains(&skipped.path))
     });
+    let is_idle = |root: &&Root| {
+        root.start == Start::Dockerfile && root.artifacts.is_empty() && root.problems.is_empty()
+    };
+    passed_over.extend(roots.iter().filter(is_idle).map(|root| PassedOver {
+        path: root.path.clone(),
+        why: "only for development, or for another platform".to_owned(),
+    }));
     passed_over.sort_by(|a, b| a.path.cmp(&b.path));
     Analysis { roots, passed_over }
 }

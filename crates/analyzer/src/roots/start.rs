@@ -9,6 +9,7 @@ use crate::eval::{CHECKOUT, Command, Evaluator, dockerfile, make, shell};
 use crate::facts::{Artifact, Problem, Root};
 use crate::source::{Project, Span, Text, path};
 use crate::syntax::{json, toml};
+use crate::tools::unseen;
 
 /// Goals that build for production in a fresh checkout.
 const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
@@ -27,6 +28,10 @@ pub(crate) enum Start {
     Package,
     Makefile,
     MakeFragment,
+    Cargo,
+    /// A Cargo config with no manifest under it.
+    CargoConfig,
+    GoModule,
 }
 
 impl Start {
@@ -37,7 +42,8 @@ impl Start {
             Start::Dockerfile => 2,
             Start::Script | Start::Package => 3,
             Start::Makefile => 4,
-            Start::MakeFragment => 9,
+            Start::Cargo | Start::GoModule => 6,
+            Start::MakeFragment | Start::CargoConfig => 9,
         }
     }
 
@@ -48,7 +54,7 @@ impl Start {
 
     /// Whether it speaks for the folders beneath it.
     pub(super) fn nests(self) -> bool {
-        matches!(self, Start::Makefile)
+        matches!(self, Start::Makefile | Start::Cargo)
     }
 
     /// Whether a file of the other kind, beneath one of this kind, belongs to the same build.
@@ -97,6 +103,10 @@ pub(super) fn evaluate(project: &Project, request: &Request, path: &str, start: 
             break;
         }
     }
+    // A script that only prepares a build, such as `autogen.sh`, does not speak for it.
+    if start == Start::Script && root.artifacts.is_empty() {
+        root.reached.retain(|file| super::candidates::kind_of(file).is_none_or(|kind| kind == Start::Script));
+    }
     root
 }
 
@@ -133,6 +143,9 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         Start::Dockerfile => {
             dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })
         }
+        Start::Cargo => run(evaluator, &["cargo", "build", "--release", "--workspace"], folder, head),
+        Start::CargoConfig => run(evaluator, &["cargo", "build", "--release"], path::parent(folder), head),
+        Start::GoModule => run(evaluator, &["go", "build", "./..."], folder, head),
         Start::Script | Start::ImageScript => script(evaluator, &content, &place, head),
         Start::Package => {
             if content
@@ -155,6 +168,10 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         }
         Start::Makefile | Start::MakeFragment => makefile(evaluator, &make, start == Start::MakeFragment),
     }
+}
+
+fn run(evaluator: &mut Evaluator, words: &[&str], folder: &str, at: Span) {
+    evaluator.run(&Command::new(words, folder, at));
 }
 
 /// A script runs from the nearest folder that has a build file: it is usually called as `scripts/build.sh`.
@@ -234,8 +251,9 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     }
     let offered =
         |goals: &'static [&'static str]| goals.iter().copied().filter(|goal| offer.goals.contains(*goal));
+    let mut has_built = !offer.image_goals.is_empty();
     for goal in offered(RELEASE_GOALS) {
-        run_goal(evaluator, make, Some(goal));
+        has_built |= run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }
     evaluator.build(make, "make".to_owned(), |evaluator| {
@@ -243,5 +261,17 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
         _ = !builds_image && run_goal(evaluator, make, None)
             || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
         offered(&["install"]).for_each(|goal| _ = run_goal(evaluator, make, Some(goal)));
+        let built_nothing = !has_built
+            && evaluator
+                .ledger
+                .products
+                .iter()
+                .all(|product| product.made.compiles.is_empty() && product.made.gap.is_none());
+        if let Some(at) = offer.link.filter(|_| built_nothing) {
+            let what = "the command that builds this, since no usual goal does; name it under `[[build]]`"
+                .to_owned();
+            unseen::unknown_build(evaluator, &Command { at, ..make.clone() }, what);
+            evaluator.reach(make.at.file);
+        }
     });
 }

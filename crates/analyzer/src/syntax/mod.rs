@@ -2,6 +2,7 @@
 
 pub(crate) mod dockerfile;
 pub(crate) mod dockerignore;
+pub(crate) mod go;
 pub(crate) mod json;
 pub(crate) mod make;
 pub(crate) mod shell;

@@ -6,14 +6,12 @@ use super::SyntaxError;
 use crate::source::{Span, Text};
 
 #[derive(Debug, Default)]
-#[expect(dead_code, reason = "only the config is read yet")]
 pub(crate) struct Toml {
     pub root: Node,
     pub errors: Vec<SyntaxError>,
 }
 
 #[derive(Clone, Debug, Default)]
-#[expect(dead_code, reason = "only the config is read yet")]
 pub(crate) struct Node {
     /// The value; for a table with a header, the header.
     pub span: Option<Span>,

@@ -185,10 +185,9 @@ fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
             strip.symbols = full_strip(command, &full);
         } else if !last_is_gentle && !has_other_mode {
             let site = Site::after_program(command).filter(|_| command.program() != "sstrip");
-            let undo = site
-                .map(|site| Intent::Add { site, flags: vec!["--strip-debug".into()] })
-                .into_iter()
-                .collect();
+            // A portable build may meet Apple's strip, which has no long options.
+            let flag = if evaluator.image.is_some() { "--strip-debug" } else { "-S" };
+            let undo = site.map(|site| Intent::Add { site, flags: vec![flag.into()] }).into_iter().collect();
             strip.symbols =
                 Some(Removal { at: command.place_of_program(), by: command.program().to_owned(), undo });
         }

@@ -56,6 +56,7 @@ pub(super) fn input(evaluator: &mut Evaluator, command: &Command, files: &[Text]
     let stdin = || command.stdin.clone().unwrap_or_else(|| unknown("this command's input".to_owned()));
     let mut read = |file: &Text| match evaluator.peek(&command.path(file)) {
         _ if file == "-" => stdin(),
+        None if file == "/etc/apk/arch" => format!("{}\n", evaluator.machine.look().uname()).as_str().into(),
         Some(content) => content.text(),
         None => unknown(format!("the content of `{file}`")),
     };

@@ -15,6 +15,10 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
             true => Exit::line(evaluator.machine.look().platform_name().into()),
             false => Exit::unmodelled(command),
         },
+        "apk" => |evaluator, command| match command.has(&["--print-arch"]) {
+            true => Exit::line(evaluator.machine.look().uname().into()),
+            false => Exit::unmodelled(command),
+        },
         "which" | "command" | "type" | "hash" => locate,
         "dpkg-buildflags" | "rpm" => distribution_flags,
         "dirname" | "basename" | "readlink" | "realpath" => file_name,

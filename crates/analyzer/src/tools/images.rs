@@ -96,7 +96,7 @@ pub(crate) struct Image {
     pub platform: Option<Target>,
     pub is_windows: bool,
     name: String,
-    pub tag: String,
+    tag: String,
     known: Option<&'static Known>,
 }
 
@@ -122,6 +122,11 @@ impl Image {
             reference,
             at,
         }
+    }
+
+    /// The tag, if this is the official image of that name.
+    pub fn tag_of(&self, name: &str) -> Option<&str> {
+        has_name(&self.name, name).then_some(&self.tag)
     }
 
     pub fn runtime(&self) -> Option<Runtime> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::launchers::Launcher;
 use super::switches::{self, Switch};
-use crate::edit::{Compiler, Program, Site};
+use crate::edit::{Compiler, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{
@@ -326,7 +326,7 @@ pub(super) fn native_image(evaluator: &mut Evaluator, command: &Command) -> Exit
             is_image: false,
         }),
         debug_info: None,
-        compiler: Compiler { language, program: Program::of(command) },
+        compiler: Compiler::of(command, language),
         pinned: target.is_some(),
     };
     let made = Made { form: Form::Program, compiles: vec![compile], ..Made::default() };

@@ -2,12 +2,14 @@
 
 mod archives;
 pub(crate) mod binutils;
+pub(crate) mod cargo;
 pub(crate) mod cc;
 pub(crate) mod docker;
 pub(crate) mod fetch;
 pub(crate) mod files;
 mod filters;
 mod find;
+mod go;
 mod host;
 pub(crate) mod images;
 mod java;
@@ -15,6 +17,7 @@ pub(crate) mod launchers;
 mod node;
 pub(crate) mod options;
 pub(crate) mod print;
+pub(crate) mod rustc;
 mod sed;
 pub(crate) mod switches;
 pub(crate) mod test;
@@ -30,7 +33,6 @@ pub(crate) type Model = fn(&mut Evaluator, &Command) -> Exit;
 const INERT: &[&str] = &[
     "addgroup",
     "adduser",
-    "apk",
     "apt",
     "apt-get",
     "awk",
@@ -89,6 +91,9 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "make" | "gmake" | "gnumake" => make::invoke,
         "npm" | "yarn" | "pnpm" => npm::invoke,
         "docker" | "podman" | "buildah" | "nerdctl" => docker::run,
+        "cargo" | "cross" | "xx-cargo" => cargo::run,
+        "rustc" => rustc::run,
+        "go" | "xx-go" => go::run,
         "java" => java::run,
         "native-image" => java::native_image,
         "node" | "nodejs" => node::run,

@@ -26,8 +26,6 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("tinygo", &["build"]),
     ("gccgo", &[]),
     ("ninja", &[]),
-    ("cargo", &["build", "install"]),
-    ("go", &["build", "install"]),
     ("cmake", &["--build"]),
     ("bazel", &["build"]),
 ];
@@ -89,7 +87,7 @@ impl Handed {
                 .find_map(|word| word.strip_prefix(name)?.strip_prefix("="))
                 .or_else(|| command.env.get(name).cloned())
         };
-        ["CPPFLAGS", "CFLAGS", "CXXFLAGS"]
+        ["LDFLAGS", "CPPFLAGS", "CFLAGS", "CXXFLAGS"]
             .into_iter()
             .filter_map(|name| Some((name.to_owned(), value(name)?)))
             .collect()
@@ -103,7 +101,9 @@ impl Handed {
                 format!("the build that `{}` sets up", self.command.program()),
             );
         }
-        let handed: Vec<Text> =
+        let for_compiler = self.flags.iter().filter(|(name, _)| name != "LDFLAGS").map(|(_, value)| value);
+        let handed: Vec<Text> = for_compiler.chain(more).flat_map(|value| value.words()).collect();
+        let for_linker: Vec<Text> =
             self.flags.iter().map(|(_, value)| value).chain(more).flat_map(|value| value.words()).collect();
         let has_level = handed.iter().any(|word| word.as_str().starts_with("-O"));
         let options: Vec<Text> = Text::from(if has_level { "" } else { self.defaults })
@@ -145,10 +145,7 @@ impl Handed {
             code,
             musl: evaluator.image.as_ref().and_then(|image| image.musl_toolchain()),
             debug_info: None,
-            compiler: Compiler {
-                language,
-                program: Program { name: "cc".to_owned(), ..Program::of(&self.command) },
-            },
+            compiler: Compiler::behind(&self.command),
             pinned: target.is_some(),
         };
         let strip = command
@@ -156,6 +153,7 @@ impl Handed {
             .iter()
             .find(|word| matches!(word.as_str(), "install-strip" | "install/strip"))
             .map(|goal| binutils::strip_on_install(command, goal, &name));
+        let strip = strip.or_else(|| cc::link::stripping(&self.command, &for_linker, &name));
         evaluator.produce_untracked(
             &name,
             command.at,

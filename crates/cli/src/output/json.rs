@@ -27,6 +27,7 @@ struct JsonFinding<'r> {
     help: Option<&'r str>,
     artifacts: &'r [String],
     trace: Vec<Step<'r>>,
+    elsewhere: Vec<Position>,
     fix: Option<Fix<'r>>,
 }
 
@@ -83,6 +84,7 @@ fn convert<'r>(workspace: &Workspace, finding: &'r Finding) -> JsonFinding<'r> {
             .iter()
             .map(|(span, message)| Step { position: workspace.position(*span), message })
             .collect(),
+        elsewhere: finding.elsewhere.iter().map(|span| workspace.position(*span)).collect(),
         fix: finding.remedies.first().map(|remedy| Fix { title: &remedy.title, safe: remedy.safe }),
     }
 }

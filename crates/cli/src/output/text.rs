@@ -11,7 +11,8 @@ use fpguard_rules::{Finding, Fixed, Severity};
 use super::{Checked, count, is_unprintable, plain, summary};
 use crate::workspace::Workspace;
 
-/// A longer line is cut off, unless the finding is beyond this point.
+const MAX_PLACES: usize = 8;
+/// The most of a line that is underlined.
 const MAX_LINE_BYTES: usize = 400;
 
 pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
@@ -54,7 +55,15 @@ fn diagnostic(
         .remedies
         .first()
         .map(|remedy| format!("{}: {}", if remedy.safe { "fix" } else { "unsafe fix" }, remedy.title));
-    let notes = [others, finding.help.as_ref().map(|help| format!("help: {help}")), fix];
+    let places: Vec<String> =
+        finding.elsewhere.iter().take(MAX_PLACES).map(|span| workspace.position(*span).to_string()).collect();
+    let rest = if finding.elsewhere.len() > MAX_PLACES {
+        format!(" and {} more", finding.elsewhere.len() - MAX_PLACES)
+    } else {
+        String::new()
+    };
+    let elsewhere = (!places.is_empty()).then(|| format!("note: likewise at {}{rest}", places.join(", ")));
+    let notes = [elsewhere.or(others), finding.help.as_ref().map(|help| format!("help: {help}")), fix];
     let severity = match finding.severity {
         Severity::Error => diagnostic::Severity::Error,
         Severity::Warning => diagnostic::Severity::Warning,

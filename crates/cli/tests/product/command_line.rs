@@ -146,7 +146,7 @@ fn a_fix_keeps_the_mode_and_every_other_byte() {
     sandbox.write("build.sh", b"# gr\xf6\xdfe\ncc -o app main.c\nstrip app");
     fs::set_permissions(&path, fs::Permissions::from_mode(0o751)).unwrap();
     assert_eq!(sandbox.fpguard(&["fix"]).code, 0);
-    assert_eq!(fs::read(&path).unwrap(), b"# gr\xf6\xdfe\ncc -o app main.c\nstrip --strip-debug app");
+    assert_eq!(fs::read(&path).unwrap(), b"# gr\xf6\xdfe\ncc -o app main.c\nstrip -S app");
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o751);
 }
 

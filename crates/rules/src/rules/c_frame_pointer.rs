@@ -29,7 +29,7 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
 }
 
 /// At each site, both flags; failing that, the one that every compiler takes.
-pub(super) fn additions(context: &Context, compile: &Compile, loss: &Loss) -> Vec<Remedy> {
+fn additions(context: &Context, compile: &Compile, loss: &Loss) -> Vec<Remedy> {
     let leaf = context.settings.arches.contains(&Arch::Aarch64).then(|| c_leaf_frame_pointer::flag(compile));
     let at_site = |site| {
         let both = leaf.clone().map(|leaf| Remedy::add(site, &[FLAG.into(), leaf]));

@@ -2,10 +2,15 @@
 
 mod c_frame_pointer;
 mod c_leaf_frame_pointer;
+mod cgo_frame_pointer;
+mod debug_info_in_image;
+mod forced_frame_pointer;
 mod jvm_frame_pointer;
 mod musl_libc;
 mod node_native_stack;
 mod rejected_flag;
+mod rust_frame_pointer;
+mod sframe_missing;
 mod strip_symbols;
 mod undecided;
 mod unreadable_file;
@@ -52,12 +57,20 @@ pub const RULES: &[Rule] = &[
         covered_by: Some("c-frame-pointer"),
         ..rule!("c-leaf-frame-pointer", c_leaf_frame_pointer, [W, OFF, OFF])
     },
+    rule!("rust-frame-pointer", rust_frame_pointer, [E, OFF, E]),
+    rule!("cgo-frame-pointer", cgo_frame_pointer, [E, OFF, OFF]),
     rule!("jvm-frame-pointer", jvm_frame_pointer, [E, OFF, E]),
     rule!("node-native-stack", node_native_stack, [W, OFF, W]),
     rule!("musl-libc", musl_libc, [W, OFF, OFF]),
     rule!("strip-symbols", strip_symbols, [W, W, W]),
     rule!("unwind-tables-removed", unwind_tables_removed, [W, E, E]),
     rule!("rejected-flag", rejected_flag, [E, E, E]),
+    Rule {
+        covered_by: Some("unwind-tables-removed"),
+        ..rule!("sframe-missing", sframe_missing, [OFF, OFF, E])
+    },
+    rule!("debug-info-in-image", debug_info_in_image, [OFF, OFF, E]),
+    rule!("forced-frame-pointer", forced_frame_pointer, [OFF, OFF, N]),
     rule!("undecided", undecided, [N, N, N]),
     rule!("unreadable-file", unreadable_file, [W, W, W]),
 ];

@@ -104,7 +104,7 @@ pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
             builder.global_arg(instruction);
         }
         if let Some(stage) = builder.stage(target) {
-            let name = sections[target].name.clone().unwrap_or_else(|| source.path().to_owned());
+            let name = source.path().to_owned();
             builder.ship(&stage, name, sections[target].body.last().unwrap_or(sections[target].from).span);
         }
         (evaluator.disk, evaluator.ledger) = outer;
@@ -135,13 +135,15 @@ fn targets(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
     }
     let production: Vec<usize> = ["production", "release"].into_iter().filter_map(named).collect();
     // A stage with one of those names may be only the step that compiles for a later one.
-    let feeds_later = |index: usize| {
-        sections[index + 1..]
+    let only_compiles = |index: usize| {
+        let starts = sections[index]
+            .body
             .iter()
-            .enumerate()
-            .any(|(offset, later)| ships(&(index + 1 + offset)) && later.needs(&sections[index]))
+            .any(|instruction| matches!(instruction.keyword, "CMD" | "ENTRYPOINT"));
+        !starts
+            && (index + 1..sections.len()).filter(ships).any(|later| sections[later].needs(&sections[index]))
     };
-    let production: Vec<usize> = production.into_iter().filter(|&index| !feeds_later(index)).collect();
+    let production: Vec<usize> = production.into_iter().filter(|&index| !only_compiles(index)).collect();
     if production.is_empty() {
         (0..sections.len()).rev().find(ships).into_iter().collect()
     } else {

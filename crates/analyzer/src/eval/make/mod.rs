@@ -134,6 +134,8 @@ pub(crate) struct Offer {
     pub goals: FxHashSet<String>,
     /// Empty if there are no rules.
     pub default_goal: String,
+    /// A rule that links a program.
+    pub link: Option<Span>,
     /// The goals whose own recipe builds an image.
     pub image_goals: Vec<String>,
     /// `CFLAGS` and `CXXFLAGS`, where the file sets them.
@@ -149,6 +151,7 @@ pub(crate) fn survey(evaluator: &mut Evaluator, command: &Command) -> Option<Off
         Some(Offer {
             goals: make.rules.goals(),
             default_goal: make.value(".DEFAULT_GOAL").first_choice().trim().as_str().to_owned(),
+            link: make.rules.first_link(),
             image_goals: make.rules.image_goals(),
             flags: flags.into_iter().filter(|(_, value)| value.written_span().is_some()).collect(),
         })
@@ -227,7 +230,9 @@ impl<'e, 'a> Make<'e, 'a> {
         let mut long: Vec<_> = self
             .globals
             .iter()
-            .filter(|(_, variable)| variable.value.as_str().contains("frame-pointer"))
+            .filter(|(_, variable)| {
+                ["frame-pointer", "gsframe"].iter().any(|sign| variable.value.as_str().contains(sign))
+            })
             .collect();
         long.sort_by_key(|(name, _)| *name);
         for (name, variable) in long {

@@ -94,7 +94,7 @@ impl Make<'_, '_> {
             }
             Statement::Include { optional, paths } => {
                 for name in self.expand(paths).possible_words() {
-                    self.include(&name, *optional);
+                    self.include(&name, *optional || paths.as_str().contains("wildcard "));
                 }
             }
             Statement::Export { on, names } if names.trim().is_empty() => self.exports_all = *on,

@@ -49,6 +49,7 @@ impl Make<'_, '_> {
         let writes_file = !self.rules.is_phony(&automatic.target) && automatic.target.contains('.');
         let outer = self.automatic.replace(Rc::new(automatic));
         let (rule_at, mut lines) = (self.at, self.rules.all[rule].recipe.clone());
+        self.evaluator.compiler_variables.clear();
         // Make expands the whole recipe before it runs any of it.
         for line in &mut lines {
             self.at = line.at.unwrap_or(rule_at);
@@ -58,7 +59,9 @@ impl Make<'_, '_> {
             let whole = Text::join(lines.iter().flat_map(|line| commands(&line.text)), "\n");
             lines = vec![RecipeLine { text: whole, ..lines[0].clone() }];
         }
+        let named = self.evaluator.compiler_variables.len();
         let env = self.environment();
+        self.evaluator.compiler_variables.truncate(named);
         self.automatic = outer;
         let generating = std::mem::replace(&mut self.evaluator.generating, writes_file);
         for line in &lines {

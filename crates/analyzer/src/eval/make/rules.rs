@@ -141,6 +141,25 @@ impl Rules {
         goals
     }
 
+    /// The first rule that links a program which is not named as a test.
+    pub fn first_link(&self) -> Option<Span> {
+        let links = |line: &RecipeLine| {
+            let code = line.text.as_str();
+            code.contains("-o $@")
+                && !code.contains(" -c ")
+                && ["CC", "CXX", "LD)", "gcc", "g++", "clang"].iter().any(|name| code.contains(name))
+        };
+        let programs = self
+            .explicit
+            .iter()
+            .filter(|(name, _)| !name.contains(['.', '/']) && !crate::roots::is_development_file(name));
+        programs
+            .flat_map(|(_, ids)| ids)
+            .filter(|&&id| self.all[id].recipe.iter().any(links))
+            .min()
+            .and_then(|&id| self.all[id].at)
+    }
+
     pub fn add_vpath(&mut self, arguments: &str) {
         let mut words = arguments.split([' ', '\t', ':']).filter(|word| !word.is_empty()).peekable();
         let pattern = words.next();

@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::Make;
 use crate::eval::{Interpreter, holds_flags};
-use crate::source::{Gap, Text};
+use crate::source::{Gap, Text, path};
 use crate::syntax::make::{Assignment, Operator};
+use crate::tools::cc;
 
 pub(super) type Variables = FxHashMap<Rc<str>, Rc<Variable>>;
 
@@ -200,6 +201,16 @@ impl Make<'_, '_> {
         self.expanding.push(name.to_owned());
         let value = self.expand_definitions(name);
         self.expanding.pop();
+        if self.automatic.is_some()
+            && value.len() < 100
+            && !value.as_str().contains(['@', ';', '$'])
+            && !value.may_hold_flags()
+        {
+            let compiler = value.words().take(2).find(|word| cc::is_driver(path::name(word.as_str())));
+            self.evaluator
+                .compiler_variables
+                .extend(compiler.filter(|_| value.words().count() < 4).map(|word| (name.to_owned(), word)));
+        }
         value
     }
 

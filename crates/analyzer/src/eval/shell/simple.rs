@@ -68,7 +68,9 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn program(&mut self, argv: Vec<Text>) {
-        if argv.first().is_some_and(|program| program.as_str().contains('/') || program == "make") {
+        if argv.first().is_some_and(|program| {
+            program.as_str().contains('/') || ["make", "cargo", "cmake", "go"].contains(&program.as_str())
+        }) {
             for (name, value) in self.state.private_scalars().filter(|(_, value)| value.len() > 20) {
                 let why = || format!("{name} is not exported, so the command does not get it");
                 if argv.iter().all(|word| word.span() != value.span()) {

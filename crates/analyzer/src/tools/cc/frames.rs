@@ -3,9 +3,11 @@
 //! The level, the frame-pointer flag and the leaf flag are three independent slots, in each of which the last
 //! option wins. The level only supplies the default for an empty frame-pointer slot.
 
+use std::rc::Rc;
+
 use crate::edit::Site;
 use crate::eval::machine::Target;
-use crate::eval::{Command, Evaluator};
+use crate::eval::{Command, Evaluator, FlagHome};
 use crate::facts::{Arch, Cause, Code, Language, Outcome};
 use crate::source::{Span, Text, hints_at_unwinding, readings};
 use crate::tools::switches::{self, Switch};
@@ -17,7 +19,7 @@ const OMIT_LEAF: &str = "-momit-leaf-frame-pointer";
 const NO_ASYNCHRONOUS_TABLES: &str = "-fno-asynchronous-unwind-tables";
 const NO_TABLES: &str = "-fno-unwind-tables";
 
-pub(super) fn is_relevant(word: &Text) -> bool {
+pub(crate) fn is_relevant(word: &Text) -> bool {
     let is_definition = word.as_str().starts_with("-D") || word.as_str().starts_with("-I");
     !is_definition
         && (word.as_str().starts_with('-') && hints_at_unwinding(word.as_str())
@@ -192,7 +194,9 @@ impl<'j> Judge<'j, '_> {
 
     /// A loss for want of `flag`, which is best put next to `neighbour`.
     fn lacking(&self, neighbour: Option<&Text>, cause: Cause, flag: &str) -> Outcome {
-        let home = self.evaluator.flag_home.as_deref();
+        let supplied = |home: &&Rc<FlagHome>| neighbour.and_then(Text::span) == Some(home.at);
+        let home = self.evaluator.option_homes.iter().rfind(supplied).or(self.evaluator.flag_home.as_ref());
+        let cause = home.and_then(|home| home.unseen.clone()).map_or(cause, Cause::Unseen);
         let neighbour = neighbour.filter(|word| {
             word.span().is_some() && (*word == FRAME_POINTER || home.is_none_or(|home| !home.preferred))
         });

@@ -9,10 +9,10 @@ mod queries;
 use std::sync::Arc;
 
 pub(crate) use driver::{is_driver, split_name};
-pub(crate) use frames::judge_options;
+pub(crate) use frames::{is_relevant, judge_options};
 
 use super::Model;
-use crate::edit::{Compiler, Program};
+use crate::edit::Compiler;
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit, Status};
@@ -119,7 +119,10 @@ fn compiles(
             code: code.clone(),
             musl: musl.clone(),
             debug_info: frames::debug_info(command, command.args()),
-            compiler: Compiler { language, program: Program::of(command) },
+            compiler: Compiler {
+                variable: evaluator.compiler_variable(&command.argv[0]),
+                ..Compiler::of(command, language)
+            },
             pinned: target.is_some(),
         }));
     }

@@ -1,0 +1,127 @@
+//! Flags that go in as a statement of their own.
+
+use super::{Edit, Flag, guard, indentation, line_start};
+use crate::facts::Language;
+use crate::source::{Project, Span};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Statement {
+    /// `rustflags` under `[build]`, in a config that may not exist yet. The anchor stands in for it.
+    CargoConfig { path: String, header: Option<Span>, anchor: Span },
+    /// A TOML array with nothing in it.
+    EmptyArray(Span),
+    /// `add_compile_options`, after the command that enables the language.
+    CMake { after: Span, language: Language, has_other_languages: bool },
+    /// An addition to a variable in `configure.ac`, after the macro that gives it its default.
+    Configure { after: Span, language: Language },
+    /// A `build` line that ends with this option, in a `.bazelrc` that may not exist yet.
+    Bazelrc { path: String, option: &'static str, anchor: Span },
+    /// A `#cgo` line before `import "C"`.
+    Cgo { import: Span, variable: &'static str },
+}
+
+impl Statement {
+    pub(super) fn anchor(&self) -> Span {
+        match *self {
+            Statement::CargoConfig { anchor, .. }
+            | Statement::Bazelrc { anchor, .. }
+            | Statement::EmptyArray(anchor) => anchor,
+            Statement::CMake { after, .. } | Statement::Configure { after, .. } => after,
+            Statement::Cgo { import, .. } => import,
+        }
+    }
+
+    pub(super) fn write(&self, project: &Project, flags: &[Flag]) -> Option<Vec<Edit>> {
+        let (file, anchor) = (project.file(self.anchor().file), self.anchor().range());
+        let plain: Option<Vec<&str>> =
+            flags.iter().map(|flag| flag.guard.is_none().then_some(flag.word)).collect();
+        let array = |words: Vec<&str>| format!("[\"{}\"]", words.join("\", \""));
+        let after_anchor = |lines: Vec<String>| {
+            let indented: Vec<String> =
+                lines.iter().map(|line| format!("{}{line}", indentation(&file, anchor.start))).collect();
+            Edit::lines_after(&file, anchor.end, &indented.join("\n"))
+        };
+        Some(vec![match self {
+            Statement::CargoConfig { header: Some(header), .. } => Edit::lines_after(
+                &project.file(header.file),
+                header.range().start,
+                &format!("rustflags = {}", array(plain?)),
+            ),
+            Statement::CargoConfig { path, .. } => {
+                append(project, path, true, &format!("[build]\nrustflags = {}", array(plain?)))
+            }
+            Statement::EmptyArray(_) => Edit::replace(&file, anchor, array(plain?)),
+            Statement::Bazelrc { path, option, .. } => {
+                append(project, path, false, &format!("build {option}{}", plain?.join(&format!(" {option}"))))
+            }
+            Statement::Cgo { variable, .. } => Edit::insert(
+                &file,
+                line_start(&file, anchor.start),
+                format!("{}// #cgo {variable}: {}\n", indentation(&file, anchor.start), plain?.join(" ")),
+            ),
+            Statement::Configure { language, .. } => after_anchor(configure_lines(*language, flags)),
+            Statement::CMake { language, has_other_languages, .. } => {
+                let mut lines = cmake_lines(*language, *has_other_languages, flags);
+                if file.content()[anchor.clone()].starts_with(char::is_uppercase) {
+                    lines.iter_mut().for_each(|line| {
+                        let name = line.find('(').unwrap_or(0);
+                        line[..name].make_ascii_uppercase();
+                    });
+                }
+                after_anchor(lines)
+            }
+        }])
+    }
+}
+
+/// Adds lines at the end of a file, or makes the file.
+fn append(project: &Project, path: &str, after_blank_line: bool, lines: &str) -> Edit {
+    let file = project.open(path);
+    let content = file.as_ref().map_or("", |file| file.content());
+    let is_blank = content.trim_start_matches('\u{feff}').is_empty();
+    let lead =
+        if is_blank { 0 } else { usize::from(!content.ends_with('\n')) + usize::from(after_blank_line) };
+    Edit {
+        path: path.to_owned(),
+        start: content.len(),
+        end: content.len(),
+        text: format!("{}{lines}\n", "\n".repeat(lead)),
+    }
+}
+
+fn configure_lines(language: Language, flags: &[Flag]) -> Vec<String> {
+    let (variable, compiler, is_gnu) =
+        if language == Language::Cxx { ("CXXFLAGS", "$CXX", "$GXX") } else { ("CFLAGS", "$CC", "$GCC") };
+    let line = |flag: &Flag| match &flag.guard {
+        Some((_, refuser, _)) => {
+            format!("{variable}=\"${variable} $({})\"", guard::probe(compiler, flag.word, *refuser))
+        }
+        None => format!("test \"{is_gnu}\" = yes && {variable}=\"${variable} {}\"", flag.word),
+    };
+    flags.iter().map(line).collect()
+}
+
+fn cmake_lines(language: Language, has_other_languages: bool, flags: &[Flag]) -> Vec<String> {
+    // Compilers of other languages, such as CUDA's, refuse these options.
+    let add = |word: &str| match has_other_languages {
+        true => format!("add_compile_options($<$<OR:$<COMPILE_LANGUAGE:C>,$<COMPILE_LANGUAGE:CXX>>:{word}>)"),
+        false => format!("add_compile_options({word})"),
+    };
+    let name = if language == Language::Cxx { "CXX" } else { "C" };
+    let mut lines = vec![format!("if(CMAKE_{name}_COMPILER_ID MATCHES \"GNU|Clang\")")];
+    for flag in flags {
+        let Some((result, ..)) = &flag.guard else {
+            lines.push(format!("  {}", add(flag.word)));
+            continue;
+        };
+        lines.extend([
+            format!("  include(Check{name}CompilerFlag)"),
+            format!("  check_{}_compiler_flag({} HAVE_{result}_FLAG)", name.to_lowercase(), flag.word),
+            format!("  if(HAVE_{result}_FLAG)"),
+            format!("    {}", add(flag.word)),
+            "  endif()".to_owned(),
+        ]);
+    }
+    lines.push("endif()".to_owned());
+    lines
+}

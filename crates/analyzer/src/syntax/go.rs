@@ -1,0 +1,63 @@
+//! The head of a Go file: its build constraint, package, imports and `#cgo` lines.
+
+use crate::source::{Span, Text};
+
+#[derive(Debug, Default)]
+pub(crate) struct GoFile {
+    pub constraint: Option<String>,
+    pub is_main: bool,
+    pub imports: Vec<String>,
+    /// The `"C"` of `import "C"`.
+    pub c_import: Option<Span>,
+    /// What follows each `#cgo`.
+    pub directives: Vec<Text>,
+}
+
+pub(crate) fn parse(text: &Text) -> GoFile {
+    let (mut file, mut in_comment, mut in_imports) = (GoFile::default(), false, false);
+    for line in text.as_str().lines().map(str::trim) {
+        let comment = line.trim_start_matches(['/', '*', ' ', '\t']);
+        if in_comment || line.starts_with("//") || line.starts_with("/*") {
+            file.directives
+                .extend(comment.strip_prefix("#cgo ").map(|rest| text.sub(rest.trim_end_matches("*/"))));
+            file.constraint = file.constraint.or(line.strip_prefix("//go:build ").map(str::to_owned));
+            in_comment = (in_comment || line.starts_with("/*")) && !line.contains("*/");
+        } else if let Some(package) = line.strip_prefix("package ") {
+            file.is_main = package.split_whitespace().next() == Some("main");
+        } else if in_imports || line.starts_with("import") {
+            in_imports = (in_imports || line.contains('('))
+                && !line.split("//").next().is_some_and(|code| code.contains(')'));
+            match line.split('"').nth(1) {
+                Some(name @ "C") => file.c_import = text.sub(name).span(),
+                name => file.imports.extend(name.map(str::to_owned)),
+            }
+        } else if !line.is_empty() {
+            break;
+        }
+    }
+    file
+}
+
+/// Evaluates a `//go:build` expression.
+pub(crate) fn holds(constraint: &str, is_set: &dyn Fn(&str) -> bool) -> bool {
+    let spaced = constraint
+        .replace('(', " ( ")
+        .replace(')', " ) ")
+        .replace('!', " ! ")
+        .replace("&&", " ")
+        .replace("||", " || ");
+    any(&mut spaced.split_whitespace(), is_set, 0)
+}
+
+fn any(tokens: &mut std::str::SplitWhitespace, is_set: &dyn Fn(&str) -> bool, depth: usize) -> bool {
+    let (mut earlier, mut all, mut negated) = (false, true, false);
+    while let Some(token) = tokens.next().filter(|token| *token != ")" && depth < super::MAX_NESTING) {
+        match token {
+            "||" => (earlier, all) = (earlier || all, true),
+            "!" => negated = !negated,
+            "(" => all &= any(tokens, is_set, depth + 1) != std::mem::take(&mut negated),
+            tag => all &= is_set(tag) != std::mem::take(&mut negated),
+        }
+    }
+    earlier || all
+}

@@ -1,0 +1,330 @@
+//! `cargo`, and the tools that pass its command line on: `cross`, `cargo zigbuild`, `cargo chef`.
+
+mod config;
+mod flags;
+mod profile;
+mod workspace;
+
+use super::options::{self, Parsed};
+use super::{rustc, unseen};
+use crate::eval::ledger::{Form, Made};
+use crate::eval::machine::Target;
+use crate::eval::{Command, Evaluator, Exit};
+use crate::facts::{Arch, Cause, CommandLine, Compile, Musl, Outcome};
+use crate::source::{Text, path};
+use config::Config;
+use flags::{Flags, Surroundings, Tier};
+use profile::Profile;
+use workspace::{Binary, Workspace};
+
+const WITH_VALUE: &str = "-C -Z -p -j -F --config --package --bin --exclude --features --target --target-dir --profile --manifest-path \
+    --path --root --git --branch --tag --rev --version --jobs --example --test --bench --recipe-path --color --message-format --artifact-dir --out-dir";
+/// Subcommands that only pass the rest on.
+const PREFIXES: &[&str] = &["auditable", "chef", "lambda", "pgo"];
+/// Programs that builds install to run, not to ship.
+const BUILD_TOOLS: &[&str] = &[
+    "bindgen-cli",
+    "cbindgen",
+    "cross",
+    "diesel_cli",
+    "just",
+    "mdbook",
+    "sccache",
+    "sqlx-cli",
+    "trunk",
+    "wasm-bindgen-cli",
+    "wasm-pack",
+];
+/// Where `cargo chef cook` is remembered, under the target folder.
+const COOKED: &str = ".cooked";
+
+pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let own = command.args().split(|word| word == "--").next().unwrap_or_default();
+    let mut args: Vec<Text> = own.iter().filter(|word| !word.as_str().starts_with('+')).cloned().collect();
+    let first = options::parse(&args, WITH_VALUE);
+    let command = &Command {
+        cwd: first.value(&["-C"]).map_or(command.cwd.clone(), |folder| command.path(folder)),
+        ..command.clone()
+    };
+    let verb = |parsed: &Parsed| {
+        parsed
+            .operands
+            .iter()
+            .find(|word| !PREFIXES.contains(&word.as_str()) && word.known().is_some())
+            .map(|word| word.as_str().to_owned())
+    };
+    let Some(written) = verb(&first).filter(|_| !evaluator.probing) else { return Exit::unmodelled(command) };
+    if !matches!(
+        written.as_str(),
+        "build" | "install" | "test" | "check" | "fmt" | "clippy" | "doc" | "clean" | "fetch"
+    ) {
+        let alias =
+            Config::discover(evaluator, command, &[&command.cwd], &[]).words(command, &["alias", &written]);
+        if let Some(at) = args.iter().position(|word| *word == *written).filter(|_| !alias.is_empty()) {
+            args.splice(at..=at, alias.into_iter().take_while(|word| word != "--"));
+        }
+    }
+    let options = options::parse(&args, WITH_VALUE);
+    let verb = verb(&options).unwrap_or_default();
+    let builds = matches!(verb.as_str(), "build" | "b" | "rustc" | "zigbuild" | "install" | "cook" | "deb")
+        || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching();
+    let only_tests =
+        options.has(&["--example", "--examples", "--test", "--tests", "--bench", "--benches", "--list"])
+            && !options.has(&["--bin", "--bins"]);
+    if builds && !only_tests {
+        evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
+    }
+    Exit::unmodelled(command)
+}
+
+fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Parsed) {
+    let crates: Vec<&Text> = options.operands.iter().skip_while(|word| *word != "install").skip(1).collect();
+    let is_download =
+        verb == "install" && !options.has(&["--path"]) && (!crates.is_empty() || options.has(&["--git"]));
+    let named = options
+        .value(&["--manifest-path"])
+        .map(|manifest| path::parent(&command.path(manifest)).to_owned())
+        .or(options.value(&["--path"]).map(|folder| command.path(folder)));
+    let start = named.unwrap_or(command.cwd.clone());
+    let searched: &[&str] = if is_download {
+        &[]
+    } else if verb == "install" {
+        &[&command.cwd, &start]
+    } else {
+        &[&command.cwd]
+    };
+    let config = Config::discover(
+        evaluator,
+        command,
+        searched,
+        &options.values(&["--config"]).cloned().collect::<Vec<_>>(),
+    );
+    let workspace = if is_download { None } else { Workspace::find(evaluator, command, &start) };
+    let profile = Profile::chosen(command, verb, options, &config, workspace.as_ref());
+    let job = Job { command, config: &config, workspace: workspace.as_ref(), profile, start: &start };
+    let binaries = match &workspace {
+        Some(workspace) if verb != "cook" => workspace.binaries(evaluator, command, options),
+        _ if is_download => {
+            let named = crates
+                .into_iter()
+                .chain(options.value(&["--git"]))
+                .take(if options.has(&["--git"]) { 1 } else { usize::MAX });
+            let files =
+                named.map(|name| path::stem(name.as_str().split('@').next().unwrap_or_default()).to_owned());
+            // Outside an image, what is installed from elsewhere is for the developer's own machine.
+            files
+                .map(|file| Binary {
+                    is_for_development: evaluator.image.is_none()
+                        || file.starts_with("cargo-")
+                        || BUILD_TOOLS.contains(&file.as_str()),
+                    file,
+                })
+                .collect()
+        }
+        _ => vec![Binary {
+            file: if verb == "cook" { COOKED } else { "a Rust program" }.to_owned(),
+            is_for_development: verb == "cook",
+        }],
+    };
+    let mut triples: Vec<Option<Text>> =
+        options.values(&["--target"]).map(|triple| Some(triple.first_choice())).collect();
+    if triples.is_empty() {
+        triples.push(config.value(command, &["build", "target"]));
+    }
+    let target_folder = options
+        .value(&["--target-dir"])
+        .or(command.env.get("CARGO_TARGET_DIR"))
+        .cloned()
+        .or(config.value(command, &["build", "target-dir"]));
+    let target_folder =
+        target_folder.map_or_else(|| path::join(job.top(), "target"), |folder| command.path(&folder));
+    for triple in triples {
+        let cooked = evaluator
+            .product_at(&path::join(&target_folder, COOKED))
+            .map(|id| evaluator.ledger.products[id].made.compiles.clone());
+        let (compiles, flags) =
+            job.compiles(evaluator, triple.as_ref(), cooked.as_deref().unwrap_or_default(), is_download);
+        let folder = match verb {
+            "cook" => target_folder.clone(),
+            "install" => path::join(
+                &options
+                    .value(&["--root"])
+                    .or(command.env.get("CARGO_INSTALL_ROOT"))
+                    .map_or(config::home(command), |root| command.path(root)),
+                "bin",
+            ),
+            _ => [triple.as_ref().map_or("", |triple| without_glibc(triple.as_str())), job.profile.folder()]
+                .iter()
+                .fold(target_folder.clone(), |folder, part| path::join(&folder, part)),
+        };
+        // Options after `--` reach the final crate alone, which is where stripping happens.
+        let for_linking: Vec<Text> = flags
+            .into_iter()
+            .chain(command.args().iter().skip_while(|word| *word != "--").cloned())
+            .collect();
+        for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
+            let strip = rustc::stripping(command, &for_linking, &binary.file)
+                .or_else(|| rustc::strip_setting(command, &job.profile.setting("strip")?, &binary.file));
+            let compiles = compiles
+                .iter()
+                .map(|compile| Compile { source: binary.file.clone(), ..compile.clone() })
+                .collect();
+            let made = Made {
+                form: Form::Program,
+                compiles,
+                strip,
+                silent: binary.is_for_development,
+                ..Made::default()
+            };
+            match workspace.is_some() || is_download || verb == "cook" {
+                true => evaluator.produce(&path::join(&folder, &binary.file), command.at, made),
+                false => evaluator.produce_untracked(&binary.file, command.at, made),
+            }
+        }
+    }
+}
+
+/// `cargo zigbuild` takes a glibc version after the triple.
+fn without_glibc(triple: &str) -> &str {
+    triple.split_once("gnu.").map_or(triple, |(start, _)| &triple[..start.len() + 3])
+}
+
+struct Job<'j> {
+    command: &'j Command,
+    config: &'j Config,
+    workspace: Option<&'j Workspace>,
+    profile: Profile<'j>,
+    start: &'j str,
+}
+
+impl Job<'_> {
+    fn top(&self) -> &str {
+        self.workspace.map_or(self.start, |workspace| &workspace.folder)
+    }
+
+    /// One compile for each judged architecture, and the flags of the first.
+    fn compiles(
+        &self,
+        evaluator: &mut Evaluator,
+        triple: Option<&Text>,
+        cooked: &[Compile],
+        is_download: bool,
+    ) -> (Vec<Compile>, Vec<Text>) {
+        let command = self.command;
+        let named = triple
+            .and_then(|triple| triple.known())
+            .map(|triple| Target::of_triple(triple).unwrap_or(Target::NotLinux));
+        let target = evaluator.machine.target(named.clone());
+        let musl = match triple {
+            Some(triple) if named.is_some() || triple.as_str().contains("musl") => triple
+                .as_str()
+                .contains("musl")
+                .then(|| Musl { at: command.place_of(triple), name: triple.to_string(), is_image: false }),
+            _ => evaluator.image.as_ref().and_then(|image| image.musl_toolchain()),
+        };
+        let (version, mut first_flags, mut compiles) = (self.toolchain_version(evaluator), None, Vec::new());
+        for arch in evaluator.machine.arches(target.as_ref()) {
+            let host =
+                format!("{}-unknown-linux-{}", arch.name(), if musl.is_some() { "musl" } else { "gnu" });
+            let flags =
+                Flags::of(command, self.config, triple.and_then(Text::known).map_or(&host, without_glibc));
+            let unforced = self.unforced(evaluator, &flags, cooked, arch, is_download);
+            let words: Vec<Text> =
+                std::iter::once("rustc".into()).chain(flags.words.iter().cloned()).collect();
+            evaluator.note_command(&words);
+            let variables = Some(("RUSTFLAGS".to_owned(), Text::join(&flags.words, " ")))
+                .filter(|_| !flags.words.is_empty())
+                .into_iter()
+                .collect();
+            let line = CommandLine {
+                variables,
+                words: command.argv.clone(),
+                relevant: rustc::relevant(&flags.words),
+                at: command.at,
+            };
+            let mut compile = rustc::Build { command, flags: &flags.words, arch, version, unforced }.compile(
+                evaluator,
+                "",
+                line,
+                musl.clone(),
+                target.is_some(),
+            );
+            compile.debug_info = compile.debug_info.or(self.profile.debug_info());
+            compiles.push(compile);
+            first_flags.get_or_insert(flags.words);
+        }
+        (compiles, first_flags.unwrap_or_default())
+    }
+
+    fn unforced(
+        &self,
+        evaluator: &mut Evaluator,
+        flags: &Flags,
+        cooked: &[Compile],
+        arch: Arch,
+        is_download: bool,
+    ) -> Outcome {
+        let manifest = self.workspace.map(|workspace| &workspace.manifest.root);
+        let workspace = if is_download { "/dev/null" } else { self.top() };
+        let command = &Command {
+            cwd: if is_download { workspace.to_owned() } else { self.command.cwd.clone() },
+            ..self.command.clone()
+        };
+        let outcome =
+            Surroundings { command, config: self.config, workspace, manifest }.unforced(evaluator, flags);
+        let Some(loss) = outcome.loss() else { return outcome };
+        let found = evaluator.find(&path::join(self.start, "Cargo.toml"));
+        let is_config_unseen =
+            flags.tier == Tier::Build && self.workspace.is_none() && !is_download && found.exists().is_none();
+        if is_config_unseen && !unseen::is_downloaded(&found) {
+            return Outcome::Unknown(crate::source::Gap::flags(
+                Some(self.command.at),
+                "the Cargo config of sources that are not in the project",
+            ));
+        }
+        // Dependencies that were cooked with other flags would be built again, so both commands get the new one.
+        let cooked_sites = cooked
+            .iter()
+            .flat_map(|compile| &compile.code)
+            .find(|code| code.arch == arch)
+            .and_then(|code| code.frames.loss())
+            .map(|cooked| &cooked.sites);
+        let is_for_this_command =
+            |site: &crate::edit::Site| flags.tier != Tier::Build || site.new_variable().is_some();
+        let partner = |site: &crate::edit::Site| {
+            cooked_sites?
+                .iter()
+                .find(|other| other.new_variable() == site.new_variable())
+                .filter(|other| is_for_this_command(site) && *other != site)
+                .cloned()
+        };
+        let sites = loss
+            .sites
+            .iter()
+            .map(|site| partner(site).map_or(site.clone(), |other| site.clone().and(other)))
+            .collect();
+        let cause = match &loss.cause {
+            _ if is_config_unseen => Cause::Unseen("the downloaded source's Cargo config".to_owned()),
+            Cause::Setting(how) => Cause::Setting(how.clone()),
+            _ => Cause::Default,
+        };
+        Outcome::lost(loss.at, cause, sites, loss.dead_flag.clone())
+    }
+
+    /// The minor version of a toolchain that the project or its image pins.
+    fn toolchain_version(&self, evaluator: &mut Evaluator) -> Option<u32> {
+        let minor = |text: &str| {
+            text.split(|character: char| !character.is_ascii_digit() && character != '.')
+                .find_map(|word| word.strip_prefix("1.")?.split('.').next()?.parse().ok())
+        };
+        let pinned = ["rust-toolchain.toml", "rust-toolchain"]
+            .iter()
+            .find_map(|name| evaluator.peek(&path::join(self.top(), name)));
+        match pinned {
+            Some(file) => {
+                file.as_str().lines().filter(|line| !line.trim_start().starts_with('#')).find_map(minor)
+            }
+            None => minor(evaluator.image.as_ref()?.tag_of("rust")?),
+        }
+    }
+}

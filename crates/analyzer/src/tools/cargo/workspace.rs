@@ -1,0 +1,167 @@
+//! Manifests: the workspace, its packages, and the binaries that they build.
+
+use std::sync::Arc;
+
+use super::config::read_toml;
+use crate::eval::{Command, Evaluator};
+use crate::source::{Text, path};
+use crate::syntax::toml::{Node, Toml};
+use crate::tools::options::Parsed;
+
+/// Packages that exist to run a project's own chores.
+const CHORES: &[&str] = &["xtask", "xtasks", "codegen", "workspace-hack"];
+
+pub(super) struct Workspace {
+    pub folder: String,
+    pub manifest: Arc<Toml>,
+    /// The folder of the manifest that the command names.
+    own_folder: String,
+    own: Arc<Toml>,
+}
+
+pub(super) struct Binary {
+    pub file: String,
+    pub is_for_development: bool,
+}
+
+fn strings(node: Option<&Node>) -> impl Iterator<Item = &str> {
+    node.map_or(&[][..], Node::items).iter().filter_map(Node::text).map(Text::as_str)
+}
+
+impl Workspace {
+    /// Finds the manifest at or above `start`, and the workspace above that.
+    pub fn find(evaluator: &mut Evaluator, command: &Command, start: &str) -> Option<Self> {
+        let mut manifests = path::ancestors(start).filter_map(|folder| {
+            Some((folder.to_owned(), read_toml(evaluator, &path::join(folder, "Cargo.toml"), command)?))
+        });
+        let (own_folder, own) = manifests.next()?;
+        let includes = |(folder, manifest): &(String, Arc<Toml>)| {
+            let is_excluded = strings(manifest.root.get(&["workspace", "exclude"]))
+                .any(|excluded| path::below(&path::join(folder, excluded), &own_folder).is_some());
+            manifest.root.get(&["workspace"]).is_some() && !is_excluded
+        };
+        let itself = (own_folder.clone(), own.clone());
+        let (folder, manifest) =
+            Some(itself.clone()).filter(includes).or_else(|| manifests.find(includes)).unwrap_or(itself);
+        Some(Self { folder, manifest, own_folder, own })
+    }
+
+    fn members(&self, evaluator: &mut Evaluator, key: &str) -> Vec<String> {
+        let patterns = strings(self.manifest.root.get(&["workspace", key]));
+        let mut members: Vec<String> = patterns
+            .flat_map(|pattern| evaluator.glob(&self.folder, pattern))
+            .map(|member| path::join(&self.folder, &member))
+            .collect();
+        members.retain(|member| {
+            strings(self.manifest.root.get(&["workspace", "exclude"]))
+                .all(|excluded| path::below(&path::join(&self.folder, excluded), member).is_none())
+        });
+        members
+    }
+
+    /// The binaries and shared libraries that a command with these options builds.
+    pub fn binaries(&self, evaluator: &mut Evaluator, command: &Command, options: &Parsed) -> Vec<Binary> {
+        let wanted =
+            |names: &[&str]| options.values(names).map(|name| name.first_choice()).collect::<Vec<Text>>();
+        let (packages, bins) = (wanted(&["-p", "--package"]), wanted(&["--bin"]));
+        let takes_all = options.has(&["--workspace", "--all"]) || !packages.is_empty();
+        let defaults = if self.own_folder == self.folder {
+            self.members(evaluator, "default-members")
+        } else {
+            Vec::new()
+        };
+        let mut folders = match self.own.root.get(&["package"]) {
+            _ if !takes_all && !defaults.is_empty() => defaults,
+            Some(_) if !takes_all => vec![self.own_folder.clone()],
+            _ => std::iter::once(self.folder.clone()).chain(self.members(evaluator, "members")).collect(),
+        };
+        folders.sort();
+        folders.dedup();
+        let mut binaries = Vec::new();
+        for folder in folders {
+            let Some(manifest) = read_toml(evaluator, &path::join(&folder, "Cargo.toml"), command) else {
+                continue;
+            };
+            let is_fragment = manifest.root.get(&["workspace"]).is_none();
+            let Some(name) = manifest
+                .root
+                .get(&["package", "name"])
+                .and_then(Node::text)
+                .map(Text::as_str)
+                .or(is_fragment.then_some("a binary"))
+            else {
+                continue;
+            };
+            let is_named = |names: &[Text], name: &str| {
+                names.iter().any(|wanted| Text::equals(wanted, &name.into()) != Some(false))
+            };
+            if !packages.is_empty() && !is_named(&packages, name) || is_named(&wanted(&["--exclude"]), name) {
+                continue;
+            }
+            let is_aside = CHORES.contains(&name)
+                || evaluator.is_test_path(&path::join(&folder, "Cargo.toml"))
+                || crate::roots::is_development_file(name);
+            let mut files = if options.has(&["--lib"]) {
+                Vec::new()
+            } else {
+                programs(evaluator, &folder, name, &manifest.root)
+            };
+            files.retain(|file| bins.is_empty() || is_named(&bins, file));
+            if bins.is_empty()
+                && strings(manifest.root.get(&["lib", "crate-type"])).any(|kind| kind == "cdylib")
+                && !is_for_the_web(&manifest.root)
+            {
+                let library =
+                    manifest.root.get(&["lib", "name"]).and_then(Node::text).map_or(name, Text::as_str);
+                files.push(format!("lib{}.so", library.replace('-', "_")));
+            }
+            binaries.extend(files.into_iter().map(|file| Binary {
+                file,
+                is_for_development: is_aside && bins.is_empty() && packages.is_empty(),
+            }));
+        }
+        let unfound: Vec<&Text> = bins
+            .iter()
+            .filter(|bin| {
+                binaries.iter().all(|binary| Text::equals(bin, &binary.file.as_str().into()) == Some(false))
+            })
+            .collect();
+        binaries.extend(
+            unfound
+                .into_iter()
+                .map(|bin| Binary { file: bin.as_str().to_owned(), is_for_development: false }),
+        );
+        binaries
+    }
+}
+
+/// Such a library is built for wasm, by a tool that sets the target.
+fn is_for_the_web(manifest: &Node) -> bool {
+    ["wasm-bindgen", "wit-bindgen", "proxy-wasm"]
+        .iter()
+        .any(|name| manifest.get(&["dependencies", name]).is_some())
+}
+
+fn programs(evaluator: &mut Evaluator, folder: &str, package: &str, manifest: &Node) -> Vec<String> {
+    let declared = manifest.get(&["bin"]).map_or(&[][..], Node::items);
+    let field =
+        |bin: &Node, key: &str| bin.get(&[key]).and_then(Node::text).map(|text| text.as_str().to_owned());
+    let mut names: Vec<String> = declared.iter().filter_map(|bin| field(bin, "name")).collect();
+    let is_declared = |file: &str| {
+        declared.iter().any(|bin| field(bin, "path").is_some_and(|path| path::join("", &path) == file))
+    };
+    if manifest.get(&["package", "autobins"]).and_then(Node::text).is_none_or(|auto| auto != "false") {
+        let mut has = |file: &str| evaluator.find(&path::join(folder, file)).is_here();
+        // With no sources in sight at all, they are taken to be a program's.
+        let is_program =
+            has("src/main.rs") || !has("src") && manifest.get(&["lib"]).is_none() && names.is_empty();
+        names.extend((is_program && !is_declared("src/main.rs")).then(|| package.to_owned()));
+        let found = evaluator.list(&path::join(folder, "src/bin")).into_iter().filter(|name| {
+            matches!(path::extension(name), "rs" | "") && !is_declared(&format!("src/bin/{name}"))
+        });
+        names.extend(found.map(|name| path::stem(&name).to_owned()));
+    }
+    names.sort();
+    names.dedup();
+    names
+}

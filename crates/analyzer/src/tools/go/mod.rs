@@ -1,0 +1,338 @@
+//! `go build` and `go install`. Go keeps its own frame pointers; only the C half of cgo needs a flag.
+
+mod packages;
+
+use std::sync::Arc;
+
+use super::cc;
+use crate::edit::{Compiler, Intent, Place, Program, Site, Statement};
+use crate::eval::ledger::{Form, Made};
+use crate::eval::machine::Target;
+use crate::eval::{Command, Evaluator, Exit};
+use crate::facts::{Cause, Code, CommandLine, Compile, Language, Outcome, Removal, Strip};
+use crate::source::{Text, path};
+use packages::{Module, Package};
+
+const WITH_VALUE: &[&str] = &[
+    "o",
+    "C",
+    "ldflags",
+    "gcflags",
+    "asmflags",
+    "tags",
+    "mod",
+    "modfile",
+    "p",
+    "buildmode",
+    "installsuffix",
+    "pkgdir",
+    "toolexec",
+    "overlay",
+    "pgo",
+    "compiler",
+];
+/// What cgo compiles with while `CGO_CFLAGS` is empty.
+const DEFAULT_C_FLAGS: &str = "-O2 -g";
+
+struct Build<'b> {
+    command: &'b Command,
+    options: Vec<(String, Text)>,
+    target: Option<Target>,
+}
+
+pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let inherited: Vec<Text> = command.env.get("GOFLAGS").iter().flat_map(|flags| flags.words()).collect();
+    let (mut options, mut operands, mut words) =
+        (Vec::new(), Vec::new(), inherited.iter().chain(command.args()));
+    while let Some(word) = words.next() {
+        let name = word.as_str().trim_start_matches('-');
+        match word.sub(name).split_once('=') {
+            _ if name.len() == word.len() => operands.push(word.first_choice()),
+            Some((name, value)) => options.push((name.to_string(), value)),
+            None if WITH_VALUE.contains(&name) => {
+                options.push((name.to_owned(), words.next().cloned().unwrap_or_default()))
+            }
+            None => {}
+        }
+    }
+    let Some((verb, operands)) = operands.split_first() else { return Exit::unmodelled(command) };
+    match (verb.as_str(), operands.first().map(Text::as_str)) {
+        ("env", Some(name @ ("GOOS" | "GOARCH" | "GOPATH" | "GOHOSTOS" | "GOHOSTARCH"))) => {
+            return Exit::line(setting(evaluator, command, name));
+        }
+        ("build" | "install", _) if !evaluator.probing => {
+            let folder = options
+                .iter()
+                .rfind(|(name, _)| name == "C")
+                .map_or(command.cwd.clone(), |(_, folder)| command.path(folder));
+            let command = &Command { cwd: folder, ..command.clone() };
+            let known =
+                |name: &str| command.env.get(name).and_then(Text::known).filter(|value| !value.is_empty());
+            let cross = if known("GOOS").is_some_and(|system| system != "linux") {
+                Some(Target::NotLinux)
+            } else {
+                known("GOARCH").map(|processor| Target::of_processor(processor).unwrap_or(Target::NotLinux))
+            };
+            let build = Build { command, options, target: evaluator.machine.target(cross) };
+            if !evaluator.machine.arches(build.target.as_ref()).is_empty() {
+                evaluator.build(command, "go".to_owned(), |evaluator| {
+                    build.run(evaluator, verb == "install", operands)
+                });
+            }
+        }
+        _ => {}
+    }
+    Exit::unmodelled(command)
+}
+
+fn setting(evaluator: &mut Evaluator, command: &Command, name: &str) -> Text {
+    command.env.get(name).filter(|value| !value.is_empty()).cloned().unwrap_or_else(|| match name {
+        "GOPATH" => "/root/go".into(),
+        _ if name.ends_with("OS") => "linux".into(),
+        _ => evaluator.machine.look().platform_name().into(),
+    })
+}
+
+impl Build<'_> {
+    fn option(&self, wanted: &str) -> Option<&Text> {
+        self.options.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| value)
+    }
+
+    fn run(&self, evaluator: &mut Evaluator, installs: bool, operands: &[Text]) {
+        let command = self.command;
+        let tags =
+            self.option("tags").map_or("", Text::as_str).split([',', ' ']).map(str::to_owned).collect();
+        let mut module = Module::find(evaluator, &command.cwd, tags);
+        let programs = self.programs(evaluator, module.as_mut(), operands);
+        for (name, folder) in &programs {
+            // What is installed from elsewhere is a tool for the developer or the build, unless it is copied or started.
+            let is_tool = installs && folder.is_none() && module.is_some()
+                || folder.is_none() && evaluator.image.is_none();
+            let silent = is_tool
+                || folder
+                    .as_ref()
+                    .is_some_and(|folder| evaluator.is_test_path(&path::join(folder, "main.go")));
+            let mut compiles =
+                vec![self.compile(evaluator, Language::Go, name, command.line(Vec::new()), None)];
+            compiles.extend(self.cgo(evaluator, module.as_mut().zip(folder.as_deref()), name));
+            let output = match self.option("o").map(|output| (output, command.path(output))) {
+                Some((written, place))
+                    if written.as_str().ends_with('/')
+                        || programs.len() > 1
+                        || evaluator.is_folder(&place) =>
+                {
+                    path::join(&place, name)
+                }
+                Some((_, place)) => place,
+                None if installs => path::join(
+                    &command.env.get("GOBIN").map_or_else(
+                        || path::join(setting(evaluator, command, "GOPATH").as_str(), "bin"),
+                        |bin| command.path(bin),
+                    ),
+                    name,
+                ),
+                None => path::join(&command.cwd, name),
+            };
+            let made =
+                Made { form: Form::Program, compiles, strip: self.strip(&output), silent, ..Made::default() };
+            if self.option("o").is_none() && !installs && programs.len() > 1 {
+                evaluator.produce_untracked(name, command.at, made);
+            } else {
+                evaluator.produce(&output, command.at, made);
+            }
+        }
+    }
+
+    /// Each program's name, and its folder if that is in the module.
+    fn programs(
+        &self,
+        evaluator: &mut Evaluator,
+        mut module: Option<&mut Module>,
+        operands: &[Text],
+    ) -> Vec<(String, Option<String>)> {
+        let mut programs = Vec::new();
+        let named = operands.iter().map(Text::as_str).filter(|operand| operand.len() > 1 || *operand == ".");
+        let named: Vec<&str> =
+            Some(named.collect::<Vec<_>>()).filter(|named| !named.is_empty()).unwrap_or(vec!["."]);
+        for operand in named.iter().take(if path::extension(named[0]) == "go" { 1 } else { usize::MAX }) {
+            let (written, is_tree) =
+                operand.strip_suffix("/...").map_or((*operand, false), |folder| (folder, true));
+            let is_file = path::extension(written) == "go";
+            let local = (written.starts_with(['.', '/']) || is_file).then(|| {
+                path::join(&self.command.cwd, if is_file { path::parent(written) } else { written })
+            });
+            let Some((module, folder)) = module.as_deref_mut().and_then(|module| {
+                local.clone().or(module.folder_of(written)).map(|folder| (module, folder))
+            }) else {
+                programs.push((
+                    last_element(local.as_deref().unwrap_or(written.split('@').next().unwrap_or(written))),
+                    local,
+                ));
+                continue;
+            };
+            for folder in if is_tree { module.folders_below(evaluator, &folder) } else { vec![folder] } {
+                if !is_tree || module.package(evaluator, &folder).is_main {
+                    let name = if is_file {
+                        path::stem(written).to_owned()
+                    } else {
+                        last_element(if folder == module.folder { &module.name } else { &folder })
+                    };
+                    programs.push((name, Some(folder)));
+                }
+            }
+        }
+        programs
+    }
+
+    fn compile(
+        &self,
+        evaluator: &Evaluator,
+        language: Language,
+        source: &str,
+        command: Arc<CommandLine>,
+        code: Option<Vec<Code>>,
+    ) -> Compile {
+        let kept = || {
+            evaluator
+                .machine
+                .arches(self.target.as_ref())
+                .into_iter()
+                .map(|arch| Code::with_frames(arch, Outcome::Kept))
+                .collect()
+        };
+        Compile {
+            source: Text::from(source).to_string(),
+            folder: evaluator.shown_folder(&self.command.cwd),
+            language,
+            command,
+            code: code.unwrap_or_else(kept),
+            musl: evaluator
+                .image
+                .as_ref()
+                .filter(|_| language == Language::Cgo)
+                .and_then(|image| image.musl_toolchain()),
+            // Go's linker compresses it.
+            debug_info: None,
+            compiler: Compiler::behind(self.command),
+            pinned: self.target.is_some(),
+        }
+    }
+
+    fn cgo(
+        &self,
+        evaluator: &mut Evaluator,
+        program: Option<(&mut Module, &str)>,
+        name: &str,
+    ) -> Vec<Compile> {
+        let enabled = self.command.env.get("CGO_ENABLED").filter(|value| !value.is_empty());
+        if enabled.is_some_and(|value| value != "1") {
+            return Vec::new();
+        }
+        let packages =
+            program.map(|(module, folder)| module.cgo_packages(evaluator, folder)).unwrap_or_default();
+        let mut compiles = Vec::new();
+        for package in &packages {
+            let variables = std::iter::once("CFLAGS").chain(package.has_cxx.then_some("CXXFLAGS"));
+            compiles.extend(
+                variables
+                    .map(|variable| {
+                        self.c_half(
+                            evaluator,
+                            Some(package),
+                            variable,
+                            &evaluator.shown_folder(&package.folder),
+                        )
+                    })
+                    .collect::<Vec<_>>(),
+            );
+        }
+        if packages.is_empty() && enabled.is_some() {
+            compiles.push(self.c_half(evaluator, None, "CFLAGS", name));
+        }
+        compiles
+    }
+
+    /// The C or C++ of a package, or with none, of a dependency that is out of sight.
+    fn c_half(
+        &self,
+        evaluator: &mut Evaluator,
+        package: Option<&Package>,
+        variable: &'static str,
+        source: &str,
+    ) -> Compile {
+        let (command, name) = (self.command, format!("CGO_{variable}"));
+        let given = |name: &str| command.env.get(name).filter(|value| !value.trim().is_empty()).cloned();
+        let directives = |wanted: &'static str| {
+            package
+                .into_iter()
+                .flat_map(|package| &package.cgo_flags)
+                .filter(move |(name, _)| name == wanted)
+                .map(|(_, word)| word.clone())
+        };
+        let own: Vec<Text> = given(&name).iter().flat_map(Text::words).collect();
+        let main = if own.is_empty() { Text::from(DEFAULT_C_FLAGS).words().collect() } else { own.clone() };
+        let options: Vec<Text> = given("CGO_CPPFLAGS")
+            .iter()
+            .flat_map(Text::words)
+            .chain(directives("CPPFLAGS"))
+            .chain(main)
+            .chain(directives(variable))
+            .collect();
+        evaluator.note_command(&options);
+        let import = package.and_then(|package| package.c_import);
+        let is_written = command.argv[0].span().is_some();
+        let mut sites: Vec<Site> = Site::around(&own).collect();
+        sites.extend(
+            (own.is_empty() && is_written)
+                .then(|| Site::variable(&name, DEFAULT_C_FLAGS, Place::Command(Program::of(command)))),
+        );
+        sites.extend(import.map(|import| Site::statement(Statement::Cgo { import, variable })));
+        let at = own
+            .iter()
+            .rfind(|word| word.as_str().starts_with("-O"))
+            .map(|level| command.place_of(level))
+            .or(import.filter(|_| !is_written))
+            .unwrap_or(command.place_of_program());
+        let mut code =
+            cc::judge_options(evaluator, command, &options, Language::C, self.target.as_ref(), true);
+        for outcome in code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.sframe]) {
+            if let Some(loss) = outcome.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) {
+                let cause = if package.is_some() {
+                    Cause::Default
+                } else {
+                    Cause::Unseen("the C code that `CGO_ENABLED=1` is for".to_owned())
+                };
+                *outcome = Outcome::lost(at, cause, sites.clone(), loss.dead_flag.clone());
+            }
+        }
+        let relevant = options.iter().filter(|word| cc::is_relevant(word)).cloned().collect();
+        let line = CommandLine {
+            variables: vec![(name, Text::join(&options, " "))],
+            words: command.argv.clone(),
+            relevant,
+            at: command.at,
+        };
+        self.compile(evaluator, Language::Cgo, source, Arc::new(line), Some(code))
+    }
+
+    fn strip(&self, output: &str) -> Option<Strip> {
+        let flags = self.option("ldflags")?;
+        let word = flags
+            .words()
+            .map(|word| word.strip_prefix("all=").unwrap_or(word))
+            .find(|word| word.as_str().trim_matches(['"', '\'']) == "-s")?;
+        let mut strip = Strip::new(output, self.command.line(vec![word.clone()]));
+        strip.symbols = Some(Removal {
+            at: self.command.place_of(&word),
+            by: "-s".to_owned(),
+            undo: Intent::replace(&word, &["-w"]).into_iter().collect(),
+        });
+        Some(Strip { of_go: true, ..strip })
+    }
+}
+
+/// The name of the program that an import path builds: a major version is not part of it.
+fn last_element(import: &str) -> String {
+    let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+    import.rsplit('/').find(|part| !part.is_empty() && !is_version(part)).unwrap_or("main").to_owned()
+}

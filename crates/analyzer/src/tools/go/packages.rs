@@ -1,0 +1,168 @@
+//! A Go module's packages: which are programs, and which of those that they import use cgo.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use crate::eval::Evaluator;
+use crate::source::{Span, Text, path};
+use crate::syntax::go;
+
+/// The parts of a file's name that tie it to another platform.
+const OTHER_PLATFORMS: &[&str] = &[
+    "386",
+    "aix",
+    "android",
+    "arm",
+    "darwin",
+    "dragonfly",
+    "freebsd",
+    "illumos",
+    "ios",
+    "js",
+    "loong64",
+    "mips",
+    "mips64",
+    "netbsd",
+    "openbsd",
+    "plan9",
+    "ppc64",
+    "ppc64le",
+    "riscv64",
+    "s390x",
+    "solaris",
+    "test",
+    "wasip1",
+    "wasm",
+    "windows",
+    "zos",
+];
+const ALWAYS_SET: &[&str] = &["linux", "unix", "cgo", "gc", "amd64"];
+
+#[derive(Default)]
+pub(super) struct Package {
+    pub folder: String,
+    pub is_main: bool,
+    imports: Vec<String>,
+    pub c_import: Option<Span>,
+    pub has_cxx: bool,
+    /// The `#cgo` variables and their words.
+    pub cgo_flags: Vec<(String, Text)>,
+}
+
+pub(super) struct Module {
+    pub folder: String,
+    pub name: String,
+    tags: Vec<String>,
+    loaded: BTreeMap<String, Rc<Package>>,
+}
+
+impl Module {
+    pub fn find(evaluator: &mut Evaluator, start: &str, tags: Vec<String>) -> Option<Self> {
+        let (folder, content) = path::ancestors(start)
+            .find_map(|folder| Some((folder, evaluator.read(&path::join(folder, "go.mod"))?)))?;
+        content.file().into_iter().for_each(|file| evaluator.reach(file.id));
+        let name = content
+            .as_str()
+            .lines()
+            .find_map(|line| line.strip_prefix("module")?.split_whitespace().next())
+            .unwrap_or_default();
+        Some(Self {
+            folder: folder.to_owned(),
+            name: name.trim_matches('"').to_owned(),
+            tags,
+            loaded: BTreeMap::new(),
+        })
+    }
+
+    /// The folder of an import path, if it is in this module.
+    pub fn folder_of(&self, import: &str) -> Option<String> {
+        path::below(&self.name, import)
+            .filter(|_| !self.name.is_empty())
+            .map(|rest| path::join(&self.folder, rest))
+    }
+
+    /// The folders that `folder/...` means.
+    pub fn folders_below(&self, evaluator: &mut Evaluator, folder: &str) -> Vec<String> {
+        let (mut found, mut open) = (Vec::new(), vec![folder.to_owned()]);
+        while let Some(folder) = open.pop() {
+            let names = evaluator.list(&folder);
+            if folder == self.folder || !names.iter().any(|name| name == "go.mod") {
+                let is_searched = |name: &&String| {
+                    !name.starts_with(['.', '_'])
+                        && path::extension(name).is_empty()
+                        && !matches!(name.as_str(), "vendor" | "testdata" | "node_modules")
+                };
+                open.extend(
+                    names
+                        .iter()
+                        .filter(is_searched)
+                        .map(|name| path::join(&folder, name))
+                        .filter(|inner| evaluator.find(inner).is_folder())
+                        .rev(),
+                );
+                found.push(folder);
+            }
+        }
+        found
+    }
+
+    pub fn package(&mut self, evaluator: &mut Evaluator, folder: &str) -> Rc<Package> {
+        if let Some(package) = self.loaded.get(folder) {
+            return package.clone();
+        }
+        let is_set = |tag: &str| {
+            ALWAYS_SET.contains(&tag) || tag.starts_with("go1.") || self.tags.iter().any(|given| given == tag)
+        };
+        let mut package = Package { folder: folder.to_owned(), ..Package::default() };
+        for name in evaluator.list(folder) {
+            package.has_cxx |= matches!(path::extension(&name), "cc" | "cpp" | "cxx");
+            let is_for_others = path::stem(&name)
+                .split('_')
+                .skip(1)
+                .collect::<Vec<_>>()
+                .iter()
+                .rev()
+                .take(2)
+                .any(|part| OTHER_PLATFORMS.contains(part));
+            let content = (path::extension(&name) == "go" && !is_for_others)
+                .then(|| evaluator.peek(&path::join(folder, &name)))
+                .flatten();
+            let Some(file) = content.map(|content| content.parsed(go::parse)).filter(|file| {
+                file.constraint.as_ref().is_none_or(|constraint| go::holds(constraint, &is_set))
+            }) else {
+                continue;
+            };
+            package.is_main |= file.is_main;
+            package.imports.extend(file.imports.iter().cloned());
+            package.c_import = package.c_import.or(file.c_import);
+            for (head, words) in file.directives.iter().filter_map(|directive| directive.split_once(':')) {
+                let (conditions, variable) =
+                    head.as_str().trim().rsplit_once(' ').unwrap_or(("", head.as_str().trim()));
+                if conditions.is_empty()
+                    || conditions.split_whitespace().any(|all| go::holds(&all.replace(',', " "), &is_set))
+                {
+                    package.cgo_flags.extend(words.words().map(|word| (variable.to_owned(), word)));
+                }
+            }
+        }
+        self.loaded.entry(folder.to_owned()).or_insert(Rc::new(package)).clone()
+    }
+
+    /// The packages with C code among a program's own and those that it imports from this module.
+    pub fn cgo_packages(&mut self, evaluator: &mut Evaluator, program: &str) -> Vec<Rc<Package>> {
+        let (mut seen, mut open, mut found) =
+            (BTreeSet::from([program.to_owned()]), vec![program.to_owned()], Vec::new());
+        while let Some(folder) = open.pop().filter(|_| evaluator.spend(1)) {
+            let package = self.package(evaluator, &folder);
+            open.extend(
+                package
+                    .imports
+                    .iter()
+                    .filter_map(|import| self.folder_of(import))
+                    .filter(|folder| seen.insert(folder.clone())),
+            );
+            found.extend(Some(package).filter(|package| package.c_import.is_some()));
+        }
+        found
+    }
+}
