@@ -12,8 +12,8 @@ pub(crate) enum Statement {
     EmptyArray(Span),
     /// `add_compile_options`, after the command that enables the language.
     CMake { after: Span, language: Language, has_other_languages: bool },
-    /// An addition to a variable in `configure.ac`, after the macro that gives it its default.
-    Configure { after: Span, language: Language },
+    /// An addition to a variable in `configure.ac`, next to a macro's call.
+    Configure { anchor: Span, before: bool, language: Language },
     /// A `build` line that ends with this option, in a `.bazelrc` that may not exist yet.
     Bazelrc { path: String, option: &'static str, anchor: Span },
     /// A `#cgo` line before `import "C"`.
@@ -26,7 +26,7 @@ impl Statement {
             Statement::CargoConfig { anchor, .. }
             | Statement::Bazelrc { anchor, .. }
             | Statement::EmptyArray(anchor) => anchor,
-            Statement::CMake { after, .. } | Statement::Configure { after, .. } => after,
+            Statement::CMake { after, .. } | Statement::Configure { anchor: after, .. } => after,
             Statement::Cgo { import, .. } => import,
         }
     }
@@ -58,6 +58,11 @@ impl Statement {
                 &file,
                 line_start(&file, anchor.start),
                 format!("{}// #cgo {variable}: {}\n", indentation(&file, anchor.start), plain?.join(" ")),
+            ),
+            Statement::Configure { language, before: true, .. } => Edit::insert(
+                &file,
+                line_start(&file, anchor.start),
+                configure_lines(*language, flags).join("\n") + "\n",
             ),
             Statement::Configure { language, .. } => after_anchor(configure_lines(*language, flags)),
             Statement::CMake { language, has_other_languages, .. } => {

@@ -39,6 +39,11 @@ pub(crate) enum Entry {
 /// What `make` or `ninja` does in a folder that a configure step prepared.
 pub(crate) trait Generated {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &make::Options) -> Exit;
+
+    /// What a second configure step in the same folder keeps.
+    fn settings(&self) -> &[(String, Text)] {
+        &[]
+    }
 }
 
 #[derive(Clone)]

@@ -1,5 +1,8 @@
 //! The evaluator: one world in which the interpreters of all formats run, meeting at [`Evaluator::run`].
 
+pub(crate) mod autotools;
+pub(crate) mod bazel;
+pub(crate) mod cmake;
 mod command;
 mod dead_flags;
 pub(crate) mod disk;
@@ -20,7 +23,7 @@ pub(crate) use command::{Command, Env, Exit, Status, holds_flags};
 pub(crate) use launches::Sight;
 
 use crate::edit::{Place, Site};
-use crate::facts::{Arch, Artifact, Problem, RejectedFlag, Root};
+use crate::facts::{Arch, Artifact, Language, Problem, RejectedFlag, Root};
 use crate::source::{FileId, Gap, Project, Span, Text};
 use crate::syntax::SyntaxError;
 use crate::tools::images::Image;
@@ -56,8 +59,8 @@ pub(crate) struct Evaluator<'a> {
     pub service_env: Option<Place>,
     /// Set while a generator's commands run: where its flags are best edited.
     pub flag_home: Option<Rc<FlagHome>>,
-    /// The same for an option that a generator supplied earlier, by where that is said to be written.
-    pub option_homes: Vec<Rc<FlagHome>>,
+    /// The same for all code of a language that is compiled below a configured folder.
+    pub folder_homes: Vec<(String, Language, Rc<FlagHome>)>,
     /// The make variables that lately expanded to a compiler, each with that word.
     pub compiler_variables: Vec<(String, Text)>,
     /// Set inside `$(...)`, where a compiler call is a question and no build.
@@ -97,7 +100,7 @@ impl<'a> Evaluator<'a> {
             launches: None,
             service_env: None,
             flag_home: None,
-            option_homes: Vec::new(),
+            folder_homes: Vec::new(),
             compiler_variables: Vec::new(),
             probing: false,
             generating: false,

@@ -27,6 +27,7 @@ impl Evaluator<'_> {
         present.extend(self.ledger.at_large(0..self.ledger.products.len()));
         let artifacts = std::mem::take(&mut self.ledger).ship(present);
         self.artifacts.extend(artifacts);
+        self.folder_homes.clear();
         self.disk = super::disk::Disk::with_project(super::CHECKOUT);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{PassedOver, Request, Start, names};
 use crate::eval::make::DEFAULT_NAMES;
+use crate::eval::{autotools, bazel};
 use crate::source::{Project, path};
 use crate::tools::docker;
 
@@ -59,6 +60,10 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
     match path::extension(name) {
         "sh" | "bash" => Some(Start::Script),
         "mk" => Some(Start::MakeFragment),
+        _ if autotools::SOURCES.contains(&name) => Some(Start::Autotools),
+        _ if bazel::WORKSPACE_FILES.contains(&name) => Some(Start::Bazel),
+        _ if bazel::BUILD_FILES.contains(&name) => Some(Start::BazelFragment),
+        _ if name == "CMakeLists.txt" => Some(Start::CMake),
         _ if name == "Cargo.toml" => Some(Start::Cargo),
         _ if name == "go.mod" => Some(Start::GoModule),
         _ if matches!(name, "config" | "config.toml") && path::name(path::parent(file)) == ".cargo" => {
@@ -111,6 +116,16 @@ pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec
                     .paths_below(path::parent(path::parent(file)))
                     .iter()
                     .any(|other| path::name(other) == "Cargo.toml") => {}
+            // Other build tools also have files named `BUILD`.
+            Start::BazelFragment
+                if !project.open(file).is_some_and(|build| {
+                    ["cc_", "rust_", "java_binary"].iter().any(|sign| build.content().contains(sign))
+                }) => {}
+            Start::Bazel
+                if bazel::WORKSPACE_FILES
+                    .iter()
+                    .take_while(|other| **other != path::name(file))
+                    .any(|other| project.has(&path::join(path::parent(file), other))) => {}
             Start::Script if builds_images => add(Start::ImageScript),
             Start::Script if !is_named && !SIGNS_OF_WORK.iter().any(|sign| text.contains(sign)) => {}
             Start::Makefile if builds_images => [Start::ImageGoals, start].into_iter().for_each(add),

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-pub(crate) use names::{is_development_file, is_dockerfile, is_for_development};
+pub(crate) use names::{is_aside, is_development_file, is_dockerfile, is_for_development, is_test_framework};
 pub(crate) use start::Start;
 
 use crate::facts::{Arch, Root};

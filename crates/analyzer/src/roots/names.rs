@@ -117,6 +117,12 @@ pub(crate) fn is_development_file(name: &str) -> bool {
     parts(name).any(|part| FOR_DEVELOPMENT.iter().any(|word| word.eq_ignore_ascii_case(part)))
 }
 
+pub(crate) fn is_test_framework(name: &str) -> bool {
+    ["benchmark", "catch", "cmocka", "doctest", "gmock", "googletest", "gtest", "unity"]
+        .iter()
+        .any(|known| name.to_ascii_lowercase().contains(known))
+}
+
 /// Whether a Dockerfile stage is never a root.
 pub(crate) fn is_for_development(stage: &str) -> bool {
     stage.starts_with("dev") && !stage.starts_with("devi")
@@ -128,6 +134,11 @@ fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
         || parts(&folder).any(|part| matches!(part, "test" | "tests" | "examples" | "e2e"))
+}
+
+/// Whether a folder holds tests, examples or someone else's code.
+pub(crate) fn is_aside(folder: &str) -> bool {
+    is_not_production(folder) || VENDORED.contains(&folder)
 }
 
 /// Why the folders on a path keep it from being a root, if they do.

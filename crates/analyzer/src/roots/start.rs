@@ -28,6 +28,11 @@ pub(crate) enum Start {
     Package,
     Makefile,
     MakeFragment,
+    Autotools,
+    Bazel,
+    /// A `BUILD` file with no workspace above it.
+    BazelFragment,
+    CMake,
     Cargo,
     /// A Cargo config with no manifest under it.
     CargoConfig,
@@ -41,9 +46,10 @@ impl Start {
             Start::ImageGoals | Start::ImageScript => 1,
             Start::Dockerfile => 2,
             Start::Script | Start::Package => 3,
-            Start::Makefile => 4,
-            Start::Cargo | Start::GoModule => 6,
-            Start::MakeFragment | Start::CargoConfig => 9,
+            Start::Autotools => 4,
+            Start::Makefile => 5,
+            Start::Bazel | Start::CMake | Start::Cargo | Start::GoModule => 6,
+            Start::MakeFragment | Start::CargoConfig | Start::BazelFragment => 9,
         }
     }
 
@@ -54,12 +60,25 @@ impl Start {
 
     /// Whether it speaks for the folders beneath it.
     pub(super) fn nests(self) -> bool {
-        matches!(self, Start::Makefile | Start::Cargo)
+        matches!(
+            self,
+            Start::Makefile
+                | Start::Autotools
+                | Start::Bazel
+                | Start::BazelFragment
+                | Start::CMake
+                | Start::Cargo
+        )
     }
 
     /// Whether a file of the other kind, beneath one of this kind, belongs to the same build.
     pub(super) fn covers(self, other: Start) -> bool {
-        self == other || (self, other) == (Start::Makefile, Start::MakeFragment)
+        self == other
+            || matches!(
+                (self, other),
+                (Start::Makefile | Start::Autotools, Start::Makefile | Start::MakeFragment)
+                    | (Start::Bazel, Start::BazelFragment)
+            )
     }
 }
 
@@ -142,6 +161,21 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         }
         Start::Dockerfile => {
             dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })
+        }
+        Start::CMake => {
+            run(evaluator, &["cmake", "-B", "/build", "-DCMAKE_BUILD_TYPE=Release"], folder, head);
+            run(evaluator, &["cmake", "--build", "/build", "--target", "install"], folder, head);
+        }
+        Start::Autotools => {
+            run(evaluator, &["./configure"], folder, head);
+            evaluator.build(&make, "make".to_owned(), |evaluator| {
+                ["make", "make install"]
+                    .iter()
+                    .for_each(|words| run(evaluator, &words.split(' ').collect::<Vec<_>>(), folder, head))
+            });
+        }
+        Start::Bazel | Start::BazelFragment => {
+            run(evaluator, &["bazel", "build", "-c", "opt", "//..."], folder, head)
         }
         Start::Cargo => run(evaluator, &["cargo", "build", "--release", "--workspace"], folder, head),
         Start::CargoConfig => run(evaluator, &["cargo", "build", "--release"], path::parent(folder), head),

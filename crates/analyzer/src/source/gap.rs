@@ -110,7 +110,7 @@ impl Text {
         merged
     }
 
-    fn choice(condition: &Gap, sides: [Text; 2]) -> Text {
+    pub(crate) fn choice(condition: &Gap, sides: [Text; 2]) -> Text {
         let depths = sides.iter().flat_map(Text::gaps).map(|gap| match gap.kind {
             GapKind::Either { depth, .. } => depth + 1,
             _ => 0,

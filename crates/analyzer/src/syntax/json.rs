@@ -24,6 +24,14 @@ impl Json {
         members.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
+    pub(crate) fn items(&self) -> &[Json] {
+        if let Json::Array(items) = self { items } else { &[] }
+    }
+
+    pub(crate) fn members(&self) -> &[(Text, Json)] {
+        if let Json::Object(members) = self { members } else { &[] }
+    }
+
     pub(crate) fn text(&self) -> Option<&Text> {
         match self {
             Json::String(text) | Json::Scalar(text) => Some(text),

@@ -1,11 +1,13 @@
 //! One parser per format. None fails: each gives what it could read, plus errors.
 
+pub(crate) mod cmake;
 pub(crate) mod dockerfile;
 pub(crate) mod dockerignore;
 pub(crate) mod go;
 pub(crate) mod json;
 pub(crate) mod make;
 pub(crate) mod shell;
+pub(crate) mod starlark;
 pub(crate) mod toml;
 
 use crate::source::Span;

@@ -224,12 +224,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                     )
                 })
                 .or_else(|| evaluator.dead_flag(ON, at, &command.env));
-        Outcome::lost(
-            at,
-            Cause::Default,
-            sites.chain([new_variable(evaluator, READ_BEFORE[0])]).flatten().collect(),
-            dead,
-        )
+        let elsewhere = evaluator.flag_home.iter().flat_map(|home| home.sites.clone());
+        let sites = sites.chain([new_variable(evaluator, READ_BEFORE[0])]).flatten().chain(elsewhere);
+        Outcome::lost(at, Cause::Default, sites.collect(), dead)
     });
     Exit::unmodelled(command)
 }

@@ -24,7 +24,7 @@ pub(crate) mod test;
 pub(crate) mod unseen;
 mod wrappers;
 
-use crate::eval::{Command, Evaluator, Exit, make, npm, shell};
+use crate::eval::{Command, Evaluator, Exit, autotools, bazel, cmake, make, npm, shell};
 use crate::source::{Text, path};
 
 pub(crate) type Model = fn(&mut Evaluator, &Command) -> Exit;
@@ -89,6 +89,9 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "sh" | "bash" | "dash" | "ash" | "ksh" | "zsh" => shell::invoke,
         "make" | "gmake" | "gnumake" => make::invoke,
+        "cmake" | "cmake3" => cmake::invoke,
+        "ninja" | "ninja-build" | "samu" => cmake::ninja,
+        "bazel" | "bazelisk" => bazel::invoke,
         "npm" | "yarn" | "pnpm" => npm::invoke,
         "docker" | "podman" | "buildah" | "nerdctl" => docker::run,
         "cargo" | "cross" | "xx-cargo" => cargo::run,
@@ -128,7 +131,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
 /// Scripts that a tool generates or ships: their model knows better than their text.
 pub(crate) fn model_for_script(name: &str) -> Option<Model> {
     match name {
-        "configure" => Some(unseen::configure),
+        "configure" => Some(autotools::configure),
         "libtool" => Some(wrappers::libtool),
         "gradlew" | "mvnw" => Some(|evaluator, command| evaluator.run_unknown(command)),
         _ => launchers::model_for(name),

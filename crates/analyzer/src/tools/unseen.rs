@@ -25,9 +25,6 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("rpmbuild", &[]),
     ("tinygo", &["build"]),
     ("gccgo", &[]),
-    ("ninja", &[]),
-    ("cmake", &["--build"]),
-    ("bazel", &["build"]),
 ];
 /// Goals that compile nothing.
 const IDLE_GOALS: &[&str] =

@@ -8,6 +8,7 @@ mod parameters;
 mod simple;
 mod state;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::disk::Content;
@@ -106,6 +107,25 @@ pub(crate) fn run_text(evaluator: &mut Evaluator, text: &Text, command: &Command
 pub(crate) fn run_generated(evaluator: &mut Evaluator, text: &Text, command: &Command) -> Exit {
     evaluator.spend(text.len() / 8);
     Shell::new(evaluator, command, true).run(&syntax::parse(text))
+}
+
+/// Runs generated shell code for the variables that it leaves, and says whether all of it could be parsed.
+pub(crate) fn run_for_variables(
+    evaluator: &mut Evaluator,
+    text: &Text,
+    command: &Command,
+) -> (BTreeMap<String, Text>, bool) {
+    evaluator.spend(text.len() / 8);
+    let (script, mut shell) = (syntax::parse(text), Shell::new(evaluator, command, false));
+    // An `exit` here follows from a check that is not modelled.
+    script.body.chunks(1).for_each(|statement| _ = shell.list(statement));
+    let all = shell.state.private_scalars().chain(shell.state.env.iter());
+    (all.map(|(name, value)| (name.to_owned(), value.clone())).collect(), script.errors.is_empty())
+}
+
+/// The value of an integer expression in C's syntax.
+pub(crate) fn calculate(evaluator: &mut Evaluator, expression: &str, command: &Command) -> Option<i64> {
+    Shell::new(evaluator, command, true).calculate(expression)
 }
 
 pub(crate) fn run_file(evaluator: &mut Evaluator, content: &Content, command: &Command) -> Exit {

@@ -3,13 +3,11 @@
 //! The level, the frame-pointer flag and the leaf flag are three independent slots, in each of which the last
 //! option wins. The level only supplies the default for an empty frame-pointer slot.
 
-use std::rc::Rc;
-
 use crate::edit::Site;
 use crate::eval::machine::Target;
-use crate::eval::{Command, Evaluator, FlagHome};
+use crate::eval::{Command, Evaluator};
 use crate::facts::{Arch, Cause, Code, Language, Outcome};
-use crate::source::{Span, Text, hints_at_unwinding, readings};
+use crate::source::{Span, Text, hints_at_unwinding, path, readings};
 use crate::tools::switches::{self, Switch};
 
 const FRAME_POINTER: &str = "-fno-omit-frame-pointer";
@@ -40,7 +38,7 @@ pub(crate) fn judge_options(
     let judge = |arch: Arch| {
         let codes = readings
             .iter()
-            .map(|words| Judge { evaluator, command, words, arch }.code(language, takes_sframe));
+            .map(|words| Judge { evaluator, command, words, arch, language }.code(takes_sframe));
         codes.reduce(|mut all, mut next| {
             for (first, second) in all.outcomes_mut().into_iter().zip(next.outcomes_mut()) {
                 *first = Outcome::agreed([first.clone(), second.clone()], condition.as_ref());
@@ -69,17 +67,18 @@ struct Judge<'j, 'a> {
     command: &'j Command,
     words: &'j [Text],
     arch: Arch,
+    language: Language,
 }
 
 impl<'j> Judge<'j, '_> {
-    fn code(&self, language: Language, takes_sframe: bool) -> Code {
+    fn code(&self, takes_sframe: bool) -> Code {
         let frames = self.frames();
         let leaf_frames = if matches!(frames, Outcome::Kept) { self.leaf_frames() } else { Outcome::Kept };
         let forced_frames = match self.frame_switch() {
             Switch::On(word) => Some(self.command.place_of(word)),
             _ => None,
         };
-        let unwind_tables = self.unwind_tables(language);
+        let unwind_tables = self.unwind_tables();
         let sframe = self.sframe(&unwind_tables, takes_sframe);
         Code { arch: self.arch, frames, leaf_frames, unwind_tables, sframe, forced_frames }
     }
@@ -129,7 +128,7 @@ impl<'j> Judge<'j, '_> {
         }
     }
 
-    fn unwind_tables(&self, language: Language) -> Outcome {
+    fn unwind_tables(&self) -> Outcome {
         let off = |on, off| match switches::pair(self.words, on, off) {
             Switch::Off(word) => Some(word),
             _ => None,
@@ -137,7 +136,7 @@ impl<'j> Judge<'j, '_> {
         let Some(word) = off("-fasynchronous-unwind-tables", NO_ASYNCHRONOUS_TABLES) else {
             return Outcome::Kept;
         };
-        let throws = if language == Language::Cxx {
+        let throws = if self.language == Language::Cxx {
             off("-fexceptions", "-fno-exceptions").is_none()
         } else {
             self.words.iter().any(|word| word == "-fexceptions")
@@ -194,8 +193,11 @@ impl<'j> Judge<'j, '_> {
 
     /// A loss for want of `flag`, which is best put next to `neighbour`.
     fn lacking(&self, neighbour: Option<&Text>, cause: Cause, flag: &str) -> Outcome {
-        let supplied = |home: &&Rc<FlagHome>| neighbour.and_then(Text::span) == Some(home.at);
-        let home = self.evaluator.option_homes.iter().rfind(supplied).or(self.evaluator.flag_home.as_ref());
+        let mut configured = self.evaluator.folder_homes.iter().rev();
+        let configured = configured.find(|(folder, language, _)| {
+            *language == self.language && path::below(folder, &self.command.cwd).is_some()
+        });
+        let home = self.evaluator.flag_home.as_ref().or(configured.map(|(.., home)| home));
         let cause = home.and_then(|home| home.unseen.clone()).map_or(cause, Cause::Unseen);
         let neighbour = neighbour.filter(|word| {
             word.span().is_some() && (*word == FRAME_POINTER || home.is_none_or(|home| !home.preferred))
@@ -214,7 +216,7 @@ impl<'j> Judge<'j, '_> {
         let mut sites: Vec<Site> = neighbour.and_then(Site::beside).into_iter().collect();
         match home {
             Some(home) if home.preferred => drop(sites.splice(..0, home.sites.iter().cloned())),
-            Some(home) => sites.extend(home.sites.iter().cloned()),
+            Some(home) => sites.extend(home.sites.iter().cloned().chain(other.and_then(Site::beside))),
             None => sites
                 .extend(other.and_then(Site::beside).into_iter().chain(Site::after_program(self.command))),
         }

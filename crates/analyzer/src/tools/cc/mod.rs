@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 pub(crate) use driver::{is_driver, split_name};
 pub(crate) use frames::{is_relevant, judge_options};
+pub(crate) use queries::asks_for_another_platform;
 
 use super::Model;
 use crate::edit::Compiler;

@@ -42,3 +42,30 @@ pub(super) fn answer(
         .map(|answer| Exit::line(answer.as_str().into()))
         .or_else(|| prints_path.then(|| Exit::unmodelled(command)))
 }
+
+/// Whether a probe's source, header or symbol is one that only another compiler or system accepts.
+pub(crate) fn asks_for_another_platform(source: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "_MSC_VER",
+        "_WIN32",
+        "windows.h",
+        "winsock",
+        "_CRAYC",
+        "__APPLE__",
+        "mach/",
+        "__INTEL_COMPILER",
+        "__clang__",
+        "__SUNPRO",
+        "_AIX",
+        "__EMSCRIPTEN__",
+        "__FreeBSD__",
+        "kqueue",
+    ];
+    let is_required = |line: &&str| {
+        !line.trim_start().starts_with('#')
+            || line.contains("ifndef")
+            || line.contains('!')
+            || line.contains("include") && source.lines().count() < 4
+    };
+    source.lines().filter(is_required).any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+}

@@ -1,0 +1,36 @@
+
+# The rules that Automake would write. `am_built` and `am_installed` list the programs and libraries.
+.DEFAULT_GOAL := all
+.PHONY: all install install-strip am-subdirs am-install-subdirs
+am_name = $(subst /,_,$(subst .,_,$(subst -,_,$(subst +,_,$1))))
+am_defined = $(filter-out undefined,$(origin $1))
+# A target's own flags replace the AM_ ones.
+am_own = $(if $(call am_defined,$1_$2),$($1_$2),$(AM_$2))
+am_sources = $(filter %.c %.cc %.cpp %.cxx %.C,$(if $(call am_defined,$1_SOURCES),$($1_SOURCES) $(nodist_$1_SOURCES),$(basename $2).c))
+am_objects = $(foreach source,$(call am_sources,$1,$2),$1-$(subst /,_,$(basename $(source))).o)
+am_libraries = $(if $(filter %.a %.la,$2),$($1_LIBADD),$(if $(call am_defined,$1_LDADD),$($1_LDADD),$(LDADD)))
+am_cc = $(CC) $(call am_own,$1,CPPFLAGS) $(CPPFLAGS) $(call am_own,$1,CFLAGS) $(CFLAGS)
+am_cxx = $(CXX) $(call am_own,$1,CPPFLAGS) $(CPPFLAGS) $(call am_own,$1,CXXFLAGS) $(CXXFLAGS)
+am_driver = $(if $(filter-out %.c,$(call am_sources,$1,$2)),$(CXX) $(call am_own,$1,CXXFLAGS) $(CXXFLAGS),$(CC) $(call am_own,$1,CFLAGS) $(CFLAGS))
+
+define am_object
+$1-$(subst /,_,$(basename $2)).o:
+	$$(call $(if $(filter %.c,$2),am_cc,am_cxx),$1) -c -o $$@ $(if $(filter /%,$2),,$(am_source_prefix))$2
+endef
+
+define am_target
+$(foreach source,$(call am_sources,$1,$2),$(eval $(call am_object,$1,$(source))))
+$2: $(call am_objects,$1,$2) $(filter %.a %.la,$(call am_libraries,$1,$2))
+	$(if $(filter %.a %.la,$2),ar rc $$@ $$^,$$(call am_driver,$1,$2) $$(call am_own,$1,LDFLAGS) $$(LDFLAGS) -o $$@ $$^ $$(LIBS))
+endef
+
+$(foreach target,$(am_built),$(eval $(call am_target,$(call am_name,$(target)),$(target))))
+
+all: am-subdirs $(am_built)
+
+am-subdirs:
+	for folder in $(filter-out .,$(SUBDIRS)); do $(MAKE) -C $$folder; done
+
+install install-strip: all
+	for folder in $(filter-out .,$(SUBDIRS)); do $(MAKE) -C $$folder $@; done
+	$(foreach kind,$(am_installed),$(if $($(kind)),install $(if $(filter install-strip,$@),$(if $(findstring PROGRAMS,$(kind)),-s)) $($(kind)) $(DESTDIR)$($(firstword $(subst _, ,$(kind)))dir)/;))

@@ -1,0 +1,160 @@
+//! The built-in commands: which one goes where, and those that set variables.
+
+use super::CMake;
+use super::arguments::{after, has, list, sections};
+use super::flow::Flow;
+use crate::eval::{Interpreter, shell};
+use crate::source::{Gap, Text};
+
+/// Commands that decide nothing about flags, whatever they are given.
+const WITHOUT_EFFECT: &[&str] = &[
+    "message",
+    "mark_as_advanced",
+    "add_feature_info",
+    "configure_file",
+    "cmake_policy",
+    "cmake_minimum_required",
+    "add_compile_definitions",
+    "target_compile_definitions",
+];
+
+impl CMake<'_, '_> {
+    pub(super) fn builtin(&mut self, name: &str, args: &[Text]) -> Flow {
+        match (name, args) {
+            ("break", _) => return Flow::Break,
+            ("continue", _) => return Flow::Continue,
+            ("return", _) => {
+                self.propagate(args);
+                return Flow::Return;
+            }
+            ("message", [mode, ..]) if mode == "FATAL_ERROR" && !self.doubts.is_empty() => {
+                return Flow::Abort;
+            }
+            ("include_guard", _) => {
+                let file = self.value("CMAKE_CURRENT_LIST_FILE").to_string();
+                return if self.guarded_files.insert(file) { Flow::Next } else { Flow::Return };
+            }
+            ("cmake_language", [form, callee, rest @ ..]) if form == "CALL" => {
+                return self
+                    .nested(|cmake| cmake.dispatch(&callee.as_str().to_ascii_lowercase(), rest))
+                    .unwrap_or(Flow::Next);
+            }
+            ("set" | "unset", [variable, values @ ..]) => {
+                self.assign(variable.first_choice().as_str(), values, name == "unset")
+            }
+            ("option", [variable, rest @ ..])
+                if self
+                    .variables
+                    .normal(variable.as_str())
+                    .or(self.variables.cached(variable.as_str()))
+                    .is_none() =>
+            {
+                self.variables
+                    .set_cache(variable.as_str(), Some(rest.get(1).cloned().unwrap_or("OFF".into())));
+            }
+            ("list", [operation, variable, rest @ ..]) => {
+                self.list(operation.as_str(), variable.as_str(), rest)
+            }
+            ("string", [operation, rest @ ..]) => self.string(operation.as_str(), rest),
+            ("separate_arguments", [variable, rest @ ..]) => {
+                let text = rest.last().cloned().unwrap_or_else(|| self.value(variable.as_str()));
+                self.set(variable.as_str(), list(text.words()));
+            }
+            ("math", [_, variable, expression, ..]) => {
+                let command = self.command(Vec::new(), "/");
+                let value = shell::calculate(self.evaluator, expression.as_str(), &command);
+                self.set(
+                    variable.as_str(),
+                    value.map_or_else(|| self.unknown(name, []), |value| value.to_string().as_str().into()),
+                );
+            }
+            ("cmake_parse_arguments", _) => self.parse_arguments(args),
+            ("execute_process", _) => self.execute_process(args),
+            ("file", [operation, rest @ ..]) => self.file(operation.as_str(), rest),
+            ("get_filename_component" | "cmake_path" | "aux_source_directory", _) => {
+                self.path_command(name, args)
+            }
+            _ if self.module_command(name, args)
+                || self.target_command(name, args)
+                || self.dependency_command(name, args) => {}
+            // A command from a module that is out of sight, given such a flag, may well add it.
+            _ if !WITHOUT_EFFECT.contains(&name)
+                && args.iter().any(|word| word.as_str().contains("frame-pointer")) =>
+            {
+                self.doubt_flags(Gap::flags(Some(self.at), format!("what `{name}` does")));
+            }
+            _ => {}
+        }
+        Flow::Next
+    }
+
+    fn assign(&mut self, name: &str, args: &[Text], unsets: bool) {
+        let joined = |values: &[Text]| (!values.is_empty() && !unsets).then(|| list(values));
+        if let Some(name) = name.strip_prefix("ENV{").and_then(|rest| rest.strip_suffix('}')) {
+            return self.env.set(name, args.first().cloned().unwrap_or_default());
+        }
+        match (
+            args.iter().rposition(|word| word == "CACHE").filter(|at| unsets || args.len() - at >= 3),
+            args.split_last(),
+        ) {
+            (Some(_), _) if unsets => self.variables.set_cache(name, None),
+            (Some(at), _)
+                if self.variables.cached(name).is_some()
+                    && !has(&args[at..], "FORCE")
+                    && args[at + 1] != *"INTERNAL" =>
+            {
+                self.evaluator.shadow(&list(&args[..at]), self.variables.cached(name), Some(self.at), || {
+                    "without FORCE, this leaves the cache's value as it is".to_owned()
+                });
+            }
+            (Some(at), _) => {
+                self.variables.set_cache(name, Some(list(&args[..at])));
+                // Under the policies of most projects, a new cache entry also ends the normal variable.
+                if self.variables.normal(name).is_some()
+                    && (has(&args[at..], "FORCE") || args[at + 1] == *"INTERNAL")
+                {
+                    self.variables.set(name, None);
+                }
+            }
+            (None, Some((last, values))) if last == "PARENT_SCOPE" => {
+                self.variables.set_parent(name, joined(values))
+            }
+            _ => {
+                let value = joined(args);
+                if let Some(old) = self
+                    .variables
+                    .normal(name)
+                    .or(self.variables.cached(name))
+                    .filter(|_| name.contains("FLAGS"))
+                {
+                    self.evaluator.shadow(old, value.as_ref(), Some(self.at), || {
+                        format!("a later `set` replaces this {name}")
+                    });
+                }
+                self.variables.set(name, value);
+            }
+        }
+    }
+
+    /// Runs a command for what it prints. What it builds at this time is not followed.
+    fn execute_process(&mut self, args: &[Text]) {
+        let folder = after(args, "WORKING_DIRECTORY")
+            .map_or(self.binary_folder().to_owned(), |folder| self.in_source(folder));
+        let (mut output, mut status) = (None, None);
+        for argv in sections(args, "COMMAND") {
+            let command = crate::eval::Command { stdin: output, ..self.command(argv.to_vec(), &folder) };
+            let exit = self.evaluator.probe(|evaluator| evaluator.run(&command));
+            (output, status) = (Some(exit.stdout), Some(exit.status));
+        }
+        let output = output.unwrap_or_default();
+        let result = if status == Some(crate::eval::Status::Failure) { "1" } else { "0" };
+        let printed = if has(args, "OUTPUT_STRIP_TRAILING_WHITESPACE") { output.trim() } else { output };
+        for (keyword, value) in [
+            ("OUTPUT_VARIABLE", printed),
+            ("ERROR_VARIABLE", self.unknown("execute_process", [])),
+            ("RESULT_VARIABLE", result.into()),
+        ] {
+            after(args, keyword).into_iter().for_each(|variable| self.set(variable.as_str(), value.clone()));
+        }
+    }
+}

@@ -1,0 +1,470 @@
+//! Builds a configured project: turns its targets into compiler commands, with options in CMake's order.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::arguments::{items, possible_items};
+use super::genex::Context;
+use super::model::{Kind, Model, Target};
+use crate::edit::{Site, Statement};
+use crate::eval::disk::Generated;
+use crate::eval::ledger::{Form, Made};
+use crate::eval::{Command, Evaluator, Exit, FlagHome, Interpreter, make};
+use crate::source::{Text, path};
+use crate::tools::{binutils, cc, files};
+
+impl Model {
+    pub(super) fn output_of(&self, index: usize, context: &Context) -> String {
+        let (target, directory) = (&self.targets[index], &self.directories[self.targets[index].directory]);
+        let (property, older, prefix, suffix) = match target.kind {
+            Kind::Executable => ("RUNTIME_OUTPUT_DIRECTORY", "EXECUTABLE_OUTPUT_PATH", "", ""),
+            Kind::Shared => ("LIBRARY_OUTPUT_DIRECTORY", "LIBRARY_OUTPUT_PATH", "lib", ".so"),
+            _ => ("ARCHIVE_OUTPUT_DIRECTORY", "LIBRARY_OUTPUT_PATH", "lib", ".a"),
+        };
+        // A name that refers to a target's file would never end.
+        let plain = |text: &Text| {
+            if text.as_str().contains("TARGET_FILE") {
+                Text::default()
+            } else {
+                context.evaluate(text).first_choice()
+            }
+        };
+        let folder =
+            plain(&target.properties.get(property).cloned().unwrap_or_else(|| directory.variable(older)));
+        let name = target
+            .properties
+            .get("OUTPUT_NAME")
+            .map_or(target.name.clone(), |name| plain(name).as_str().to_owned());
+        path::join(
+            &path::join(&directory.binary, folder.as_str()),
+            &format!("{}{name}{suffix}", target.properties.get("PREFIX").map_or(prefix, Text::as_str)),
+        )
+    }
+}
+
+impl Generated for Model {
+    fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &make::Options) -> Exit {
+        let chosen = options
+            .value_of("CONFIG")
+            .filter(|_| self.directories[0].variable("CMAKE_BUILD_TYPE").is_empty());
+        let configuration =
+            chosen.unwrap_or_else(|| self.directories[0].variable("CMAKE_BUILD_TYPE")).first_choice();
+        let context =
+            Context { model: self, configuration: configuration.as_str(), language: "C", linking: false };
+        let mut builder = Builder { evaluator, command, context, done: FxHashSet::default() };
+        let all = [Text::from("all")];
+        for goal in (if options.goals.is_empty() { &all[..] } else { &options.goals })
+            .iter()
+            .filter(|_| self.is_for_linux)
+        {
+            match (goal.as_str(), self.find(goal.as_str())) {
+                (_, Some(target)) => builder.build(target),
+                ("install" | "install/strip", _) => {
+                    builder.build_all();
+                    builder.install(
+                        options,
+                        Some(goal)
+                            .filter(|goal| *goal == "install/strip")
+                            .cloned()
+                            .or(options.value_of("STRIP")),
+                    );
+                }
+                ("clean" | "test" | "help", _) => {}
+                (name, _) if crate::roots::is_development_file(name) => {}
+                // Any other goal is a custom target, which may depend on anything.
+                _ => builder.build_all(),
+            }
+        }
+        Exit::unmodelled(command)
+    }
+
+    fn settings(&self) -> &[(String, Text)] {
+        &self.settings
+    }
+}
+
+struct Builder<'b, 'a> {
+    evaluator: &'b mut Evaluator<'a>,
+    command: &'b Command,
+    context: Context<'b>,
+    done: FxHashSet<usize>,
+}
+
+impl<'a> Interpreter<'a> for Builder<'_, 'a> {
+    fn evaluator(&mut self) -> &mut Evaluator<'a> {
+        self.evaluator
+    }
+}
+
+/// A list's items as words of a command line, each only where it first occurs.
+fn option_words(list: &Text) -> Vec<Text> {
+    fn spaced(list: &Text) -> Text {
+        list.replace(";", &" ".into())
+            .replace("SHELL:", &Text::default())
+            .replace("LINKER:", &"-Wl,".into())
+            .map_choices(spaced)
+    }
+    let mut seen = FxHashSet::default();
+    items(list)
+        .filter(|item| item.known().is_none_or(|item| seen.insert(item.to_owned())))
+        .flat_map(|item| spaced(&item).words().collect::<Vec<_>>())
+        .collect()
+}
+
+fn language_of(source: &Text) -> Option<&'static str> {
+    match path::extension(source.as_str()) {
+        "c" => Some("C"),
+        "cc" | "cpp" | "cxx" | "c++" | "C" => Some("CXX"),
+        _ => None,
+    }
+}
+
+impl<'b> Builder<'b, '_> {
+    fn model(&self) -> &'b Model {
+        self.context.model
+    }
+
+    fn build_all(&mut self) {
+        let model = self.model();
+        (0..model.targets.len())
+            .filter(|&index| !model.targets[index].is_excluded)
+            .for_each(|index| self.build(index));
+        if self.done.insert(usize::MAX) {
+            let has_code = model.targets.iter().any(|target| target.kind != Kind::Interface);
+            model
+                .gaps
+                .iter()
+                .chain(model.unseen_include.iter().filter(|_| !has_code))
+                .for_each(|gap| self.evaluator.produce_unknown(self.command, gap.clone()));
+            if !has_code && model.gaps.is_empty() && model.unseen_include.is_none() {
+                self.build_fragment();
+            }
+        }
+    }
+
+    /// A file that only sets flags is judged as if a program were built with them.
+    fn build_fragment(&mut self) {
+        let (model, top) = (self.model(), &self.model().directories[0]);
+        let target = Target {
+            name: "a program".to_owned(),
+            kind: Kind::Objects,
+            directory: 0,
+            properties: top.properties.clone(),
+            commands: Vec::new(),
+            is_excluded: false,
+            doubts: Vec::new(),
+            at: model.home.map_or(model.at, |(at, _)| at),
+        };
+        for (language, source) in [("C", "main.c"), ("CXX", "main.cc")] {
+            let flags = self.flags(&target, language, &[]);
+            if model.languages.iter().any(|enabled| enabled == language)
+                && flags.iter().any(|word| word.written_span().is_some() && word.may_hold_flags())
+            {
+                self.compile(&target, language, &flags, &source.into());
+            }
+        }
+    }
+
+    /// The targets that `index` uses through a property, and those that they pass on, each once.
+    fn linked(&mut self, index: usize, linking: bool) -> (Vec<usize>, Vec<Text>) {
+        let (model, context) = (self.model(), Context { linking, ..self.context });
+        let names = |target: &Target, property: &str| {
+            possible_items(&context.evaluate(&target.property(property))).into_iter().rev()
+        };
+        let (mut found, mut others, mut seen) = (Vec::new(), Vec::new(), FxHashSet::from_iter([index]));
+        let mut open: Vec<Text> = names(&model.targets[index], "LINK_LIBRARIES").collect();
+        while let Some(name) = open.pop().filter(|_| self.evaluator.spend(1)) {
+            let is_fetched_as = |target: &Target| {
+                target.kind == Kind::Fetched
+                    && name
+                        .as_str()
+                        .to_lowercase()
+                        .contains(&target.name.trim_start_matches("fetched ").to_lowercase())
+            };
+            match model
+                .find(name.as_str())
+                .or_else(|| linking.then(|| model.targets.iter().position(is_fetched_as))?)
+            {
+                Some(used) if seen.insert(used) => {
+                    found.push(used);
+                    open.extend(names(&model.targets[used], "INTERFACE_LINK_LIBRARIES"));
+                    if linking && matches!(model.targets[used].kind, Kind::Static | Kind::Objects) {
+                        open.extend(names(&model.targets[used], "LINK_LIBRARIES"));
+                    }
+                }
+                Some(_) => {}
+                None => others.push(name),
+            }
+        }
+        (found, others)
+    }
+
+    /// A property's own value, then what the used targets add to it.
+    fn gathered(&self, target: &Target, used: &[usize], property: &str, language: &str) -> Text {
+        let passed_on =
+            used.iter().map(|&other| self.model().targets[other].property(&format!("INTERFACE_{property}")));
+        Context { language, ..self.context }
+            .evaluate(&Text::join(std::iter::once(target.property(property)).chain(passed_on), ";"))
+    }
+
+    fn variable_words(&self, target: &Target, name: &str) -> Vec<Text> {
+        let directory = &self.model().directories[target.directory];
+        let names = [name.to_owned(), format!("{name}_{}", self.context.configuration.to_uppercase())];
+        names.iter().flat_map(|name| directory.variable(name).words().collect::<Vec<_>>()).collect()
+    }
+
+    /// The compiler and every option that all of a target's sources in one language get.
+    fn flags(&self, target: &Target, language: &str, used: &[usize]) -> Vec<Text> {
+        let directory = &self.model().directories[target.directory];
+        let compiler = Some(directory.variable(&format!("CMAKE_{language}_COMPILER")).first_choice())
+            .filter(|compiler| compiler.words().any(|word| cc::is_driver(path::name(word.as_str()))));
+        let mut words: Vec<Text> =
+            compiler.unwrap_or(if language == "C" { "cc" } else { "c++" }.into()).words().collect();
+        words.extend(self.variable_words(target, &format!("CMAKE_{language}_FLAGS")));
+        words.extend(
+            directory
+                .properties
+                .get("DEFINITIONS")
+                .iter()
+                .flat_map(|all| items(all))
+                .flat_map(|item| option_words(&item))
+                .filter(|word| !word.as_str().starts_with("-D")),
+        );
+        words.extend(target.property("COMPILE_FLAGS").words());
+        words.extend(option_words(&self.gathered(target, used, "COMPILE_OPTIONS", language)));
+        words
+    }
+
+    fn run(&mut self, target: &Target, argv: Vec<Text>) {
+        let (model, directory) = (self.model(), &self.model().directories[target.directory]);
+        let has_other_languages =
+            model.languages.iter().any(|language| !matches!(language.as_str(), "C" | "CXX"));
+        let sites = model
+            .home
+            .map(|(after, language)| {
+                Site::statement(Statement::CMake { after, language, has_other_languages })
+            })
+            .into_iter()
+            .collect();
+        let unseen = (target.kind == Kind::Fetched)
+            .then(|| format!("the build of `{}`", target.name.trim_start_matches("fetched ")));
+        let home = FlagHome {
+            at: model.home.map_or(model.at, |(at, _)| at),
+            sites,
+            preferred: model.home.is_some(),
+            unseen,
+        };
+        let command = Command {
+            argv,
+            env: self.command.env.clone(),
+            cwd: directory.source.clone(),
+            stdin: None,
+            at: target.at,
+        };
+        self.evaluator.with(
+            |evaluator| &mut evaluator.flag_home,
+            Some(Rc::new(home)),
+            |evaluator| evaluator.run(&command),
+        );
+    }
+
+    /// Gives the object's path.
+    fn compile(&mut self, target: &Target, language: &str, flags: &[Text], source: &Text) -> Text {
+        let directory = &self.model().directories[target.directory];
+        let own = |name: &str| {
+            directory
+                .source_properties
+                .get(source.as_str())
+                .and_then(|properties| properties.get(name))
+                .map(|value| Context { language, ..self.context }.evaluate(value))
+                .unwrap_or_default()
+        };
+        let relative = path::below(&directory.source, source.as_str()).unwrap_or(source.as_str());
+        let object = Text::from(
+            format!("{}/CMakeFiles/{}.dir/{}.o", directory.binary, target.name, relative.replace('/', "_"))
+                .as_str(),
+        );
+        let mut argv = flags.to_vec();
+        argv.extend(own("COMPILE_FLAGS").words().chain(option_words(&own("COMPILE_OPTIONS"))));
+        argv.extend(["-o".into(), object.clone(), "-c".into(), relative.into()]);
+        self.run(target, argv);
+        object
+    }
+
+    fn build(&mut self, index: usize) {
+        let output = self.model().output_of(index, &self.context);
+        if self.done.insert(index) && self.evaluator.product_at(&output).is_none() {
+            self.nested(|builder| builder.make(index, &output));
+        }
+    }
+
+    fn make(&mut self, index: usize, output: &str) {
+        let (model, target) = (self.model(), &self.model().targets[index]);
+        let (used, _) = self.linked(index, false);
+        let (mut inputs, loose) = self.linked(index, true);
+        let mut sources = possible_items(&self.gathered(target, &used, "SOURCES", "C"));
+        inputs.extend(
+            sources.iter().filter_map(|source| model.find(source.as_str().strip_prefix("objects of ")?)),
+        );
+        let needed = possible_items(&target.property("DEPENDENCIES"))
+            .into_iter()
+            .filter_map(|name| model.find(name.as_str()));
+        inputs
+            .iter()
+            .copied()
+            .chain(needed)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|other| self.build(other));
+        match target.kind {
+            Kind::Interface => return,
+            Kind::External => return self.build_apart(target),
+            Kind::Fetched => {
+                sources = vec![
+                    if model.languages.iter().any(|language| language == "CXX") {
+                        "sources.cc"
+                    } else {
+                        "sources.c"
+                    }
+                    .into(),
+                ]
+            }
+            _ => {}
+        }
+        let mut objects = Vec::new();
+        for language in ["C", "CXX"] {
+            let own: Vec<&Text> =
+                sources.iter().filter(|source| language_of(source) == Some(language)).collect();
+            let flags = if own.is_empty() { Vec::new() } else { self.flags(target, language, &used) };
+            objects.extend(
+                own.into_iter()
+                    .map(|source| self.compile(target, language, &flags, source))
+                    .collect::<Vec<_>>(),
+            );
+        }
+        let is_linked = matches!(target.kind, Kind::Executable | Kind::Shared);
+        let takes = |other: &&usize| is_linked || model.targets[**other].kind == Kind::Objects;
+        let libraries: Vec<String> =
+            inputs.iter().filter(takes).map(|&other| model.output_of(other, &self.context)).collect();
+        let parts: Vec<usize> = objects
+            .iter()
+            .map(Text::as_str)
+            .chain(libraries.iter().map(String::as_str))
+            .filter_map(|place| self.evaluator.product_at(place))
+            .collect();
+        let own_parts =
+            || parts.iter().take(objects.len()).map(|&part| &self.evaluator.ledger.products[part].made);
+        let is_test = model.run_by_tests.contains(&target.name)
+            && model.installs.iter().all(|(name, _)| *name != target.name)
+            && crate::roots::is_development_file(&target.name);
+        let silent = is_test
+            || !objects.is_empty() && own_parts().all(|made| made.silent)
+            || self
+                .evaluator
+                .is_test_path(&path::join(&model.directories[target.directory].source, &target.name));
+        let strip = is_linked.then(|| self.link_effects(target, &used, &loose, &sources, output)).flatten();
+        self.evaluator.produce(
+            output,
+            target.at,
+            Made {
+                form: if is_linked { Form::Program } else { Form::Part },
+                parts,
+                strip,
+                silent,
+                ..Made::default()
+            },
+        );
+        if let Some(id) = self.evaluator.product_at(output) {
+            self.evaluator.ledger.fate(id).generates = model.run_by_build.contains(&target.name);
+        }
+        for command in &target.commands {
+            let argv = command
+                .argv
+                .iter()
+                .map(|word| self.context.evaluate(word))
+                .filter(|word| !word.is_empty())
+                .collect();
+            self.evaluator.run(&command.with_argv(argv));
+        }
+    }
+
+    fn link_effects(
+        &mut self,
+        target: &Target,
+        used: &[usize],
+        libraries: &[Text],
+        sources: &[Text],
+        output: &str,
+    ) -> Option<crate::facts::Strip> {
+        let language =
+            if sources.iter().any(|source| language_of(source) == Some("CXX")) { "CXX" } else { "C" };
+        let mut words = vec![Text::from("cc")];
+        words.extend(self.variable_words(target, &format!("CMAKE_{language}_FLAGS")));
+        words.extend(self.variable_words(
+            target,
+            if target.kind == Kind::Shared { "CMAKE_SHARED_LINKER_FLAGS" } else { "CMAKE_EXE_LINKER_FLAGS" },
+        ));
+        for property in
+            ["LINK_FLAGS".to_owned(), format!("LINK_FLAGS_{}", self.context.configuration.to_uppercase())]
+        {
+            words.extend(target.property(&property).words());
+        }
+        words.extend(option_words(&self.gathered(target, used, "LINK_OPTIONS", language)));
+        words.extend(libraries.iter().filter(|item| item.as_str().starts_with('-')).flat_map(Text::words));
+        self.evaluator.note_command(&words);
+        let command = Command { at: target.at, ..self.command.with_argv(words) };
+        cc::link::stripping(&command, command.args(), output)
+    }
+
+    /// An external project reads the environment of the build step, not that of the configure step.
+    fn build_apart(&mut self, target: &Target) {
+        let first = self.evaluator.ledger.products.len();
+        for command in &target.commands {
+            let argv = command.argv.iter().map(|word| self.context.evaluate(word)).collect();
+            self.evaluator.run(&Command { env: self.command.env.clone(), ..command.with_argv(argv) });
+        }
+        // Its libraries are linked by path, in ways that are not followed.
+        let made = self.evaluator.ledger.products[first..]
+            .iter_mut()
+            .filter(|product| product.made.form == Form::Part && !product.fate.linked);
+        made.for_each(|product| product.fate.at_large = true);
+    }
+
+    fn install(&mut self, options: &make::Options, strip_option: Option<Text>) {
+        let model = self.model();
+        let prefix = options
+            .value_of("PREFIX")
+            .unwrap_or_else(|| model.directories[0].variable("CMAKE_INSTALL_PREFIX"));
+        let staging = options
+            .value_of("DESTDIR")
+            .or(self.command.env.get("DESTDIR").cloned())
+            .map_or(String::new(), |folder| self.command.path(&folder));
+        for (index, folder) in
+            model.installs.iter().filter_map(|(name, folder)| Some((model.find(name)?, folder)))
+        {
+            let output = model.output_of(index, &self.context);
+            let Some(id) = self.evaluator.product_at(&output) else { continue };
+            self.evaluator.ledger.fate(id).chosen |= !self.evaluator.ledger.products[id].made.silent;
+            let folder = if model.targets[index].kind == Kind::Executable || folder.as_str().contains("lib") {
+                folder.first_choice()
+            } else {
+                "lib".into()
+            };
+            let installed = format!(
+                "{staging}{}",
+                path::join(&path::join(&self.command.path(&prefix), folder.as_str()), path::name(&output))
+            );
+            files::copy(self.evaluator, self.command, &output, &installed);
+            if let Some(option) = &strip_option {
+                binutils::alter(
+                    self.evaluator,
+                    self.command,
+                    &installed,
+                    &installed,
+                    binutils::strip_on_install(self.command, option, &installed),
+                );
+            }
+        }
+    }
+}

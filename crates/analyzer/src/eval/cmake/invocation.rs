@@ -1,0 +1,196 @@
+//! The command lines of `cmake` and `ninja`.
+
+use std::rc::Rc;
+
+use super::presets::Presets;
+use crate::eval::disk::{Entry, Found, Generated};
+use crate::eval::{Command, Evaluator, Exit, make};
+use crate::source::{Text, path};
+use crate::syntax::json::Json;
+use crate::tools::options::{self, Parsed};
+use crate::tools::unseen::{self, Handed};
+
+const WITH_VALUE: &str = "-S -H -B -D -G -T -A -U -C -P -W -t --target --preset --config --toolchain --prefix --install-prefix --component";
+/// What a configure step writes, for each tool that may build from it.
+const BUILD_FILES: [&str; 3] = ["CMakeCache.txt", "Makefile", "build.ninja"];
+
+pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let (own, native) = command
+        .args()
+        .split_at(command.args().iter().position(|word| word == "--").unwrap_or(command.args().len()));
+    if let [mode, tool, rest @ ..] = own
+        && mode == "-E"
+    {
+        let program = [
+            ("env", "env"),
+            ("copy", "cp"),
+            ("copy_if_different", "cp"),
+            ("make_directory", "mkdir"),
+            ("rename", "mv"),
+        ]
+        .into_iter()
+        .find(|(name, _)| tool == *name);
+        return program.map_or(Exit::unmodelled(command), |(_, program)| {
+            evaluator.run(
+                &command.with_argv(std::iter::once(program.into()).chain(rest.iter().cloned()).collect()),
+            )
+        });
+    }
+    let words: Vec<Text> = own
+        .iter()
+        .flat_map(|word| if word.len() == 1 { word.possible_words() } else { vec![word.clone()] })
+        .collect();
+    let parsed = options::parse(&words, WITH_VALUE);
+    if parsed.has(&["--version"]) {
+        return Exit::line("cmake version 3.28.0".into());
+    }
+    if !evaluator.probing && !parsed.has(&["-P", "--help", "--workflow"]) {
+        match parsed.has(&["--build", "--install"]) {
+            true => build(evaluator, command, &parsed, native),
+            false => configure(evaluator, command, &parsed),
+        }
+    }
+    Exit::unmodelled(command)
+}
+
+fn generated(evaluator: &mut Evaluator, binary: &str) -> Option<Rc<dyn Generated>> {
+    match evaluator.find(&path::join(binary, BUILD_FILES[0])) {
+        Found::Here(Entry::Generated(build)) => Some(build),
+        _ => None,
+    }
+}
+
+fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
+    let named = parsed
+        .value(&["-S", "-H"])
+        .or(parsed.operands.iter().rfind(|operand| operand.known().is_some() && !operand.is_empty()))
+        .map(|folder| command.path(folder));
+    let mut source = named.unwrap_or(command.cwd.clone());
+    let preset = parsed
+        .value(&["--preset"])
+        .map(|name| Presets::read(evaluator, command, &source).configure(name.as_str(), &command.env));
+    let again = generated(evaluator, &source).map(|_| source.clone());
+    let binary = parsed
+        .value(&["-B"])
+        .map(|folder| command.path(folder))
+        .or(preset.as_ref().and_then(|preset| preset.binary.clone()))
+        .or(again)
+        .unwrap_or(command.cwd.clone());
+    let mut settings =
+        generated(evaluator, &binary).map(|earlier| earlier.settings().to_vec()).unwrap_or_default();
+    if let Some((_, first)) =
+        settings.iter().find(|(name, _)| name == "CMAKE_HOME_DIRECTORY").filter(|_| source == binary)
+    {
+        source = first.as_str().to_owned();
+    }
+    settings.push(("CMAKE_HOME_DIRECTORY".to_owned(), source.as_str().into()));
+    let command = &Command {
+        env: preset.as_ref().map_or(command.env.clone(), |preset| preset.env.clone()),
+        ..command.clone()
+    };
+    settings.extend(preset.into_iter().flat_map(|preset| preset.settings));
+    let definitions = parsed.values(&["-D"]).filter_map(|definition| definition.split_once('='));
+    settings.extend(
+        definitions
+            .map(|(name, value)| (name.as_str().split(':').next().unwrap_or_default().to_owned(), value)),
+    );
+    settings
+        .extend(parsed.value(&["--toolchain"]).map(|file| ("CMAKE_TOOLCHAIN_FILE".to_owned(), file.clone())));
+    settings.extend(
+        parsed.value(&["--install-prefix"]).map(|folder| ("CMAKE_INSTALL_PREFIX".to_owned(), folder.clone())),
+    );
+    for (_, file) in settings.iter_mut().filter(|(name, _)| name == "CMAKE_TOOLCHAIN_FILE") {
+        let beside_build = path::join(&binary, file.as_str());
+        *file =
+            if evaluator.find(&beside_build).is_here() { beside_build.as_str().into() } else { file.clone() };
+    }
+    let found = evaluator.find(&path::join(&source, "CMakeLists.txt"));
+    let build: Rc<dyn Generated> = match found {
+        Found::Here(_) => Rc::new(super::configure(evaluator, command, &source, &binary, &settings)),
+        Found::Absent if evaluator.image.is_none() && !evaluator.ledger.in_build() => return,
+        _ => Rc::new(out_of_sight(command, settings, unseen::is_downloaded(&found))),
+    };
+    BUILD_FILES
+        .iter()
+        .for_each(|name| evaluator.write(&path::join(&binary, name), Entry::Generated(build.clone())));
+}
+
+/// A project that can't be read may choose its own build type, so only Debug rules optimisation out.
+fn out_of_sight(command: &Command, settings: Vec<(String, Text)>, is_downloaded: bool) -> Handed {
+    let is_debug = settings
+        .iter()
+        .any(|(name, value)| name == "CMAKE_BUILD_TYPE" && value.as_str().eq_ignore_ascii_case("debug"));
+    let mut flags: Vec<(String, Text)> = settings
+        .into_iter()
+        .filter(|(name, _)| name.starts_with("CMAKE_C") && name.contains("_FLAGS"))
+        .collect();
+    if flags.is_empty() {
+        flags = Handed::variables(command).into_iter().filter(|(name, _)| name != "CPPFLAGS").collect();
+    }
+    Handed {
+        command: command.clone(),
+        flags,
+        defaults: if is_debug { "" } else { "-O3" },
+        site: None,
+        is_downloaded,
+    }
+}
+
+fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: &[Text]) {
+    let mut options = make::Options::of(&command.with_argv(native.to_vec()));
+    let mut operands = parsed
+        .operands
+        .iter()
+        .filter(|operand| operand.known().is_some_and(|word| word.parse::<u32>().is_err()));
+    let mut binary = None;
+    if let Some(name) = parsed.value(&["--preset"]) {
+        let presets = Presets::read(evaluator, command, &command.cwd);
+        let lineage = presets.lineage("buildPresets", name.as_str());
+        let field = |key: &str| lineage.iter().find_map(|preset| preset.get(key));
+        binary = presets
+            .configure(field("configurePreset").and_then(Json::text).unwrap_or(name).as_str(), &command.env)
+            .binary;
+        options.goals.extend(
+            field("targets")
+                .into_iter()
+                .flat_map(|targets| targets.items().iter().chain([targets]))
+                .filter_map(Json::text)
+                .cloned(),
+        );
+    }
+    options.folder =
+        binary.or_else(|| operands.next().map(|folder| command.path(folder))).unwrap_or(command.cwd.clone());
+    options.goals.extend(parsed.values(&["-t", "--target"]).chain(operands).cloned());
+    options.goals.extend(parsed.has(&["--install"]).then(|| "install".into()));
+    let strip = parsed.options.iter().find(|option| option.is(&["--strip"])).map(|option| &option.words[0]);
+    for (name, value) in [
+        ("CONFIG=", parsed.value(&["--config"])),
+        ("PREFIX=", parsed.value(&["--prefix"])),
+        ("STRIP=", strip),
+    ] {
+        options.assignments.extend(value.map(|value| Text::join([&name.into(), value], "")));
+    }
+    run_generated(evaluator, command, &options);
+}
+
+fn run_generated(evaluator: &mut Evaluator, command: &Command, options: &make::Options) {
+    evaluator.build(command, command.program().to_owned(), |evaluator| {
+        match generated(evaluator, &options.folder) {
+            Some(build) => drop(build.run(evaluator, command, options)),
+            None if evaluator.image.is_some() || command.program() == "ninja" => unseen::unknown_build(
+                evaluator,
+                command,
+                format!("how the folder that `{}` builds was set up", command.program()),
+            ),
+            None => {}
+        }
+    });
+}
+
+pub(crate) fn ninja(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let options = make::Options::of(command);
+    if !evaluator.probing && !options.switches.contains(['t', 'n']) && !command.has(&["--version"]) {
+        run_generated(evaluator, command, &options);
+    }
+    Exit::unmodelled(command)
+}

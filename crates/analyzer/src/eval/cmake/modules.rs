@@ -1,0 +1,362 @@
+//! Directories, included files, `project()`, and the standard modules that probe and search.
+
+use std::sync::Arc;
+
+use super::CMake;
+use super::arguments::{after, has, items, possible_items};
+use super::model::{Directory, append, guarded};
+use crate::eval::disk::{Content, Found, Hidden};
+use crate::facts::Language;
+use crate::source::{Gap, Text, path};
+use crate::syntax::cmake as syntax;
+
+/// How the names of the modules that come with CMake start.
+const STANDARD_MODULES: &[&str] = &[
+    "AddFile",
+    "Bundle",
+    "CMake",
+    "CPack",
+    "CTest",
+    "Check",
+    "Dart",
+    "ExternalProject",
+    "FeatureSummary",
+    "FetchContent",
+    "Find",
+    "Fortran",
+    "GNUInstallDirs",
+    "GenerateExport",
+    "GetPrereq",
+    "GoogleTest",
+    "InstallRequired",
+    "ProcessorCount",
+    "SelectLibrary",
+    "Test",
+    "Use",
+    "WriteBasic",
+    "WriteCompiler",
+];
+/// What a directory's targets read at its end, besides each language's flags.
+const FINAL_VARIABLES: &[&str] =
+    &["CMAKE_BUILD_TYPE", "CMAKE_INSTALL_PREFIX", "EXECUTABLE_OUTPUT_PATH", "LIBRARY_OUTPUT_PATH"];
+const FLAG_OWNERS: &[&str] = &["C", "CXX", "EXE_LINKER", "SHARED_LINKER"];
+const CONFIGURATIONS: &[&str] = &["", "_DEBUG", "_RELEASE", "_RELWITHDEBINFO", "_MINSIZEREL"];
+
+impl CMake<'_, '_> {
+    /// Returns whether the command was one of these.
+    pub(super) fn module_command(&mut self, name: &str, args: &[Text]) -> bool {
+        match (name, args) {
+            ("project", [project, rest @ ..]) => self.project(project, rest),
+            ("enable_language", _) => self.enable_languages(
+                &args.iter().map(Text::as_str).filter(|word| *word != "OPTIONAL").collect::<Vec<_>>(),
+                true,
+            ),
+            ("include", [file, rest @ ..]) => self.include(&file.first_choice(), has(rest, "OPTIONAL")),
+            ("add_subdirectory", [folder, rest @ ..]) => {
+                for folder in possible_items(folder) {
+                    self.add_subdirectory(
+                        &folder,
+                        rest.first()
+                            .filter(|binary| !matches!(binary.as_str(), "EXCLUDE_FROM_ALL" | "SYSTEM")),
+                        has(rest, "EXCLUDE_FROM_ALL"),
+                    );
+                }
+            }
+            ("find_package" | "pkg_check_modules" | "pkg_search_module", [package, rest @ ..]) => {
+                self.packages.push((
+                    format!("{package}_"),
+                    Gap::harmless(Some(self.at), format!("whether `{package}` is installed")),
+                ));
+                if has(rest, "REQUIRED") || package == "Threads" {
+                    self.set(&format!("{package}_FOUND"), "TRUE".into());
+                    self.set(&format!("{package}_FOUND").to_uppercase(), "TRUE".into());
+                }
+            }
+            ("find_program" | "find_library" | "find_path" | "find_file", [variable, rest @ ..])
+                if self.variables.cached(variable.as_str()).is_none() =>
+            {
+                let wanted = after(rest, "NAMES")
+                    .or(rest.first())
+                    .filter(|wanted| name == "find_program" && crate::tools::is_known_program(wanted));
+                self.variables.set_cache(
+                    variable.as_str(),
+                    Some(wanted.cloned().unwrap_or_else(|| self.unknown(name, []))),
+                );
+            }
+            ("test_big_endian", [variable]) => self.set(variable.as_str(), "0".into()),
+            ("processorcount", [variable]) => self.set(variable.as_str(), "4".into()),
+            ("cmake_host_system_information" | "get_cmake_property", [first, rest @ ..]) => self.set(
+                rest.first().filter(|_| first == "RESULT").unwrap_or(first).as_str(),
+                self.unknown(name, []),
+            ),
+            _ => return self.probe(name, args),
+        }
+        true
+    }
+
+    /// Probes are taken to pass, unless the compiler is known to refuse the flag.
+    fn probe(&mut self, name: &str, args: &[Text]) -> bool {
+        let is_standard = [
+            "_compiler_flag",
+            "_linker_flag",
+            "_exists",
+            "_compiles",
+            "_runs",
+            "_include_file",
+            "_include_files",
+            "_file_cxx",
+            "_type_size",
+            "_has_member",
+            "_ipo_supported",
+        ];
+        let position = match name {
+            "try_compile" | "try_run" => 0,
+            _ if !name.starts_with("check_") || !is_standard.iter().any(|end| name.ends_with(end)) => {
+                return false;
+            }
+            "check_library_exists" | "check_struct_has_member" => 3,
+            "check_compiler_flag"
+            | "check_linker_flag"
+            | "check_source_compiles"
+            | "check_source_runs"
+            | "check_symbol_exists"
+            | "check_cxx_symbol_exists" => 2,
+            _ => 1,
+        };
+        let Some(variable) =
+            args.get(position).filter(|variable| self.get(variable.as_str()).is_none() || position == 0)
+        else {
+            return true;
+        };
+        let flag = args[..position].last().filter(|_| name.ends_with("_compiler_flag"));
+        let is_foreign = args[..position]
+            .iter()
+            .any(|source| crate::tools::cc::asks_for_another_platform(source.as_str()));
+        let passes = !is_foreign
+            && flag.is_none_or(|flag| {
+                let compiler = self.value(if name.contains("cxx") || args[0] == *"CXX" {
+                    "CMAKE_CXX_COMPILER"
+                } else {
+                    "CMAKE_C_COMPILER"
+                });
+                let command =
+                    self.command(compiler.words().chain(flag.words()).chain(["-E".into()]).collect(), "/tmp");
+                !flag.as_str().starts_with('/')
+                    && self.evaluator.probe(|evaluator| evaluator.run(&command)).status
+                        != crate::eval::Status::Failure
+            });
+        self.variables.set_cache(
+            variable.as_str(),
+            Some(
+                if name == "check_type_size" {
+                    "8"
+                } else if passes {
+                    "1"
+                } else {
+                    ""
+                }
+                .into(),
+            ),
+        );
+        true
+    }
+
+    fn project(&mut self, name: &Text, args: &[Text]) {
+        let (source, binary) = (Text::from(self.source_folder()), Text::from(self.binary_folder()));
+        for (suffix, value) in [
+            ("SOURCE_DIR", source),
+            ("BINARY_DIR", binary),
+            ("VERSION", after(args, "VERSION").cloned().unwrap_or_default()),
+        ] {
+            self.set(&format!("PROJECT_{suffix}"), value.clone());
+            self.variables.set_cache(&format!("{name}_{suffix}"), Some(value));
+        }
+        self.set("PROJECT_NAME", name.clone());
+        self.set("PROJECT_IS_TOP_LEVEL", if self.directory == 0 { "ON" } else { "OFF" }.into());
+        if self.get("CMAKE_PROJECT_NAME").is_none() {
+            self.variables.set_cache("CMAKE_PROJECT_NAME", Some(name.clone()));
+            let toolchain =
+                self.get("CMAKE_TOOLCHAIN_FILE").or(self.env.get("CMAKE_TOOLCHAIN_FILE").cloned());
+            // A package manager's toolchain file only tells where its packages are.
+            toolchain.filter(|file| !file.is_empty()).into_iter().for_each(|file| {
+                self.include(&file, ["vcpkg", "conan"].iter().any(|tool| file.as_str().contains(tool)))
+            });
+        }
+        let is_value = |index: usize| {
+            index > 0 && matches!(args[index - 1].as_str(), "VERSION" | "DESCRIPTION" | "HOMEPAGE_URL")
+        };
+        let named = args.iter().enumerate().filter(|&(index, word)| {
+            !is_value(index)
+                && !matches!(word.as_str(), "VERSION" | "DESCRIPTION" | "HOMEPAGE_URL" | "LANGUAGES")
+        });
+        let languages: Vec<&str> = named.map(|(_, word)| word.as_str()).collect();
+        self.enable_languages(if languages.is_empty() { &["C", "CXX"] } else { &languages }, true);
+        self.get("CMAKE_PROJECT_INCLUDE").iter().flat_map(items).for_each(|file| self.include(&file, false));
+    }
+
+    fn enable_languages(&mut self, languages: &[&str], is_written: bool) {
+        for &language in languages.iter().filter(|language| **language != "NONE") {
+            if self.model.languages.iter().any(|enabled| enabled == language) {
+                continue;
+            }
+            self.model.languages.push(language.to_owned());
+            let (kind, names) = match language {
+                "C" => (Language::C, ["C", "CFLAGS", "CC", "cc"]),
+                "CXX" => (Language::Cxx, ["CXX", "CXXFLAGS", "CXX", "c++"]),
+                _ => continue,
+            };
+            self.dispatch("__enable_language", &names.map(Text::from));
+            self.model.home = self.model.home.or(is_written.then_some((self.at, kind)));
+        }
+    }
+
+    fn include(&mut self, written: &Text, optional: bool) {
+        let is_module = !written.as_str().contains('/') && path::extension(written.as_str()) != "cmake";
+        let folders: Vec<String> = if is_module {
+            possible_items(&self.value("CMAKE_MODULE_PATH"))
+                .iter()
+                .map(|folder| self.in_source(folder))
+                .collect()
+        } else {
+            Vec::new()
+        };
+        let candidates: Vec<String> = folders
+            .iter()
+            .map(|folder| path::join(folder, &format!("{written}.cmake")))
+            .chain([self.in_source(written)])
+            .collect();
+        let is_standard =
+            is_module && STANDARD_MODULES.iter().any(|start| written.as_str().starts_with(start));
+        if let Some((place, content)) =
+            candidates.iter().find_map(|place| Some((place, self.evaluator.read(place)?)))
+        {
+            return self.read_file(place, &content);
+        }
+        if written == "CTest" {
+            self.builtin("option", &["BUILD_TESTING", "", "ON"].map(Text::from));
+        }
+        // What a package, a download or the build itself provides holds none of the project's own flags.
+        let top_binary = self.model.directories[0].binary.clone();
+        let is_generated = |place: &str| {
+            top_binary != self.model.directories[0].source && path::below(&top_binary, place).is_some()
+        };
+        let suspects: Vec<&String> =
+            if is_module { folders.iter().collect() } else { candidates.iter().collect() };
+        let suspects: Vec<&String> = suspects.into_iter().filter(|place| !is_generated(place)).collect();
+        let is_the_projects = suspects.into_iter().any(|place| {
+            matches!(
+                self.evaluator.find(place),
+                Found::Absent | Found::Unknown(Some(Hidden { downloaded: false, .. }))
+            )
+        });
+        if !optional && !is_standard && is_the_projects {
+            let gap = Gap::flags(
+                Some(self.at),
+                format!("the included file `{}`", Text::from(path::name(written.as_str()))),
+            );
+            self.model.unseen_include.get_or_insert(gap.clone());
+            self.doubt_flags(gap);
+        }
+    }
+
+    /// Notes that something unseen may have added options for the targets that follow.
+    pub(super) fn doubt_flags(&mut self, gap: Arc<Gap>) {
+        let directory = &mut self.model.directories[self.directory];
+        append(
+            &mut directory.properties,
+            "COMPILE_OPTIONS",
+            &guarded(Text::unknown(gap), &self.doubts, &directory.doubts),
+            false,
+        );
+    }
+
+    fn read_file(&mut self, place: &str, content: &Content) {
+        let listfile = content.parsed(syntax::parse);
+        if let Some(file) = content.file() {
+            self.evaluator.reach(file.id);
+            self.evaluator.syntax_errors(&listfile.errors, self.at);
+        }
+        let names = [("CMAKE_CURRENT_LIST_FILE", place), ("CMAKE_CURRENT_LIST_DIR", path::parent(place))];
+        let outer = names.map(|(name, _)| self.variables.normal(name).cloned());
+        names.iter().for_each(|(name, value)| self.set(name, (*value).into()));
+        let macro_arguments = std::mem::take(&mut self.macro_arguments);
+        self.run(&listfile.body);
+        self.macro_arguments = macro_arguments;
+        names.iter().zip(outer).for_each(|((name, _), value)| self.variables.set(name, value));
+    }
+
+    pub(super) fn add_subdirectory(&mut self, folder: &Text, binary: Option<&Text>, is_excluded: bool) {
+        let source = self.in_source(folder);
+        let found = self.evaluator.find(&path::join(&source, "CMakeLists.txt"));
+        if !found.is_here() {
+            if crate::tools::unseen::is_downloaded(&found) {
+                self.add_fetched(path::name(&source).trim_end_matches("-src"));
+            } else if !self.evaluator.is_test_path(&path::join(&source, "CMakeLists.txt"))
+                && self.doubts.is_empty()
+                && !crate::roots::is_test_framework(path::name(&source))
+            {
+                self.model.gaps.push(Gap::flags(
+                    Some(self.at),
+                    format!("the subdirectory `{}`", Text::from(path::name(&source))),
+                ));
+            }
+            return;
+        }
+        let own_name = path::below(self.source_folder(), &source).unwrap_or(path::name(&source));
+        let binary = path::join(self.binary_folder(), binary.map_or(own_name, Text::as_str));
+        let parent = &self.model.directories[self.directory];
+        let directory = Directory {
+            source,
+            binary,
+            properties: parent.properties.clone(),
+            is_excluded: is_excluded || parent.is_excluded,
+            doubts: self.doubts.clone(),
+            ..Directory::default()
+        };
+        self.model.directories.push(directory);
+        let outer = std::mem::replace(&mut self.directory, self.model.directories.len() - 1);
+        self.scoped(false, Self::read_directory);
+        self.directory = outer;
+    }
+
+    pub(super) fn read_directory(&mut self) {
+        self.set("CMAKE_CURRENT_SOURCE_DIR", self.source_folder().into());
+        self.set("CMAKE_CURRENT_BINARY_DIR", self.binary_folder().into());
+        let place = path::join(self.source_folder(), "CMakeLists.txt");
+        if let Some(content) = self.evaluator.read(&place) {
+            let has_project = self.directory > 0
+                || content
+                    .as_str()
+                    .lines()
+                    .any(|line| line.trim_start().to_ascii_lowercase().starts_with("project"));
+            if let Some(file) = content.file().filter(|_| !has_project) {
+                // CMake acts as if a `project()` stood first.
+                self.model.at = file.head();
+                self.enable_languages(&["C", "CXX"], false);
+            }
+            self.read_file(&place, &content);
+        }
+        self.close_directory();
+    }
+
+    fn close_directory(&mut self) {
+        let chosen = format!("_{}", self.value("CMAKE_BUILD_TYPE").first_choice()).to_uppercase();
+        let flags = FLAG_OWNERS.iter().flat_map(|owner| {
+            CONFIGURATIONS
+                .iter()
+                .copied()
+                .chain([chosen.as_str()])
+                .map(move |end| format!("CMAKE_{owner}_FLAGS{end}"))
+        });
+        let names: Vec<String> = flags
+            .chain(
+                FINAL_VARIABLES
+                    .iter()
+                    .chain(&["CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"])
+                    .map(|&name| name.to_owned()),
+            )
+            .collect();
+        self.model.directories[self.directory].variables =
+            names.into_iter().filter_map(|name| Some((name.clone(), self.get(&name)?))).collect();
+    }
+}

@@ -1,0 +1,121 @@
+//! `file()`, and the commands that take paths apart.
+
+use super::CMake;
+use super::arguments::{after, list};
+use crate::eval::disk::Hidden;
+use crate::source::{Text, path, pattern};
+
+impl CMake<'_, '_> {
+    pub(super) fn in_source(&self, written: &Text) -> String {
+        path::join(self.source_folder(), written.first_choice().as_str())
+    }
+
+    pub(super) fn file(&mut self, operation: &str, args: &[Text]) {
+        match (operation, args) {
+            ("GLOB" | "GLOB_RECURSE", [output, rest @ ..]) => {
+                let base = after(rest, "RELATIVE").map(|base| self.in_source(base));
+                let patterns = rest.iter().filter(|word| {
+                    word.as_str().contains(['*', '?', '.', '[']) && Some(self.in_source(word)) != base
+                });
+                let patterns: Vec<String> = patterns.map(|word| self.in_source(word)).collect();
+                let found: Vec<String> = patterns
+                    .iter()
+                    .flat_map(|wanted| self.glob(wanted, operation == "GLOB_RECURSE"))
+                    .collect();
+                let shown = found
+                    .iter()
+                    .map(|file| base.as_ref().and_then(|base| path::below(base, file)).unwrap_or(file));
+                self.set(output.as_str(), shown.collect::<Vec<_>>().join(";").as_str().into());
+            }
+            ("READ" | "STRINGS", [file, output, rest @ ..]) => {
+                let content = self.evaluator.peek(&self.in_source(file)).map(|content| content.text());
+                let regex = after(rest, "REGEX").and_then(|wanted| self.regex(wanted));
+                self.evaluator.spend(content.as_ref().map_or(0, Text::len) / 8);
+                let lines = |text: Text| {
+                    list(text.lines().filter(|line| {
+                        !line.is_empty() && regex.as_ref().is_none_or(|regex| regex.is_match(line.as_str()))
+                    }))
+                };
+                let value = content.map(|text| if operation == "READ" { text } else { lines(text) });
+                self.set(output.as_str(), value.unwrap_or_else(|| self.unknown("file", [])));
+            }
+            ("WRITE" | "APPEND", [file, parts @ ..]) => self.evaluator.write_text(
+                &self.in_source(file),
+                &Text::join(parts, ""),
+                operation == "APPEND",
+            ),
+            ("DOWNLOAD", [_, file, ..]) => self.evaluator.disk.hide(
+                &path::join(&self.model.directories[self.directory].binary, file.as_str()),
+                Hidden { at: self.at, downloaded: true },
+            ),
+            ("TO_CMAKE_PATH" | "TO_NATIVE_PATH", [input, output]) => self.set(output.as_str(), input.clone()),
+            ("REAL_PATH", [input, output, ..]) => {
+                self.set(output.as_str(), self.in_source(input).as_str().into())
+            }
+            ("RELATIVE_PATH", [output, base, file]) => self.set(
+                output.as_str(),
+                path::below(base.as_str(), file.as_str())
+                    .map_or_else(|| self.unknown("file", []), Text::from),
+            ),
+            _ => {}
+        }
+    }
+
+    fn glob(&mut self, wanted: &str, recursive: bool) -> Vec<String> {
+        if !recursive {
+            return self.evaluator.glob("/", wanted);
+        }
+        let (mut found, mut open) = (Vec::new(), self.evaluator.glob("/", path::parent(wanted)));
+        while let Some(folder) = open.pop().filter(|folder| folder.len() < 1000) {
+            for name in self.evaluator.list(&folder) {
+                let place = path::join(&folder, &name);
+                if self.evaluator.find(&place).is_folder() {
+                    open.push(place);
+                } else if pattern::matches(path::name(wanted), &name) {
+                    found.push(place);
+                }
+            }
+        }
+        found.sort();
+        found
+    }
+
+    pub(super) fn path_command(&mut self, name: &str, args: &[Text]) {
+        let (output, file, part) = match (name, args) {
+            ("aux_source_directory", [folder, output]) => {
+                let found: Vec<String> = ["*.c", "*.cc", "*.cpp", "*.cxx"]
+                    .iter()
+                    .flat_map(|kind| self.glob(&path::join(&self.in_source(folder), kind), false))
+                    .collect();
+                return self.list(
+                    "APPEND",
+                    output.as_str(),
+                    &found.iter().map(|file| file.as_str().into()).collect::<Vec<_>>(),
+                );
+            }
+            ("get_filename_component", [output, file, part, ..]) => (output, file.clone(), part.as_str()),
+            ("cmake_path", [form, variable, part, .., output]) if form == "GET" => {
+                (output, self.value(variable.as_str()), part.as_str())
+            }
+            ("cmake_path", [form, output, .., file]) if form == "SET" => (output, file.clone(), ""),
+            _ => return,
+        };
+        let (whole, file_name) = (file.as_str(), path::name(file.as_str()));
+        let first_dot = file_name.find('.').unwrap_or(file_name.len());
+        let value = match part {
+            _ if file.len() == 1 && file.known().is_none() => file.clone(),
+            "DIRECTORY" | "PATH" | "PARENT_PATH" => file.sub(path::parent(whole.trim_end_matches('/'))),
+            "NAME" | "FILENAME" => file.sub(file_name),
+            "NAME_WE" | "STEM" => file.sub(&file_name[..first_dot]),
+            "NAME_WLE" => file.sub(path::stem(whole)),
+            "EXT" | "EXTENSION" | "LAST_EXT" => file.sub(&file_name[first_dot..]),
+            "ABSOLUTE" | "REALPATH" if file.known().is_some() => {
+                let base = after(args, "BASE_DIR")
+                    .map_or(self.source_folder().to_owned(), |base| self.in_source(base));
+                path::join(&base, whole).as_str().into()
+            }
+            _ => file.clone(),
+        };
+        self.set(output.as_str(), value);
+    }
+}

@@ -1,0 +1,283 @@
+//! The commands that make targets and set properties.
+
+use super::CMake;
+use super::arguments::{after, has, items, list, possible_items, sections};
+use super::conditions::truth;
+use super::model::{Kind, Properties, Target, append, guarded};
+use crate::source::{Text, UNKNOWN};
+
+/// The properties that a new target takes from its directory, and from `CMAKE_` variables.
+const FROM_DIRECTORY: &[&str] = &["COMPILE_OPTIONS", "LINK_OPTIONS", "LINK_LIBRARIES"];
+const FROM_VARIABLES: &[&str] =
+    &["RUNTIME_OUTPUT_DIRECTORY", "LIBRARY_OUTPUT_DIRECTORY", "ARCHIVE_OUTPUT_DIRECTORY"];
+
+impl CMake<'_, '_> {
+    /// Returns whether the command was one of these.
+    pub(super) fn target_command(&mut self, name: &str, args: &[Text]) -> bool {
+        let directory = &mut self.model.directories[self.directory];
+        let mut add = |property: &str| {
+            append(
+                &mut directory.properties,
+                property,
+                &guarded(list(args), &self.doubts, &directory.doubts),
+                false,
+            )
+        };
+        match (name, args) {
+            ("add_compile_options", _) => add("COMPILE_OPTIONS"),
+            ("add_definitions", _) => add("DEFINITIONS"),
+            ("add_link_options", _) => add("LINK_OPTIONS"),
+            ("link_libraries", _) => add("LINK_LIBRARIES"),
+            ("remove_definitions", _) => {
+                _ = directory
+                    .properties
+                    .entry("DEFINITIONS".to_owned())
+                    .and_modify(|all| *all = list(items(all).filter(|item| !has(args, item.as_str()))))
+            }
+            ("add_executable" | "add_library", [target, rest @ ..]) => {
+                self.add_target(target, rest, name == "add_executable")
+            }
+            ("target_compile_options", [target, rest @ ..]) => {
+                self.add_usage(target, "COMPILE_OPTIONS", rest)
+            }
+            ("target_link_options", [target, rest @ ..]) => self.add_usage(target, "LINK_OPTIONS", rest),
+            ("target_link_libraries", [target, rest @ ..]) => self.add_usage(target, "LINK_LIBRARIES", rest),
+            ("target_sources", [target, rest @ ..]) => self.add_usage(target, "SOURCES", rest),
+            ("add_dependencies", [target, rest @ ..]) => self.add_usage(target, "DEPENDENCIES", rest),
+            ("set_target_properties" | "set_source_files_properties" | "set_directory_properties", _) => {
+                let (owners, pairs) =
+                    args.split_at(args.iter().position(|word| word == "PROPERTIES").unwrap_or(args.len()));
+                let scope = name.split('_').nth(1).unwrap_or_default().to_ascii_uppercase();
+                pairs
+                    .get(1..)
+                    .unwrap_or_default()
+                    .chunks_exact(2)
+                    .for_each(|pair| self.set_property(&scope, owners, pair[0].as_str(), &pair[1], None));
+            }
+            ("set_property", [scope, rest @ ..]) => {
+                let (owners, tail) =
+                    rest.split_at(rest.iter().position(|word| word == "PROPERTY").unwrap_or(rest.len()));
+                let glue = if has(owners, "APPEND_STRING") {
+                    Some("")
+                } else {
+                    has(owners, "APPEND").then_some(";")
+                };
+                tail.get(1).into_iter().for_each(|property| {
+                    self.set_property(scope.as_str(), owners, property.as_str(), &list(&tail[2..]), glue)
+                });
+            }
+            ("get_target_property", [output, target, property]) => {
+                self.get_property(output, "TARGET", Some(target), property, "-NOTFOUND")
+            }
+            ("get_directory_property", [output, .., property]) => {
+                self.get_property(output, "DIRECTORY", None, property, "")
+            }
+            ("get_property", [output, scope, rest @ ..]) => after(rest, "PROPERTY")
+                .into_iter()
+                .for_each(|property| self.get_property(output, scope.as_str(), rest.first(), property, "")),
+            ("add_test", _) => {
+                self.model.run_by_tests.extend(after(args, "COMMAND").or(args.get(1)).map(program_target))
+            }
+            ("gtest_discover_tests" | "catch_discover_tests", [target, ..]) => {
+                _ = self.model.run_by_tests.insert(target.to_string())
+            }
+            ("add_custom_command" | "add_custom_target", _) => self.add_commands(args),
+            ("install", [form, ..]) if form == "TARGETS" => {
+                let runtime = args.iter().position(|word| word == "RUNTIME").unwrap_or(0);
+                let folder = after(&args[runtime..], "DESTINATION").cloned().unwrap_or("bin".into());
+                self.model.installs.extend(
+                    sections(args, "TARGETS")
+                        .flatten()
+                        .flat_map(possible_items)
+                        .map(|target| (target.to_string(), folder.clone())),
+                );
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn new_target(&mut self, name: &str, kind: Kind) -> &mut Target {
+        let inherited = FROM_DIRECTORY.iter().filter_map(|&name| {
+            Some((name.to_owned(), self.model.directories[self.directory].properties.get(name)?.clone()))
+        });
+        let mut properties: Properties = inherited.collect();
+        properties.extend(
+            FROM_VARIABLES
+                .iter()
+                .filter_map(|&name| Some((name.to_owned(), self.get(&format!("CMAKE_{name}"))?))),
+        );
+        let (index, is_excluded) =
+            (self.model.targets.len(), self.model.directories[self.directory].is_excluded);
+        self.model.names.insert(name.to_owned(), index);
+        self.model.targets.push(Target {
+            name: name.to_owned(),
+            kind,
+            directory: self.directory,
+            properties,
+            commands: Vec::new(),
+            is_excluded,
+            doubts: self.doubts.clone(),
+            at: self.at,
+        });
+        &mut self.model.targets[index]
+    }
+
+    fn add_target(&mut self, name: &Text, args: &[Text], is_executable: bool) {
+        let name = name.first_choice();
+        if let Some(real) = after(args, "ALIAS") {
+            return self
+                .model
+                .names
+                .extend(self.model.find(real.as_str()).map(|real| (name.as_str().to_owned(), real)));
+        }
+        let kind = match args.first().map(Text::first_choice).as_ref().map(Text::as_str) {
+            _ if has(args, "IMPORTED") => Kind::Interface,
+            _ if is_executable => Kind::Executable,
+            Some("SHARED" | "MODULE") => Kind::Shared,
+            Some("OBJECT") => Kind::Objects,
+            Some("INTERFACE") => Kind::Interface,
+            Some("STATIC") => Kind::Static,
+            _ if truth(&self.value("BUILD_SHARED_LIBS")) == Some(true) => Kind::Shared,
+            _ => Kind::Static,
+        };
+        let sources = self.located(args);
+        let target = self.new_target(name.as_str(), kind);
+        target.is_excluded |= has(args, "EXCLUDE_FROM_ALL");
+        if kind == Kind::Interface {
+            target.properties.clear();
+        }
+        target.properties.insert("SOURCES".to_owned(), sources);
+    }
+
+    /// Sources by their full paths, since the target may belong to another directory.
+    fn located(&self, sources: &[Text]) -> Text {
+        let locate = |source: Text| {
+            if source.as_str().starts_with(['$', '/', UNKNOWN]) || source.as_str().ends_with('>') {
+                source
+            } else {
+                self.in_source(&source).as_str().into()
+            }
+        };
+        list(sources.iter().flat_map(possible_items).map(locate))
+    }
+
+    fn add_usage(&mut self, target: &Text, property: &str, args: &[Text]) {
+        let Some(index) = self.model.find(target.first_choice().as_str()) else { return };
+        let before = args.first().is_some_and(|first| first == "BEFORE");
+        let is_scope = |word: &Text| {
+            matches!(word.as_str().trim_start_matches("LINK_"), "PUBLIC" | "PRIVATE" | "INTERFACE")
+        };
+        for group in args[usize::from(before)..].chunk_by(|_, next| !is_scope(next)) {
+            let (scope, values) =
+                if is_scope(&group[0]) { (group[0].as_str(), &group[1..]) } else { ("PUBLIC", group) };
+            let value = if property == "SOURCES" {
+                self.located(values)
+            } else {
+                guarded(list(values), &self.doubts, &self.model.targets[index].doubts)
+            };
+            let properties = &mut self.model.targets[index].properties;
+            if !scope.ends_with("INTERFACE") {
+                append(properties, property, &value, before);
+            }
+            if !scope.ends_with("PRIVATE") {
+                append(properties, &format!("INTERFACE_{property}"), &value, before);
+            }
+        }
+    }
+
+    fn set_property(&mut self, scope: &str, owners: &[Text], name: &str, value: &Text, glue: Option<&str>) {
+        let now = self.doubts.clone();
+        let store = |properties: &mut Properties, since: &[_]| {
+            let value = if name.contains("FLAGS") || name.contains("OPTIONS") {
+                guarded(value.clone(), &now, since)
+            } else {
+                value.clone()
+            };
+            let old = properties.remove(name).filter(|old| glue.is_some() && !old.is_empty());
+            properties.insert(
+                name.to_owned(),
+                Text::join(old.into_iter().chain([value]), glue.unwrap_or_default()),
+            );
+        };
+        let owners = owners.iter().flat_map(possible_items);
+        match scope {
+            "GLOBAL" => store(&mut self.global_properties, &[]),
+            "DIRECTORY" => {
+                let directory = &mut self.model.directories[self.directory];
+                store(&mut directory.properties, &directory.doubts);
+            }
+            "TARGET" => {
+                for index in owners.filter_map(|owner| self.model.find(owner.as_str())).collect::<Vec<_>>() {
+                    let target = &mut self.model.targets[index];
+                    store(&mut target.properties, &target.doubts);
+                    target.is_excluded |= name == "EXCLUDE_FROM_ALL" && truth(value) == Some(true);
+                }
+            }
+            "SOURCE" => {
+                for source in owners.map(|owner| self.in_source(&owner)).collect::<Vec<_>>() {
+                    let directory = &mut self.model.directories[self.directory];
+                    store(directory.source_properties.entry(source).or_default(), &directory.doubts);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn get_property(
+        &mut self,
+        output: &Text,
+        scope: &str,
+        owner: Option<&Text>,
+        name: &Text,
+        if_unset: &str,
+    ) {
+        let target = owner
+            .filter(|_| scope == "TARGET")
+            .map(|owner| self.model.find(owner.as_str()).map(|index| &self.model.targets[index]));
+        let value = match (scope, name.as_str(), target) {
+            ("GLOBAL", "ENABLED_LANGUAGES", _) => Some(self.model.languages.join(";").as_str().into()),
+            ("GLOBAL", name, _) => self.global_properties.get(name).cloned(),
+            ("DIRECTORY", "PARENT_DIRECTORY", _) => {
+                (self.directory > 0).then(|| self.model.directories[0].source.as_str().into())
+            }
+            ("DIRECTORY", name, _) => self.model.directories[self.directory].properties.get(name).cloned(),
+            (_, "TYPE", Some(Some(target))) => Some(
+                match target.kind {
+                    Kind::Executable => "EXECUTABLE",
+                    Kind::Shared => "SHARED_LIBRARY",
+                    Kind::Objects => "OBJECT_LIBRARY",
+                    Kind::Interface => "INTERFACE_LIBRARY",
+                    _ => "STATIC_LIBRARY",
+                }
+                .into(),
+            ),
+            (_, name, Some(Some(target))) => target.properties.get(name).cloned(),
+            _ => Some(self.unknown("get_property", [])),
+        };
+        self.set(output.as_str(), value.unwrap_or(if_unset.into()));
+    }
+
+    fn add_commands(&mut self, args: &[Text]) {
+        let after_link = after(args, "TARGET")
+            .and_then(|target| self.model.find(target.as_str()))
+            .filter(|_| self.doubts.is_empty());
+        for argv in sections(args, "COMMAND").filter(|argv| !argv.is_empty()) {
+            let argv = argv.iter().chain(sections(args, "ARGS").flatten()).cloned().collect();
+            let command = self.command(argv, self.binary_folder());
+            match after_link {
+                Some(target) => self.model.targets[target].commands.push(command),
+                None if has(args, "OUTPUT") => {
+                    _ = self.model.run_by_build.insert(program_target(&command.argv[0]))
+                }
+                None => {}
+            }
+        }
+    }
+}
+
+/// The target that a command's first word names, by itself or as `$<TARGET_FILE:name>`.
+fn program_target(word: &Text) -> String {
+    crate::source::path::name(word.as_str().trim_start_matches("$<TARGET_FILE:").trim_end_matches('>'))
+        .to_owned()
+}
