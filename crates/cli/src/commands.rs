@@ -51,7 +51,12 @@ fn fix(
 ) -> Result<bool, Failure> {
     let (mut checked, mut changes, mut account) = (Vec::new(), Vec::new(), Vec::new());
     for mut workspace in workspace::open(scope)? {
-        let mut fixed = fpguard_rules::fix(&workspace.project, &workspace.settings, allow_unsafe);
+        let mut fixed = fpguard_rules::fix(
+            &workspace.project,
+            &workspace.settings,
+            reporting.fail_on.min(Severity::Warning),
+            allow_unsafe,
+        );
         changes.extend(write::changes(&workspace, &fixed.project));
         output::text::write_fixes(&workspace, &fixed, diff, &mut account)?;
         // What is still on offer after a fix is only what it was not allowed to try.

@@ -3,7 +3,9 @@
 mod args;
 mod commands;
 mod config;
+mod git_index;
 mod output;
+mod walk;
 mod workspace;
 mod write;
 

@@ -1,14 +1,15 @@
-//! Finds the project around each named path, and lists its files.
+//! Finds the project around each named path, and reads its settings.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use fpguard_analyzer::{Files, Listing, MAX_FILE_BYTES, Project, Span};
+use fpguard_analyzer::{Files, MAX_FILE_BYTES, Project, Span};
 use fpguard_rules::Settings;
 
 use crate::args::Scope;
+use crate::walk::{list, relative};
 use crate::{Failure, config};
 
 pub struct Workspace {
@@ -70,45 +71,6 @@ pub fn open(scope: &Scope) -> Result<Vec<Workspace>, Failure> {
         Ok(workspace)
     };
     projects.into_iter().map(workspace).collect()
-}
-
-fn relative(top: &Path, path: &Path) -> Option<String> {
-    let parts: Option<Vec<&str>> = path.strip_prefix(top).ok()?.iter().map(|part| part.to_str()).collect();
-    Some(parts?.join("/"))
-}
-
-/// Everything that git does not ignore, hidden folders included, and whatever the user named.
-fn list(top: &Path, named: &[String]) -> Listing {
-    let mut listing = Listing::default();
-    add_tree(&mut listing, top, top);
-    for path in named.iter().map(String::as_str).chain([config::FILE_NAME]) {
-        let is_listed = |file: &String| {
-            path.is_empty()
-                || file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        if !listing.files.iter().any(is_listed) && !listing.links.contains_key(path) {
-            add_tree(&mut listing, top, &top.join(path));
-        }
-    }
-    listing
-}
-
-fn add_tree(listing: &mut Listing, top: &Path, start: &Path) {
-    let mut walk = ignore::WalkBuilder::new(start);
-    walk.hidden(false)
-        .ignore(false)
-        .parents(false)
-        .git_global(false)
-        .require_git(false)
-        .filter_entry(|entry| entry.file_name() != ".git");
-    for entry in walk.build().flatten() {
-        let Some((path, kind)) = relative(top, entry.path()).zip(entry.file_type()) else { continue };
-        if kind.is_file() {
-            listing.files.push(path);
-        } else if let Some(target) = kind.is_symlink().then(|| fs::read_link(entry.path()).ok()).flatten() {
-            listing.links.insert(path, target.to_string_lossy().into_owned());
-        }
-    }
 }
 
 impl Workspace {

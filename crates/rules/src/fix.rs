@@ -32,7 +32,8 @@ pub struct Declined {
     pub why: &'static str,
 }
 
-pub fn fix(project: &Project, settings: &Settings, allow_unsafe: bool) -> Fixed {
+/// Fixes the findings of at least the given severity.
+pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe: bool) -> Fixed {
     let analysis = with_request(settings, true, |request| fpguard_analyzer::analyze(project, request));
     let mut watchful = Settings { keeps_causes_apart: true, ..settings.clone() };
     watchful.severities.extend(WATCHDOGS.map(|rule| (rule, Some(Severity::Error))));
@@ -40,10 +41,12 @@ pub fn fix(project: &Project, settings: &Settings, allow_unsafe: bool) -> Fixed 
     let (mut applied, mut declined, mut tried) = (Vec::new(), Vec::new(), BTreeSet::new());
     let mut left = findings(&fixer.project, settings, &fixer.roots);
     while applied.len() < MAX_FIXES {
-        let is_due =
-            |finding: &&Finding| finding.severity > Severity::Note && fixer.usable(finding).next().is_some();
+        let is_due = |finding: &&Finding| finding.severity >= least && fixer.usable(finding).next().is_some();
+        // A misspelt flag may be the very one that another finding misses.
+        let (first, rest): (Vec<&Finding>, Vec<&Finding>) =
+            left.iter().filter(is_due).partition(|finding| WATCHDOGS.contains(&finding.rule));
         let Some(finding) =
-            left.iter().filter(is_due).find(|finding| !tried.contains(&fixer.identity(finding))).cloned()
+            first.into_iter().chain(rest).find(|finding| !tried.contains(&fixer.identity(finding))).cloned()
         else {
             break;
         };

@@ -41,6 +41,18 @@ const SIGNS_OF_WORK: &[&str] = &[
     ".sh",
 ];
 
+const BUILD_FILES: &[&str] = &[
+    "Makefile",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "configure",
+    "configure.ac",
+    "MODULE.bazel",
+    "WORKSPACE",
+    "go.mod",
+    "meson.build",
+];
+
 pub(super) struct Candidate {
     pub path: String,
     pub start: Start,
@@ -157,6 +169,10 @@ fn reason_to_pass(
         None
     } else if let Some(why) = names::folder_reason(relative) {
         Some(why)
+    } else if is_bundled(project, file, file[..file.len() - relative.len()].trim_end_matches('/')) {
+        Some("vendored")
+    } else if start == Start::Dockerfile && is_build_environment(project, relative, file) {
+        Some("a build environment")
     } else if names::is_development_file(name) {
         Some("named for development or tests")
     } else if start == Start::Makefile
@@ -169,37 +185,56 @@ fn reason_to_pass(
 }
 
 /// Why a file counts as part of a build that was evaluated already, though that did not reach it.
-pub(super) fn enclosing_build(
-    project: &Project,
-    candidate: &Candidate,
-    reached: &BTreeMap<String, Start>,
-) -> Option<String> {
-    if candidate.is_named {
-        return None;
-    }
-    let own_folder = path::parent(&candidate.path);
-    let above = |(other, _): &(&String, &Start)| {
-        **other != candidate.path && path::below(path::parent(other), own_folder).is_some()
+pub(super) fn enclosing_build(candidate: &Candidate, reached: &BTreeMap<String, Start>) -> Option<String> {
+    let encloses = |(other, kind): &(&String, &Start)| {
+        kind.nests()
+            && kind.covers(candidate.start)
+            && **other != candidate.path
+            && path::below(path::parent(other), path::parent(&candidate.path)).is_some()
     };
-    let builds: Vec<(&String, &Start)> =
-        reached.iter().filter(|(_, kind)| kind.nests()).filter(above).collect();
-    if let Some((build, _)) = builds.iter().find(|(_, kind)| kind.covers(candidate.start)) {
-        return Some(format!("beneath {build}, and not used by it"));
-    }
-    let (outermost, _) = builds.iter().min_by_key(|(path, _)| path.len())?;
-    let top = path::parent(outermost);
-    let is_foreign = |folder: &str| {
-        names::is_versioned(path::name(folder))
-            || licence(project, folder)
-                .is_some_and(|own| licence(project, top).is_some_and(|outer| outer != own))
-    };
-    path::ancestors(own_folder)
-        .take_while(|folder| *folder != top)
-        .any(is_foreign)
-        .then(|| "vendored".to_owned())
+    let (build, _) = reached.iter().filter(|_| !candidate.is_named).find(encloses)?;
+    Some(format!("beneath {build}, and not used by it"))
 }
 
-fn licence(project: &Project, folder: &str) -> Option<Vec<u8>> {
+/// Whether a file lies in someone else's project beneath another build: an unpacked release, or a tree with its own licence.
+fn is_bundled(project: &Project, file: &str, top: &str) -> bool {
+    let folders: Vec<&str> =
+        path::ancestors(path::parent(file)).take_while(|folder| path::below(top, folder).is_some()).collect();
+    let has_build = |folder: &str| BUILD_FILES.iter().any(|name| project.has(&path::join(folder, name)));
+    let Some(outermost) = folders.iter().rposition(|folder| has_build(folder)) else { return false };
+    let differs = |folder: &str| {
+        licence(project, folder)
+            .is_some_and(|own| licence(project, folders[outermost]).is_some_and(|outer| outer != own))
+    };
+    folders[..outermost]
+        .iter()
+        .any(|folder| names::is_versioned(path::name(folder)) && has_build(folder) || differs(folder))
+}
+
+/// The licence's first words, which tell its kind or its holder.
+fn licence(project: &Project, folder: &str) -> Option<String> {
     let names = ["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING", "COPYRIGHT"];
-    names.iter().find_map(|name| project.open(&path::join(folder, name))).map(|file| file.bytes().to_vec())
+    let file = names.iter().find_map(|name| project.open(&path::join(folder, name)))?;
+    Some(
+        file.content()
+            .split(|other: char| !other.is_alphabetic())
+            .filter(|word| !word.is_empty())
+            .take(12)
+            .collect(),
+    )
+}
+
+/// An image that starts nothing, and is named for the tools that it holds, is where others build.
+fn is_build_environment(project: &Project, relative: &str, file: &str) -> bool {
+    let is_named_so = relative
+        .split(['/', '-', '_', '.'])
+        .any(|word| matches!(word, "android" | "builder" | "ci" | "cross" | "toolchain" | "tools"));
+    let starts = |line: &str| {
+        ["CMD", "ENTRYPOINT"].iter().any(|keyword| line.to_ascii_uppercase().starts_with(keyword))
+            && !line.contains("bash\"]")
+    };
+    is_named_so
+        && project
+            .open(file)
+            .is_some_and(|file| !file.content().lines().any(starts) && !file.content().contains("--from"))
 }

@@ -50,7 +50,7 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
             .iter()
             .filter(|candidate| candidate.start.is_caller() || !reached.contains_key(&candidate.path))
         {
-            match candidates::enclosing_build(project, candidate, &reached) {
+            match candidates::enclosing_build(candidate, &reached) {
                 Some(why) => passed_over.push(PassedOver { path: candidate.path.clone(), why }),
                 None => open.push(candidate),
             }

@@ -286,7 +286,7 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     let offered =
         |goals: &'static [&'static str]| goals.iter().copied().filter(|goal| offer.goals.contains(*goal));
     let mut has_built = !offer.image_goals.is_empty();
-    for goal in offered(RELEASE_GOALS) {
+    for goal in offered(RELEASE_GOALS).filter(|goal| *goal != offer.default_goal) {
         has_built |= run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }

@@ -26,9 +26,15 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("tinygo", &["build"]),
     ("gccgo", &[]),
 ];
+/// Marks a folder in which an unseen build has run.
+const BUILT: &str = ".built";
 /// Goals that compile nothing.
 const IDLE_GOALS: &[&str] =
     &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall"];
+
+fn is_idle(goal: &Text) -> bool {
+    goal.as_str().split(['-', '_']).any(|part| IDLE_GOALS.contains(&part))
+}
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     UNMODELLED.iter().any(|(name, _)| *name == program).then_some(unmodelled_tool)
@@ -109,7 +115,9 @@ impl Handed {
             .collect();
         let (language, target) = (Language::C, evaluator.machine.target(None));
         let mut code = cc::judge_options(evaluator, &self.command, &options, language, target.as_ref(), true);
-        for outcome in code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.sframe]) {
+        for outcome in
+            code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.leaf_frames, &mut code.sframe])
+        {
             if let Some(loss) = outcome.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) {
                 let sites = handed
                     .iter()
@@ -128,7 +136,11 @@ impl Handed {
             }
         }
         let relevant = handed.iter().filter(|word| word.may_hold_flags()).cloned().collect();
-        let name = Text::from(path::name(&command.cwd)).to_string();
+        let mut folders = command
+            .cwd
+            .rsplit('/')
+            .filter(|folder| !matches!(*folder, "build" | "_build" | "out" | "obj" | "source" | "src" | ""));
+        let name = Text::from(folders.next().unwrap_or("the downloaded source")).to_string();
         let compile = Compile {
             source: name.clone(),
             folder: evaluator.shown_folder(&command.cwd),
@@ -161,7 +173,7 @@ impl Handed {
 
 impl Generated for Handed {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &Options) -> Exit {
-        if options.goals.is_empty() || !options.goals.iter().all(|goal| IDLE_GOALS.contains(&goal.as_str())) {
+        if options.goals.is_empty() || !options.goals.iter().all(is_idle) {
             let is_for_compiler =
                 |(name, _): &(Text, Text)| crate::eval::holds_flags(name.as_str()) || name == "CPPFLAGS";
             let more: Vec<Text> = options
@@ -171,7 +183,15 @@ impl Generated for Handed {
                 .filter(is_for_compiler)
                 .map(|(_, value)| value)
                 .collect();
-            self.build(evaluator, &Command { cwd: options.folder.clone(), ..command.clone() }, &more);
+            // `make install` after `make` builds nothing new.
+            let (done, strips) = (
+                path::join(&options.folder, BUILT),
+                command.args().iter().any(|word| word.as_str().contains("strip")),
+            );
+            if strips || !evaluator.find(&done).is_here() {
+                self.build(evaluator, &Command { cwd: options.folder.clone(), ..command.clone() }, &more);
+                evaluator.write(&done, Entry::Written(Text::default()));
+            }
         }
         Exit::unmodelled(command)
     }
@@ -209,6 +229,11 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
 
 /// `make` in a folder whose makefile can't be read.
 pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Options, found: Found) -> Exit {
+    for folder in path::ancestors(&options.folder) {
+        if let Found::Here(Entry::Generated(build)) = evaluator.find(&path::join(folder, "Makefile")) {
+            return build.run(evaluator, command, &Options { folder: folder.to_owned(), ..options.clone() });
+        }
+    }
     if is_downloaded(&found) {
         let flags = Handed::variables(command)
             .into_iter()
@@ -217,13 +242,12 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
         return Handed { command: command.clone(), flags, defaults: "-O2", site: None, is_downloaded: true }
             .run(evaluator, command, options);
     }
-    let is_idle =
-        !options.goals.is_empty() && options.goals.iter().all(|goal| IDLE_GOALS.contains(&goal.as_str()));
+    let builds = options.goals.is_empty() || !options.goals.iter().all(is_idle);
     // Outside an image, a folder that is simply absent is more likely a wrong guess at where a script runs.
     let is_expected = evaluator.image.is_some()
         || command.env.get("MAKELEVEL").is_some()
         || !matches!(found, Found::Absent);
-    if !is_idle && is_expected && !evaluator.is_test_path(&options.folder) {
+    if builds && is_expected && !evaluator.is_test_path(&options.folder) {
         let folder = evaluator.shown_folder(&options.folder);
         unknown_build(
             evaluator,

@@ -1,7 +1,7 @@
 //! Half-typed and mangled files: no crash, and a fix that is kept is final.
 
 use fpguard_analyzer::Project;
-use fpguard_rules::{Settings, check, fix};
+use fpguard_rules::{Settings, Severity, check, fix};
 
 use crate::support::Files;
 
@@ -46,8 +46,8 @@ fn damaged_projects_are_checked_and_fixed() {
                 "{}",
                 shown()
             );
-            let fixed = fix(&project, &settings, true);
-            assert!(fix(&fixed.project, &settings, true).applied.is_empty(), "{}", shown());
+            let fixed = fix(&project, &settings, Severity::Note, true);
+            assert!(fix(&fixed.project, &settings, Severity::Note, true).applied.is_empty(), "{}", shown());
             fixes += fixed.applied.len();
         }
     }

@@ -3,5 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod bash_oracle;
+mod cargo_oracle;
+mod cmake_oracle;
+mod git;
 #[path = "../support.rs"]
 mod support;

@@ -1,5 +1,5 @@
 use fpguard_analyzer::edit::{Flag, Refuser};
-use fpguard_analyzer::facts::{Compile, Loss, Outcome};
+use fpguard_analyzer::facts::{Compile, Loss};
 
 use super::{C_FAMILY, Context, code_in};
 use crate::{Finding, Remedy};
@@ -13,9 +13,6 @@ pub(super) fn flag(compile: &Compile) -> Flag {
 }
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
-    let keeps_other_frames = |(_, compile, _): &(_, &Compile, &Loss)| {
-        compile.code.iter().all(|code| matches!(code.frames, Outcome::Kept))
-    };
     let report = |(artifact, compile, loss): (_, &Compile, &Loss)| {
         let predicate = format!("{} has no frame pointers in leaf functions", code_in(artifact, compile));
         // Whoever wrote the omit also knows that the compiler takes its opposite.
@@ -30,10 +27,5 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
         .with_remedies(flip)
         .with_remedies(loss.sites.iter().map(|site| Remedy::add(site, &[flag(compile)])))
     };
-    context
-        .losses(C_FAMILY, |code| &code.leaf_frames)
-        .into_iter()
-        .filter(keeps_other_frames)
-        .map(report)
-        .collect()
+    context.losses(C_FAMILY, |code| &code.leaf_frames).into_iter().map(report).collect()
 }

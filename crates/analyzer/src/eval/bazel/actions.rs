@@ -11,7 +11,8 @@ use crate::tools::unseen;
 /// The attributes through which one target needs another built.
 const EDGES: &[&str] =
     &["deps", "implementation_deps", "dynamic_deps", "srcs", "actual", "data", "binary", "tars", "embed"];
-const RUST_FLAG_OPTION: &str = "--@rules_rust//rust/settings:extra_rustc_flag=";
+/// The setting has moved between releases of rules_rust, and this older label is kept as an alias.
+const RUST_FLAG_OPTION: &str = "--@rules_rust//:extra_rustc_flag=";
 
 impl Bazel<'_, '_> {
     pub(super) fn build_patterns(&mut self) {

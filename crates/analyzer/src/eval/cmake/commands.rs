@@ -18,6 +18,8 @@ const WITHOUT_EFFECT: &[&str] = &[
     "target_compile_definitions",
 ];
 
+const POLICY_VERSION: &str = "__policy_version";
+
 impl CMake<'_, '_> {
     pub(super) fn builtin(&mut self, name: &str, args: &[Text]) -> Flow {
         match (name, args) {
@@ -41,6 +43,9 @@ impl CMake<'_, '_> {
             }
             ("set" | "unset", [variable, values @ ..]) => {
                 self.assign(variable.first_choice().as_str(), values, name == "unset")
+            }
+            ("cmake_minimum_required" | "cmake_policy", [form, range, ..]) if form == "VERSION" => {
+                self.set(POLICY_VERSION, range.sub(range.as_str().rsplit("...").next().unwrap_or_default()));
             }
             ("option", [variable, rest @ ..])
                 if self
@@ -88,6 +93,11 @@ impl CMake<'_, '_> {
         Flow::Next
     }
 
+    fn has_policies_of(&mut self, version: &str) -> bool {
+        super::conditions::compare("VERSION_GREATER_EQUAL", &self.value(POLICY_VERSION), &version.into())
+            == Some(true)
+    }
+
     fn assign(&mut self, name: &str, args: &[Text], unsets: bool) {
         let joined = |values: &[Text]| (!values.is_empty() && !unsets).then(|| list(values));
         if let Some(name) = name.strip_prefix("ENV{").and_then(|rest| rest.strip_suffix('}')) {
@@ -109,10 +119,8 @@ impl CMake<'_, '_> {
             }
             (Some(at), _) => {
                 self.variables.set_cache(name, Some(list(&args[..at])));
-                // Under the policies of most projects, a new cache entry also ends the normal variable.
-                if self.variables.normal(name).is_some()
-                    && (has(&args[at..], "FORCE") || args[at + 1] == *"INTERNAL")
-                {
+                // Before policy CMP0126, a new cache entry also ended the normal variable.
+                if self.variables.normal(name).is_some() && !self.has_policies_of("3.21") {
                     self.variables.set(name, None);
                 }
             }

@@ -147,8 +147,12 @@ impl Surroundings<'_> {
             &self.command.cwd
         };
         let place = path::join(folder, ".cargo/config.toml");
+        let is_whole_copy = evaluator.project_path(folder).is_some_and(|own| {
+            evaluator.image.is_none() || evaluator.project.has(&path::join(&own, "Cargo.toml"))
+        });
         let path = evaluator
             .project_path(&place)
+            .filter(|_| is_whole_copy)
             .filter(|path| !evaluator.project.has(path) && evaluator.would_see(&place))?;
         Some(Site::statement(Statement::CargoConfig { path, header: None, anchor: self.command.at }))
     }

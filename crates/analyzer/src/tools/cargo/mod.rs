@@ -126,8 +126,10 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             is_for_development: verb == "cook",
         }],
     };
-    let mut triples: Vec<Option<Text>> =
-        options.values(&["--target"]).map(|triple| Some(triple.first_choice())).collect();
+    let mut triples: Vec<Option<Text>> = options
+        .values(&["--target"])
+        .map(|triple| Some(triple.first_choice()).filter(|triple| !triple.is_empty()))
+        .collect();
     if triples.is_empty() {
         triples.push(config.value(command, &["build", "target"]));
     }
@@ -146,6 +148,10 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             job.compiles(evaluator, triple.as_ref(), cooked.as_deref().unwrap_or_default(), is_download);
         let folder = match verb {
             "cook" => target_folder.clone(),
+            _ if options.has(&["--out-dir", "--artifact-dir"]) => options
+                .value(&["--out-dir", "--artifact-dir"])
+                .map(|folder| command.path(folder))
+                .unwrap_or_default(),
             "install" => path::join(
                 &options
                     .value(&["--root"])

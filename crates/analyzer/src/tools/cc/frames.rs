@@ -46,7 +46,12 @@ pub(crate) fn judge_options(
             all
         })
     };
-    evaluator.machine.arches(target).into_iter().filter_map(judge).collect()
+    let mut all: Vec<Code> = evaluator.machine.arches(target).into_iter().filter_map(judge).collect();
+    // Leaf frames matter only once the others are kept.
+    if all.iter().any(|code| !matches!(code.frames, Outcome::Kept)) {
+        all.iter_mut().for_each(|code| code.leaf_frames = Outcome::Kept);
+    }
+    all
 }
 
 pub(crate) fn debug_info(command: &Command, options: &[Text]) -> Option<Span> {

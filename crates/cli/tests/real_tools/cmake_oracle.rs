@@ -1,0 +1,154 @@
+//! Holds the CMake interpreter against `compile_commands.json`, on generated projects.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use crate::support::{Files, Sandbox, evaluate};
+
+const OPTIONS: &[&str] =
+    &["-O1", "-Os", "-g", "-Wall", "-fomit-frame-pointer", "-fno-omit-frame-pointer", "-fno-inline"];
+
+fn pick<'w>(random: &mut Rng, from: &[&'w str]) -> &'w str {
+    from[random.usize(..from.len())]
+}
+
+fn option(random: &mut Rng) -> String {
+    let [plain, other] = std::array::from_fn(|_| pick(random, OPTIONS));
+    match random.u8(..9) {
+        0 => format!("$<$<CONFIG:{}>:{plain}>", pick(random, &["Release", "Debug"])),
+        1 => format!("\"$<IF:$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${{FAST}}>>,{plain},{other}>\""),
+        2 => format!("\"SHELL:{plain} {other}\""),
+        3 => "${EXTRA}".to_owned(),
+        _ => plain.to_owned(),
+    }
+}
+
+fn condition(random: &mut Rng) -> &'static str {
+    pick(
+        random,
+        &[
+            "FAST",
+            "NOT FAST OR WIN32",
+            "UNIX AND NOT CMAKE_BUILD_TYPE STREQUAL \"Debug\"",
+            "CMAKE_C_FLAGS MATCHES \"-O[0-9s]\"",
+            "DEFINED EXTRA",
+            "\"-g\" IN_LIST EXTRA",
+            "TARGET core",
+            "FAST OR UNIX AND WIN32",
+            "CMAKE_VERSION VERSION_LESS 3.10",
+            "NOT (EXTRA OR APPLE)",
+        ],
+    )
+}
+
+/// A command that may stand anywhere, and may change the given targets.
+fn command(random: &mut Rng, targets: &[&str], depth: usize) -> String {
+    let (plain, [first, second]) = (pick(random, OPTIONS), std::array::from_fn(|_| option(random)));
+    let variable = pick(random, &["CMAKE_C_FLAGS", "CMAKE_C_FLAGS_RELEASE"]);
+    let mut inner = || if depth == 0 { String::new() } else { command(random, targets, depth - 1) };
+    let (body, other) = (inner(), inner());
+    match (random.u8(..17), targets.get(random.usize(..targets.len().max(1)))) {
+        (0, _) => format!("set({variable} \"${{{variable}}} {plain}\")"),
+        (1, _) => format!("string(REPLACE \"-O3\" \"{plain}\" {variable} \"${{{variable}}}\")"),
+        (2, _) => format!("set({variable} \"{plain}\" CACHE STRING \"\" {})", pick(random, &["", "FORCE"])),
+        (3, _) => format!("list(APPEND EXTRA {plain})"),
+        (4, _) => format!("{}({variable} {plain})", pick(random, &["in_function", "in_macro", "to_parent"])),
+        (5, _) => format!("add_definitions({plain})"),
+        (6 | 7, _) => format!("if({})\n{body}\nelse()\n{other}\nendif()", condition(random)),
+        (8, _) => format!(
+            "foreach(item IN LISTS EXTRA ITEMS {plain})\nstring(APPEND {variable} \" ${{item}}\")\nendforeach()"
+        ),
+        (9, _) => format!("option(FAST \"\" {})", pick(random, &["ON", "OFF"])),
+        (10..=12, Some(target)) => format!(
+            "target_compile_options({target} {} {first} {second})",
+            pick(random, &["PRIVATE", "PUBLIC", "INTERFACE", "BEFORE PRIVATE"])
+        ),
+        (13, Some(target)) => format!("set_target_properties({target} PROPERTIES COMPILE_FLAGS {plain})"),
+        (14, Some(target)) => format!(
+            "set_source_files_properties({target}.c PROPERTIES {} {plain})",
+            pick(random, &["COMPILE_FLAGS", "COMPILE_OPTIONS"])
+        ),
+        _ => format!("add_compile_options({first} {second})"),
+    }
+}
+
+fn project(random: &mut Rng) -> Files {
+    let [scope, inner_scope] = std::array::from_fn(|_| pick(random, &["PRIVATE", "PUBLIC"]));
+    let mut block = |targets: &[&str]| (0..3).map(|_| command(random, targets, 2) + "\n").collect::<String>();
+    let helpers = "function(in_function name flag)\nset(${name} \"${${name}} ${flag}\")\nendfunction()\n\
+        macro(in_macro name)\nset(${name} \"${${name}} ${ARGN}\")\nendmacro()\n\
+        function(to_parent name flag)\nset(${name} \"${${name}} ${flag}\" PARENT_SCOPE)\nendfunction()\n";
+    let top = format!(
+        "cmake_minimum_required(VERSION 3.21)\nproject(app C)\n{helpers}{}add_subdirectory(lib)\n{}add_executable(app app.c)\ntarget_link_libraries(app {scope} core)\n{}",
+        block(&[]),
+        block(&["core"]),
+        block(&["app", "core"]),
+    );
+    let library = format!(
+        "{}add_library(base base.c)\nadd_library(core core.c)\ntarget_link_libraries(core {inner_scope} base)\n{}",
+        block(&[]),
+        block(&["base", "core"])
+    );
+    let sources = ["app.c", "lib/base.c", "lib/core.c"].map(|name| (name, String::new()));
+    [("CMakeLists.txt", top), ("lib/CMakeLists.txt", library)]
+        .into_iter()
+        .chain(sources)
+        .map(|(name, text)| (name.to_owned(), text.into_bytes()))
+        .collect()
+}
+
+/// Each source's options, in order. Definitions are not modelled.
+fn by_source<'w>(commands: impl Iterator<Item = Vec<&'w str>>) -> BTreeMap<String, String> {
+    let entry = |words: Vec<&str>| {
+        let options: Vec<&str> =
+            words.iter().copied().filter(|word| OPTIONS.contains(word) || *word == "-O3").collect();
+        (words.last().unwrap().rsplit('/').next().unwrap().to_owned(), options.join(" "))
+    };
+    commands.map(entry).collect()
+}
+
+#[test]
+fn generated_projects_get_the_options_that_cmake_writes() {
+    let sandbox = Sandbox::new("");
+    for seed in 0..150 {
+        let files = project(&mut Rng::with_seed(seed));
+        files.iter().for_each(|(name, bytes)| sandbox.write(name, bytes));
+        // Only what CMake found out about the compiler is kept from the run before.
+        sandbox.output(
+            "cmake",
+            &[
+                "-B",
+                "build",
+                "-U",
+                "CMAKE_C_FLAGS*",
+                "-U",
+                "FAST",
+                "-DCMAKE_BUILD_TYPE=Release",
+                "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+            ],
+        );
+        let written: serde_json::Value =
+            serde_json::from_str(&sandbox.read("build/compile_commands.json")).unwrap();
+        let expected = by_source(
+            written
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|entry| entry["command"].as_str().unwrap().split_whitespace().collect()),
+        );
+        let roots = evaluate(files.clone(), "CMakeLists.txt");
+        let compiles = roots[0].artifacts.iter().flat_map(|artifact| &artifact.compiles);
+        let actual = by_source(
+            compiles.map(|compile| compile.command.words.iter().map(|word| word.as_str()).collect()),
+        );
+        assert_eq!(expected.len(), 3);
+        assert_eq!(
+            actual,
+            expected,
+            "seed {seed}\n{}\n-- lib --\n{}",
+            sandbox.read("CMakeLists.txt"),
+            sandbox.read("lib/CMakeLists.txt")
+        );
+    }
+}
