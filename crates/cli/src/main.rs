@@ -14,6 +14,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// Evaluation makes and drops many small strings, which took a quarter of the time with glibc's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Why fpguard could not do its job.
 #[derive(Debug)]
 pub enum Failure {

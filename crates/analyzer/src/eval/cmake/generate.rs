@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{items, possible_items};
 use super::genex::Context;
@@ -52,7 +52,8 @@ impl Generated for Model {
             chosen.unwrap_or_else(|| self.directories[0].variable("CMAKE_BUILD_TYPE")).first_choice();
         let context =
             Context { model: self, configuration: configuration.as_str(), language: "C", linking: false };
-        let mut builder = Builder { evaluator, command, context, done: FxHashSet::default() };
+        let mut builder =
+            Builder { evaluator, command, context, done: FxHashSet::default(), links: FxHashMap::default() };
         let all = [Text::from("all")];
         for goal in (if options.goals.is_empty() { &all[..] } else { &options.goals })
             .iter()
@@ -84,11 +85,20 @@ impl Generated for Model {
     }
 }
 
+/// An item of a link property.
+#[derive(Clone)]
+enum Link {
+    Target(usize),
+    Other(Text),
+}
+
 struct Builder<'b, 'a> {
     evaluator: &'b mut Evaluator<'a>,
     command: &'b Command,
     context: Context<'b>,
     done: FxHashSet<usize>,
+    /// What each target's link properties name, since every user of a library asks again.
+    links: FxHashMap<(usize, &'static str, bool), Rc<[Link]>>,
 }
 
 impl<'a> Interpreter<'a> for Builder<'_, 'a> {
@@ -161,20 +171,14 @@ impl<'b> Builder<'b, '_> {
             if model.languages.iter().any(|enabled| enabled == language)
                 && flags.iter().any(|word| word.written_span().is_some() && word.may_hold_flags())
             {
-                self.compile(&target, language, &flags, &source.into());
+                self.compile(&target, language, &flags, &[&source.into()]);
             }
         }
     }
 
-    /// The targets that `index` uses through a property, and those that they pass on, each once.
-    fn linked(&mut self, index: usize, linking: bool) -> (Vec<usize>, Vec<Text>) {
+    fn links(&mut self, index: usize, property: &'static str, linking: bool) -> Rc<[Link]> {
         let (model, context) = (self.model(), Context { linking, ..self.context });
-        let names = |target: &Target, property: &str| {
-            possible_items(&context.evaluate(&target.property(property))).into_iter().rev()
-        };
-        let (mut found, mut others, mut seen) = (Vec::new(), Vec::new(), FxHashSet::from_iter([index]));
-        let mut open: Vec<Text> = names(&model.targets[index], "LINK_LIBRARIES").collect();
-        while let Some(name) = open.pop().filter(|_| self.evaluator.spend(1)) {
+        let resolve = |name: Text| {
             let is_fetched_as = |target: &Target| {
                 target.kind == Kind::Fetched
                     && name
@@ -182,22 +186,44 @@ impl<'b> Builder<'b, '_> {
                         .to_lowercase()
                         .contains(&target.name.trim_start_matches("fetched ").to_lowercase())
             };
-            match model
+            let found = model
                 .find(name.as_str())
-                .or_else(|| linking.then(|| model.targets.iter().position(is_fetched_as))?)
-            {
-                Some(used) if seen.insert(used) => {
+                .or_else(|| linking.then(|| model.targets.iter().position(is_fetched_as))?);
+            found.map_or(Link::Other(name), Link::Target)
+        };
+        let read = || {
+            possible_items(&context.evaluate(&model.targets[index].property(property)))
+                .into_iter()
+                .map(resolve)
+                .collect()
+        };
+        self.links.entry((index, property, linking)).or_insert_with(read).clone()
+    }
+
+    /// The targets that `index` links and those that they pass on, each once, and the options among them.
+    fn linked(&mut self, index: usize, linking: bool) -> (Vec<usize>, Vec<Text>) {
+        let (mut found, mut options, mut seen) = (Vec::new(), Vec::new(), FxHashSet::from_iter([index]));
+        let mut open = vec![(self.links(index, "LINK_LIBRARIES", linking), 0)];
+        while let Some((list, next)) = open.last_mut() {
+            *next += 1;
+            match list.get(*next - 1) {
+                Some(&Link::Target(used)) if seen.insert(used) && self.evaluator.spend(1) => {
                     found.push(used);
-                    open.extend(names(&model.targets[used], "INTERFACE_LINK_LIBRARIES"));
-                    if linking && matches!(model.targets[used].kind, Kind::Static | Kind::Objects) {
-                        open.extend(names(&model.targets[used], "LINK_LIBRARIES"));
+                    open.push((self.links(used, "INTERFACE_LINK_LIBRARIES", linking), 0));
+                    if linking && matches!(self.model().targets[used].kind, Kind::Static | Kind::Objects) {
+                        open.push((self.links(used, "LINK_LIBRARIES", linking), 0));
                     }
                 }
+                Some(Link::Other(item))
+                    if linking && item.as_str().starts_with('-') && !item.as_str().starts_with("-l") =>
+                {
+                    options.push(item.clone())
+                }
                 Some(_) => {}
-                None => others.push(name),
+                None => drop(open.pop()),
             }
         }
-        (found, others)
+        (found, options)
     }
 
     /// A property's own value, then what the used targets add to it.
@@ -269,32 +295,33 @@ impl<'b> Builder<'b, '_> {
         );
     }
 
-    /// Gives the object's path.
-    fn compile(&mut self, target: &Target, language: &str, flags: &[Text], source: &Text) -> Text {
+    /// Compiles sources that get the same options in one command, and gives the object's path.
+    fn compile(&mut self, target: &Target, language: &str, flags: &[Text], sources: &[&Text]) -> Text {
         let directory = &self.model().directories[target.directory];
         let own = |name: &str| {
-            directory
-                .source_properties
-                .get(source.as_str())
-                .and_then(|properties| properties.get(name))
-                .map(|value| Context { language, ..self.context }.evaluate(value))
-                .unwrap_or_default()
+            let value = directory.source_properties.get(sources[0].as_str()).and_then(|own| own.get(name));
+            value.map(|value| Context { language, ..self.context }.evaluate(value)).unwrap_or_default()
         };
-        let relative = path::below(&directory.source, source.as_str()).unwrap_or(source.as_str());
-        let object = Text::from(
-            format!("{}/CMakeFiles/{}.dir/{}.o", directory.binary, target.name, relative.replace('/', "_"))
-                .as_str(),
-        );
+        let relative = |source: &&Text| {
+            Text::from(path::below(&directory.source, source.as_str()).unwrap_or(source.as_str()))
+        };
+        let first = relative(&sources[0]).as_str().replace('/', "_");
+        let object =
+            Text::from(format!("{}/CMakeFiles/{}.dir/{first}.o", directory.binary, target.name).as_str());
         let mut argv = flags.to_vec();
         argv.extend(own("COMPILE_FLAGS").words().chain(option_words(&own("COMPILE_OPTIONS"))));
-        argv.extend(["-o".into(), object.clone(), "-c".into(), relative.into()]);
+        argv.extend(["-o".into(), object.clone(), "-c".into()]);
+        argv.extend(sources.iter().map(relative));
         self.run(target, argv);
         object
     }
 
     fn build(&mut self, index: usize) {
+        if !self.done.insert(index) {
+            return;
+        }
         let output = self.model().output_of(index, &self.context);
-        if self.done.insert(index) && self.evaluator.product_at(&output).is_none() {
+        if self.evaluator.product_at(&output).is_none() {
             self.nested(|builder| builder.make(index, &output));
         }
     }
@@ -337,11 +364,12 @@ impl<'b> Builder<'b, '_> {
             let own: Vec<&Text> =
                 sources.iter().filter(|source| language_of(source) == Some(language)).collect();
             let flags = if own.is_empty() { Vec::new() } else { self.flags(target, language, &used) };
-            objects.extend(
-                own.into_iter()
-                    .map(|source| self.compile(target, language, &flags, source))
-                    .collect::<Vec<_>>(),
-            );
+            let properties = &model.directories[target.directory].source_properties;
+            let (apart, alike): (Vec<&Text>, Vec<&Text>) =
+                own.into_iter().partition(|source| properties.contains_key(source.as_str()));
+            for batch in apart.chunks(1).chain(Some(&alike[..]).filter(|alike| !alike.is_empty())) {
+                objects.push(self.compile(target, language, &flags, batch));
+            }
         }
         let is_linked = matches!(target.kind, Kind::Executable | Kind::Shared);
         let takes = |other: &&usize| is_linked || model.targets[**other].kind == Kind::Objects;
@@ -411,7 +439,7 @@ impl<'b> Builder<'b, '_> {
             words.extend(target.property(&property).words());
         }
         words.extend(option_words(&self.gathered(target, used, "LINK_OPTIONS", language)));
-        words.extend(libraries.iter().filter(|item| item.as_str().starts_with('-')).flat_map(Text::words));
+        words.extend(libraries.iter().flat_map(Text::words));
         self.evaluator.note_command(&words);
         let command = Command { at: target.at, ..self.command.with_argv(words) };
         cc::link::stripping(&command, command.args(), output)

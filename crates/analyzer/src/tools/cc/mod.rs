@@ -17,7 +17,7 @@ use crate::edit::Compiler;
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit, Status};
-use crate::facts::{CommandLine, Compile, Language, Musl};
+use crate::facts::{CommandLine, Compile, Musl};
 use crate::source::{Text, path};
 use call::{Call, Mode};
 use driver::Driver;
@@ -58,6 +58,17 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         if is_judged { compiles(evaluator, &driver, command, &call, target.as_ref()) } else { Vec::new() };
     if call.mode == Mode::Link {
         link::link(evaluator, command, &call, compiles, is_judged);
+        return exit;
+    }
+    // A generator names several sources and one output, for code that all gets the same options.
+    if let Some(output) = call.output.as_ref().filter(|_| call.sources.len() > 1) {
+        let silent = !is_judged
+            || call.sources.iter().all(|(source, _)| evaluator.is_test_path(&command.path(source)));
+        evaluator.produce(
+            &command.path(output),
+            command.at,
+            Made { form: Form::Part, compiles, silent, ..Made::default() },
+        );
         return exit;
     }
     let mut compiles = compiles.into_iter();
@@ -101,23 +112,17 @@ fn compiles(
         is_image: false,
     });
     let musl = musl.or_else(|| evaluator.image.as_ref()?.musl_toolchain());
-    let mut judged: Vec<(Language, _)> = Vec::new();
-    let mut compiles = Vec::new();
+    let mut compiles: Vec<Compile> = Vec::new();
     for (source, language) in
         call.sources.iter().filter_map(|(source, language)| Some((source, (*language)?)))
     {
-        if judged.iter().all(|(known, _)| *known != language) {
-            judged.push((
-                language,
-                judge_options(evaluator, command, command.args(), language, target, driver.takes_sframe()),
-            ));
-        }
-        compiles.extend(judged.iter().find(|(known, _)| *known == language).map(|(_, code)| Compile {
-            source: source.to_string(),
+        let alike = compiles.iter().find(|earlier| earlier.language == language).cloned();
+        let compile = alike.unwrap_or_else(|| Compile {
+            source: String::new(),
             folder: evaluator.shown_folder(&command.cwd),
             language,
             command: line.clone(),
-            code: code.clone(),
+            code: judge_options(evaluator, command, command.args(), language, target, driver.takes_sframe()),
             musl: musl.clone(),
             debug_info: frames::debug_info(command, command.args()),
             compiler: Compiler {
@@ -125,7 +130,8 @@ fn compiles(
                 ..Compiler::of(command, language)
             },
             pinned: target.is_some(),
-        }));
+        });
+        compiles.push(Compile { source: source.to_string(), ..compile });
     }
     compiles
 }
