@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::edit::{Compiler, Intent, Site};
+use crate::eval::deploy::links::{BuiltImage, ImageKey, Links};
 use crate::roots::Start;
 use crate::source::{Gap, Span, Text};
 
@@ -29,6 +30,9 @@ pub struct Root {
     pub artifacts: Vec<Artifact>,
     pub rejected: Vec<RejectedFlag>,
     pub problems: Vec<Problem>,
+    pub kernel_settings: Vec<KernelSetting>,
+    /// How many YAML documents that seem to matter could not be parsed.
+    pub broken_documents: usize,
     /// Every project path that was read or looked for.
     pub inputs: BTreeSet<String>,
     /// The inputs that were read.
@@ -38,6 +42,12 @@ pub struct Root {
     /// The build files that this root speaks for.
     pub(crate) reached: BTreeSet<String>,
     pub(crate) start: Start,
+    pub(crate) links: Arc<Links>,
+    pub(crate) images: Vec<BuiltImage>,
+    /// The project's images that its containers run.
+    pub(crate) deployed: BTreeSet<ImageKey>,
+    /// How its images start by themselves, where a manifest says how they really do.
+    pub(crate) superseded: Vec<Artifact>,
 }
 
 /// One top-level build command, one launch, or an image with neither.
@@ -53,12 +63,26 @@ pub struct Artifact {
     /// The image that it runs in, if that is built on musl.
     pub runs_on_musl: Option<Musl>,
     pub in_image: bool,
+    pub profilers: Vec<Profiler>,
+    /// Set if it stands for how that image starts by itself.
+    pub(crate) start_of: Option<ImageKey>,
 }
 
 impl Artifact {
     pub(crate) fn new(name: String, at: Span) -> Self {
-        let (compiles, launches, strips, gaps) = Default::default();
-        Self { name, at, compiles, launches, strips, gaps, runs_on_musl: None, in_image: false }
+        let (compiles, launches, strips, gaps, profilers, start_of) = Default::default();
+        Self {
+            name,
+            at,
+            compiles,
+            launches,
+            strips,
+            gaps,
+            profilers,
+            start_of,
+            runs_on_musl: None,
+            in_image: false,
+        }
     }
 }
 
@@ -217,6 +241,35 @@ pub struct Launch {
     pub command: Arc<CommandLine>,
     /// Whether the runtime is told to expose its own frames to a native profiler.
     pub profiling: Outcome,
+    /// An option that writes a perf map, and the setting that forbids the write.
+    pub unwritable_perf_map: Option<(Span, Span)>,
+}
+
+/// A profiling agent that a container runs.
+#[derive(Debug)]
+pub struct Profiler {
+    pub name: &'static str,
+    pub at: Span,
+    pub rate: Option<Rate>,
+    /// The option that makes it copy raw stacks for unwinding in user space.
+    pub copies_stacks: Option<Span>,
+    /// Its container, if that has no CPU limit.
+    pub unlimited_cpu: Option<Span>,
+    pub reads_eh_frame: bool,
+}
+
+#[derive(Debug)]
+pub struct Rate {
+    pub hertz: u64,
+    pub at: Span,
+}
+
+/// A value that a container writes to one of the kernel's `perf_*` settings.
+#[derive(Debug)]
+pub struct KernelSetting {
+    pub name: String,
+    pub value: u64,
+    pub at: Span,
 }
 
 /// A step that takes something out of a binary.

@@ -4,12 +4,23 @@ use std::ops::Range;
 
 use fpguard_analyzer::SourceFile;
 use fpguard_analyzer::facts::Arch;
-use fpguard_rules::{RULES, Rule, Settings, Severity, Strategy};
+use fpguard_rules::{Budget, RULES, Rule, Settings, Severity, Strategy};
 use globset::{GlobBuilder, GlobSet};
 use toml_edit::{Document, Item, Key, TableLike};
 
 pub const FILE_NAME: &str = "fpguard.toml";
-const KEYS: [&str; 7] = ["strategy", "arch", "exclude", "validated-images", "rules", "ignore", "build"];
+const KEYS: [&str; 8] =
+    ["strategy", "arch", "exclude", "validated-images", "rules", "ignore", "budget", "build"];
+
+type Limit = (&'static str, fn(&mut Budget) -> &mut u64);
+const LIMITS: [Limit; 6] = [
+    ("native-frames", |budget| &mut budget.native_frames),
+    ("interpreted-frames", |budget| &mut budget.interpreted_frames),
+    ("sample-ns", |budget| &mut budget.sample_ns),
+    ("backoff-us", |budget| &mut budget.backoff_us),
+    ("instructions", |budget| &mut budget.instructions),
+    ("sample-hz", |budget| &mut budget.sample_hz),
+];
 
 struct Mistake {
     at: Option<Range<usize>>,
@@ -41,7 +52,9 @@ fn settings(table: &dyn TableLike) -> Read<Settings> {
     for (key, item) in table.iter() {
         match choose("key", key, KEYS, |key| key).map_err(|message| at_key(table, key, message))? {
             "strategy" => {
-                settings.strategy = one(item, |name| choose("strategy", name, Strategy::ALL, Strategy::name))?
+                settings.strategy =
+                    one(item, |name| choose("strategy", name, Strategy::ALL, Strategy::name))?;
+                settings.has_chosen_strategy = true;
             }
             "arch" => {
                 settings.arches = many(item, |name| {
@@ -77,10 +90,25 @@ fn settings(table: &dyn TableLike) -> Read<Settings> {
                         .push((set_of(vec![pattern]), many(rules, |name| Ok(rule_named(name)?.name))?));
                 }
             }
+            "budget" => budget(item, &mut settings.budget)?,
             _ => builds(item)?,
         }
     }
     Ok(settings)
+}
+
+fn budget(item: &Item, budget: &mut Budget) -> Read<()> {
+    let table = expect(item, item.as_table_like(), "a table of limits")?;
+    for (key, value) in table.iter() {
+        let (_, field) =
+            choose("key", key, LIMITS, |(name, _)| name).map_err(|message| at_key(table, key, message))?;
+        *field(budget) = expect(
+            value,
+            value.as_integer().and_then(|number| u64::try_from(number).ok()).filter(|&number| number > 0),
+            "a whole number above zero",
+        )?;
+    }
+    Ok(())
 }
 
 /// Only checks them: the analyzer reads the commands itself, to know where each word is written.

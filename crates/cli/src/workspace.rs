@@ -68,6 +68,7 @@ pub fn open(scope: &Scope) -> Result<Vec<Workspace>, Failure> {
         }
         workspace.settings.named = named;
         workspace.settings.strategy = scope.strategy.unwrap_or(workspace.settings.strategy);
+        workspace.settings.has_chosen_strategy |= scope.strategy.is_some();
         Ok(workspace)
     };
     projects.into_iter().map(workspace).collect()

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use fpguard_analyzer::facts::Root;
-use fpguard_analyzer::{PassedOver, Project, Request, Span};
+use fpguard_analyzer::{FileId, PassedOver, Project, Request, Span};
 use rustc_hash::FxHashMap;
 
 use crate::rules::{Context, RULES};
@@ -41,7 +41,8 @@ pub(crate) fn with_request<T>(settings: &Settings, transcribe: bool, step: impl 
 #[derive(PartialEq, Eq, Hash)]
 enum Cause {
     Place(Span),
-    UnseenUnder(usize),
+    /// Builds and launchers that are out of sight, and are started from one file.
+    UnseenIn(FileId),
     Generated,
 }
 
@@ -53,7 +54,7 @@ pub(crate) fn findings<'r>(
     let mut all: Vec<Finding> = Vec::new();
     let mut known: FxHashMap<(&str, Cause), usize> = FxHashMap::default();
     let mut generated = FxHashMap::default();
-    for (index, root) in roots.into_iter().enumerate() {
+    for root in roots {
         for (rule, severity) in RULES.iter().filter_map(|rule| Some((rule, settings.severity(rule)?))) {
             for finding in (rule.check)(&Context { root, settings }) {
                 let file = project.file(finding.at.file);
@@ -67,11 +68,11 @@ pub(crate) fn findings<'r>(
                 {
                     true => Cause::Generated,
                     false
-                        if finding.once_per_root
+                        if finding.is_unseen
                             && !settings.keeps_causes_apart
                             && !known.contains_key(&(rule.name, Cause::Place(finding.at))) =>
                     {
-                        Cause::UnseenUnder(index)
+                        Cause::UnseenIn(finding.at.file)
                     }
                     false => Cause::Place(finding.at),
                 };

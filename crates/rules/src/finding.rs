@@ -40,8 +40,8 @@ pub struct Finding {
     pub artifacts: Vec<String>,
     /// Other places that this finding stands for: in generated files, or in builds that are out of sight.
     pub elsewhere: Vec<Span>,
-    /// Out of sight, so that one finding stands for all of its kind under a root.
-    pub(crate) once_per_root: bool,
+    /// Out of sight, so that one finding stands for all of its kind in a file.
+    pub(crate) is_unseen: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ impl Finding {
             remedies,
             artifacts,
             elsewhere,
-            once_per_root: false,
+            is_unseen: false,
         }
     }
 
@@ -95,13 +95,18 @@ impl Finding {
         );
         if let Cause::Unseen(what) = &loss.cause {
             finding.message += &format!(", unless {what} adds the flag");
-            (finding.severity, finding.once_per_root) = (Severity::Warning, true);
+            (finding.severity, finding.is_unseen) = (Severity::Warning, true);
         }
         finding
     }
 
     pub(crate) fn at_most(self, severity: Severity) -> Self {
         Self { severity: self.severity.min(severity), ..self }
+    }
+
+    pub(crate) fn with_step(mut self, at: Span, why: impl Into<String>) -> Self {
+        self.trace.push((at, why.into()));
+        self
     }
 
     pub(crate) fn with_help(self, help: &str) -> Self {

@@ -117,7 +117,11 @@ impl Fixer {
         let after: Vec<Root> = with_request(&self.watchful, true, |request| {
             before.iter().map(|root| reevaluate(&edited, request, root)).collect()
         });
-        if before.iter().zip(&after).any(|(old, new)| commands(old, remedy) != commands(new, remedy)) {
+        if before
+            .iter()
+            .zip(&after)
+            .any(|(old, new)| commands(old, remedy) != commands(new, remedy) || shape(old) != shape(new))
+        {
             return Err("it would change more than the intended flags");
         }
         let (old, new) = (self.tally(&self.project, before), self.tally(&edited, after.iter().collect()));
@@ -143,6 +147,17 @@ impl Fixer {
     }
 }
 
+/// An edit that breaks a command or a manifest can make its finding vanish along with the artifact.
+fn shape(root: &Root) -> (Vec<[usize; 2]>, usize) {
+    (
+        root.artifacts
+            .iter()
+            .map(|artifact| [artifact.compiles.len(), artifact.launches.len()].map(|count| count.min(1)))
+            .collect(),
+        root.broken_documents,
+    )
+}
+
 /// A flag may sit inside another word, as in `CFLAGS=-O2` or `-Wl,-s`.
 fn tokens(word: &str) -> impl Iterator<Item = &str> {
     word.split([' ', '\t', '\n', ',', '=', '"', '\'', '\\']).filter(|token| !token.is_empty())
@@ -162,5 +177,14 @@ fn commands<'r>(root: &'r Root, remedy: &Remedy) -> BTreeSet<Vec<&'r str>> {
             .chain(is_glued.then_some(" "))
             .collect::<Vec<_>>()
     };
-    root.transcript.iter().map(|command| command.iter().flat_map(remaining).collect()).collect()
+    let created = |intent: &Intent| {
+        if let Intent::Add { site, .. } = intent { site.new_variable().map(str::to_owned) } else { None }
+    };
+    let created: Vec<String> = remedy.intents.iter().filter_map(created).collect();
+    let is_new_variable = |command: &Vec<&str>| matches!(command[..], ["variable", name] if created.iter().any(|created| created == name));
+    root.transcript
+        .iter()
+        .map(|command| command.iter().flat_map(remaining).collect())
+        .filter(|command| !is_new_variable(command))
+        .collect()
 }

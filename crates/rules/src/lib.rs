@@ -14,5 +14,5 @@ pub use engine::{Report, check};
 pub use finding::{Finding, Remedy, Severity};
 pub use fix::{Declined, Fixed, fix};
 pub use rules::{RULES, Rule};
-pub use settings::{Settings, Strategy};
+pub use settings::{Budget, Settings, Strategy};
 pub use verdict::Verdict;

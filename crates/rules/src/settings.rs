@@ -26,11 +26,39 @@ impl Strategy {
     }
 }
 
+/// The limits for a profiler.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Budget {
+    pub native_frames: u64,
+    pub interpreted_frames: u64,
+    pub sample_ns: u64,
+    pub backoff_us: u64,
+    pub instructions: u64,
+    pub sample_hz: u64,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            native_frames: 128,
+            interpreted_frames: 64,
+            sample_ns: 15_000,
+            backoff_us: 5,
+            instructions: 4096,
+            sample_hz: 99,
+        }
+    }
+}
+
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Settings {
     pub strategy: Strategy,
+    /// False while the strategy is only the default.
+    pub has_chosen_strategy: bool,
     pub arches: Vec<Arch>,
+    pub budget: Budget,
     pub exclude: GlobSet,
     pub validated_images: GlobSet,
     /// Severities that replace the strategy's; `None` is off.
@@ -51,7 +79,9 @@ impl Default for Settings {
         let (arches, named) = (vec![Arch::X86_64, Arch::Aarch64], vec![String::new()]);
         Self {
             strategy,
+            has_chosen_strategy: false,
             arches,
+            budget: Budget::default(),
             exclude,
             validated_images,
             severities,

@@ -7,10 +7,12 @@ mod guard;
 mod statement;
 mod variable;
 mod word;
+mod yaml;
 
 use std::ops::Range;
 
 pub(crate) use statement::Statement;
+pub(crate) use yaml::Form;
 
 use crate::eval::Command;
 use crate::facts::Language;
@@ -59,6 +61,7 @@ pub(crate) enum Place {
     Before(Span),
     After(Span),
     Command(Program),
+    Yaml(yaml::Section),
 }
 
 /// The compiler that a guard would ask.
@@ -126,7 +129,9 @@ enum Format {
     Shell,
     /// Built on any machine, and with no way to put a probe beside a word.
     Declarative,
-    /// Data, in which nothing can be asked at build time.
+    /// YAML, and files of `NAME=value` lines: a value runs to the end of its line.
+    Lines,
+    /// Other data. As in `Lines`, nothing can be asked at build time.
     Other,
 }
 
@@ -139,7 +144,8 @@ impl Format {
             _ if matches!(name, "CMakeLists.txt" | "CMakePresets.json" | "BUILD" | "configure.in") => {
                 Format::Declarative
             }
-            "json" | "toml" | "yml" | "yaml" | "options" | "args" => Format::Other,
+            "yml" | "yaml" | "tpl" => Format::Lines,
+            "json" | "toml" | "options" | "args" => Format::Other,
             _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,
             _ if file.content()[file.body_start()..].starts_with("#!")
                 && !file.content()[file.head().range()].contains("make") =>
@@ -148,6 +154,7 @@ impl Format {
             }
             _ if file.is_parsed_as::<crate::syntax::make::Makefile>() => Format::Make,
             _ if file.is_parsed_as::<crate::syntax::shell::Script>() => Format::Shell,
+            _ if name.split('.').any(|part| part == "env") => Format::Lines,
             _ => Format::Other,
         }
     }
@@ -254,6 +261,7 @@ impl Site {
             Spot::Before(span)
             | Spot::After(span)
             | Spot::Variable { place: Place::Before(span) | Place::After(span), .. } => *span,
+            Spot::Variable { place: Place::Yaml(section), .. } => section.key,
             Spot::AfterProgram(program) | Spot::Variable { place: Place::Command(program), .. } => {
                 program.command
             }

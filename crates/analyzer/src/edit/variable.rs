@@ -14,6 +14,7 @@ pub(super) fn create(
     let at = match place {
         Place::Before(span) | Place::After(span) => span.range(),
         Place::Command(program) => program.command.range(),
+        Place::Yaml(section) => section.key.range(),
     };
     let Some(guarded) = guard::spell(file, at.start, flags) else { return Vec::new() };
     let value = format!("{base} {}", guarded.words.join(" "));
@@ -28,6 +29,7 @@ pub(super) fn create(
     // The base image may set it, unseen.
     let extended = format!("{name}=\"${{{name}}} {}\"", value.trim_start());
     match place {
+        Place::Yaml(section) => section.add(file, name, value.trim_start()),
         Place::Before(_) => vec![before(at.start, &extended)],
         Place::After(_) => vec![vec![Edit::lines_after(file, at.end, &instruction(at.start, &extended))]],
         Place::Command(program) => {

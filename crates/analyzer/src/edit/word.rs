@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Edit, Flag, Format, guard, line_start};
+use super::{Edit, Flag, Format, guard, line_start, yaml};
 use crate::source::SourceFile;
 
 /// How a word stands in its file.
@@ -69,19 +69,26 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     let plain = put(&anchor, &words, " ");
     let quoted = anchor.start.saturating_sub(1)..anchor.end + 1;
     let mut spellings = Vec::new();
+    let in_lines = Format::of(file) == Format::Lines;
+    spellings.extend(
+        yaml::items(file, &anchor, after, &guarded.words).filter(|_| in_lines).map(|edit| vec![edit]),
+    );
     if setting.is_element() {
         spellings.push(vec![put(&quoted, &setting.elements(&guarded.words), &setting.separator())]);
-    } else if setting.outside().is_some_and(|(before, _)| before.ends_with([' ', '\t', '\n', '('])) {
+    } else if !in_lines
+        && setting.outside().is_some_and(|(before, _)| before.ends_with([' ', '\t', '\n', '(']))
+    {
         spellings.push(vec![put(&quoted, &words, " ")]);
     }
     let wrapped = bare_value(file, &anchor).map(|value| {
         vec![Edit::insert(file, value.start, "\""), plain.clone(), Edit::insert(file, value.end, "\"")]
     });
-    let is_make_variable = Format::of(file) == Format::Make
-        && !file.content()[line_start(file, anchor.start)..].starts_with('\t');
-    spellings.extend(wrapped.clone().filter(|_| !is_make_variable));
+    let runs_to_line_end = in_lines
+        || Format::of(file) == Format::Make
+            && !file.content()[line_start(file, anchor.start)..].starts_with('\t');
+    spellings.extend(wrapped.clone().filter(|_| !runs_to_line_end));
     spellings.push(vec![plain.clone()]);
-    spellings.extend(wrapped.filter(|_| is_make_variable));
+    spellings.extend(wrapped.filter(|_| runs_to_line_end));
     if words.contains('$') {
         spellings.extend(single_quotes(file, &anchor).map(|quotes| {
             quotes.map(|at| Edit::replace(file, at..at + 1, "\"")).into_iter().chain([plain]).collect()
@@ -112,6 +119,7 @@ pub(super) fn replace(file: &SourceFile, word: Range<usize>, flags: &[Flag]) -> 
     let quoted = word.start.saturating_sub(1)..word.end + 1;
     let mut spellings = Vec::new();
     if words.is_empty() {
+        spellings.extend(yaml::without_item(file, &word).filter(|_| Format::of(file) == Format::Lines));
         spellings.extend(setting.outside().map(|(before, after)| {
             Edit::replace(file, removal(before, after, &quoted, setting.is_element()), "")
         }));

@@ -337,6 +337,9 @@ impl Evaluator<'_> {
     }
 
     pub fn write_text(&mut self, path: &str, text: &Text, append: bool) {
+        if path.contains("/proc/sys/") {
+            self.set_in_kernel(path, text, text.span().unwrap_or(self.position));
+        }
         let old = if append || self.doubt().is_some() { self.peek(path).map(|old| old.text()) } else { None };
         let mut new = old.clone().filter(|_| append).unwrap_or_default();
         new.push(text);

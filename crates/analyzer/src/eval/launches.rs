@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Command, Evaluator};
+use crate::edit::Place;
 use crate::facts::{Artifact, Launch, Outcome};
 use crate::source::Gap;
 
@@ -29,7 +30,24 @@ impl Evaluator<'_> {
         self.launches.is_some() && !self.probing
     }
 
-    /// Runs `command` as the start of a container, and gives its services.
+    pub fn is_in_container(&self) -> bool {
+        self.is_launching() && self.image.is_some()
+    }
+
+    /// Starts a container, and gives its services. `new_variable` is where one would go.
+    pub fn start(&mut self, command: &Command, new_variable: Option<Place>) -> Vec<Artifact> {
+        let mut artifacts = self.with(
+            |evaluator| &mut evaluator.service_env,
+            new_variable,
+            |evaluator| evaluator.launch(command),
+        );
+        let profilers = std::mem::take(&mut self.profilers);
+        let agent = profilers.first().map(|first| Artifact::new(first.name.to_owned(), first.at));
+        artifacts.extend(agent.map(|agent| Artifact { profilers, ..agent }));
+        artifacts
+    }
+
+    /// Runs `command` as the start of a service, and gives the runtimes that it leads to.
     pub fn launch(&mut self, command: &Command) -> Vec<Artifact> {
         let outer = self.launches.replace(Vec::new());
         if command.argv.is_empty() {

@@ -5,9 +5,11 @@ pub(crate) mod bazel;
 pub(crate) mod cmake;
 mod command;
 mod dead_flags;
+pub(crate) mod deploy;
 pub(crate) mod disk;
 mod dispatch;
 pub(crate) mod dockerfile;
+pub(crate) mod helm;
 mod launches;
 pub(crate) mod ledger;
 pub(crate) mod machine;
@@ -15,6 +17,7 @@ pub(crate) mod make;
 pub(crate) mod npm;
 pub(crate) mod shell;
 mod shipping;
+pub(crate) mod workflow;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -23,7 +26,7 @@ pub(crate) use command::{Command, Env, Exit, Status, holds_flags};
 pub(crate) use launches::Sight;
 
 use crate::edit::{Place, Site};
-use crate::facts::{Arch, Artifact, Language, Problem, RejectedFlag, Root};
+use crate::facts::{Arch, Artifact, Language, Problem, Profiler, RejectedFlag, Root};
 use crate::source::{FileId, Gap, Project, Span, Text};
 use crate::syntax::SyntaxError;
 use crate::tools::images::Image;
@@ -57,6 +60,13 @@ pub(crate) struct Evaluator<'a> {
     launches: Option<Vec<launches::Started>>,
     /// Where a new variable for the service would go.
     pub service_env: Option<Place>,
+    /// What the manifest allows the container that is being started.
+    pub confinement: deploy::Confinement,
+    /// The profiling agents that it has started.
+    pub profilers: Vec<Profiler>,
+    pub published: workflow::Published,
+    /// For a default that stands in no file, by the place that it is ascribed to: where it can be replaced.
+    pub default_sites: Vec<(Span, Site)>,
     /// Set while a generator's commands run: where its flags are best edited.
     pub flag_home: Option<Rc<FlagHome>>,
     /// The same for all code of a language that is compiled below a configured folder.
@@ -75,6 +85,8 @@ pub(crate) struct Evaluator<'a> {
     running: Vec<String>,
     shadowed: Vec<dead_flags::Shadowed>,
     artifacts: Vec<Artifact>,
+    /// How many of the root's images were built for other architectures.
+    earlier_images: usize,
     transcribe: bool,
     steps: usize,
     depth: usize,
@@ -92,6 +104,7 @@ impl<'a> Evaluator<'a> {
     ) -> Self {
         Self {
             project,
+            earlier_images: root.images.len(),
             root,
             machine,
             disk: disk::Disk::with_project(CHECKOUT),
@@ -99,6 +112,10 @@ impl<'a> Evaluator<'a> {
             image: None,
             launches: None,
             service_env: None,
+            confinement: deploy::Confinement::default(),
+            profilers: Vec::new(),
+            published: workflow::Published::default(),
+            default_sites: Vec::new(),
             flag_home: None,
             folder_homes: Vec::new(),
             compiler_variables: Vec::new(),

@@ -2,7 +2,7 @@
 //!
 //! A product ships unless it is provably a test, a build-time tool, or left behind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
@@ -18,6 +18,15 @@ enum Owner {
     Product(ProductId),
 }
 
+/// How much a root held before a job that may turn out to publish nothing.
+pub(crate) struct Checkpoint {
+    artifacts: usize,
+    images: usize,
+    rejected: usize,
+    problems: usize,
+    reached: BTreeSet<String>,
+}
+
 impl Evaluator<'_> {
     /// Ships what a build outside an image left behind, and starts afresh.
     pub fn ship_checkout(&mut self) {
@@ -25,6 +34,53 @@ impl Evaluator<'_> {
         let mut present: Vec<ProductId> =
             self.disk.products("/").filter(outside_scratch).map(|(_, id)| id).collect();
         present.extend(self.ledger.at_large(0..self.ledger.products.len()));
+        self.ship_and_reset(present);
+    }
+
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        self.published = Default::default();
+        let root = &self.root;
+        Checkpoint {
+            artifacts: self.artifacts.len(),
+            images: root.images.len(),
+            rejected: root.rejected.len(),
+            problems: root.problems.len(),
+            reached: root.reached.clone(),
+        }
+    }
+
+    /// Ships what a job published since the checkpoint. What it only built speaks for nothing.
+    pub fn ship_published(&mut self, before: Checkpoint) {
+        let published = std::mem::take(&mut self.published);
+        let takes_from_job = self.artifacts[before.artifacts..]
+            .iter()
+            .any(|artifact| artifact.start_of.is_some() && !artifact.gaps.is_empty());
+        let (mut present, mut is_untracked) = (Vec::new(), published.images && takes_from_job);
+        for wanted in published.files.iter().filter(|file| !crate::tools::files::is_data(file)) {
+            let places = self.glob("/", &wanted.replace(crate::source::UNKNOWN, "*"));
+            let found: Vec<ProductId> =
+                places.iter().flat_map(|place| self.disk.products(place)).map(|(_, id)| id).collect();
+            is_untracked |= found.is_empty();
+            present.extend(found);
+        }
+        if is_untracked {
+            let escaped: Vec<ProductId> = self.ledger.at_large(0..self.ledger.products.len()).collect();
+            let is_located = escaped.iter().any(|id| self.disk.products("/").any(|(_, there)| there == *id));
+            present.extend(
+                self.disk.products(super::CHECKOUT).map(|(_, id)| id).filter(|_| !is_located).chain(escaped),
+            );
+        }
+        if !published.images && present.is_empty() {
+            self.artifacts.truncate(before.artifacts);
+            self.root.images.truncate(before.images);
+            self.root.rejected.truncate(before.rejected);
+            self.root.problems.truncate(before.problems);
+            self.root.reached = before.reached;
+        }
+        self.ship_and_reset(present);
+    }
+
+    fn ship_and_reset(&mut self, present: Vec<ProductId>) {
         let artifacts = std::mem::take(&mut self.ledger).ship(present);
         self.artifacts.extend(artifacts);
         self.folder_homes.clear();

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::{PassedOver, Request, Start, names};
+use crate::eval::deploy::{compose, kubernetes};
 use crate::eval::make::DEFAULT_NAMES;
-use crate::eval::{autotools, bazel};
+use crate::eval::{autotools, bazel, helm, workflow};
 use crate::source::{Project, path};
 use crate::tools::docker;
 
@@ -41,6 +44,9 @@ const SIGNS_OF_WORK: &[&str] = &[
     ".sh",
 ];
 
+/// With fewer files to look at, starting threads costs more than it saves.
+const MIN_PARALLEL_FILES: usize = 48;
+
 const BUILD_FILES: &[&str] = &[
     "Makefile",
     "CMakeLists.txt",
@@ -75,6 +81,10 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
         _ if autotools::SOURCES.contains(&name) => Some(Start::Autotools),
         _ if bazel::WORKSPACE_FILES.contains(&name) => Some(Start::Bazel),
         _ if bazel::BUILD_FILES.contains(&name) => Some(Start::BazelFragment),
+        _ if name == helm::MANIFEST => Some(Start::Chart),
+        _ if workflow::is_workflow(file) => Some(Start::Workflow),
+        _ if compose::is_compose_file(name) => Some(Start::ComposeServices),
+        "yaml" | "yml" => Some(Start::Manifest),
         _ if name == "CMakeLists.txt" => Some(Start::CMake),
         _ if name == "Cargo.toml" => Some(Start::Cargo),
         _ if name == "go.mod" => Some(Start::GoModule),
@@ -109,43 +119,84 @@ pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec
             is_named: true,
         }));
     }
-    for file in project.paths() {
+    let kind = |file: &'_ String| {
+        if request.named.contains(file) { kind_of_named(project, file) } else { kind_of(file) }
+    };
+    let kinds: Vec<(&String, Start)> =
+        project.paths().iter().filter_map(|file| Some((file, kind(file)?))).collect();
+    let examine = |&(file, start): &(&String, Start)| {
         let is_named = request.named.contains(file);
-        let Some(start) = (if is_named { kind_of_named(project, file) } else { kind_of(file) }) else {
-            continue;
-        };
-        if let Some(why) = reason_to_pass(project, request, file, start, is_named) {
-            passed_over.push(PassedOver { path: file.clone(), why: why.to_owned() });
-            continue;
+        let why = reason_to_pass(project, request, file, start, is_named);
+        // Most YAML is no manifest, and is not worth a mention.
+        let is_silent = start == Start::Manifest;
+        match why {
+            Some(why) => {
+                Err(Some(PassedOver { path: file.clone(), why: why.to_owned() }).filter(|_| !is_silent))
+            }
+            None => Ok(starts(project, file, start, is_named)
+                .into_iter()
+                .map(|start| Candidate { path: file.clone(), start, is_named })
+                .collect::<Vec<_>>()),
         }
-        let content = matches!(start, Start::Script | Start::Makefile).then(|| project.open(file)).flatten();
-        let text = content.as_ref().map_or("", |content| content.content());
-        let builds_images = text.contains("build") && text.lines().any(docker::mentions_build);
-        let mut add = |start| found.push(Candidate { path: file.clone(), start, is_named });
-        match start {
-            Start::CargoConfig
-                if project
-                    .paths_below(path::parent(path::parent(file)))
-                    .iter()
-                    .any(|other| path::name(other) == "Cargo.toml") => {}
-            // Other build tools also have files named `BUILD`.
-            Start::BazelFragment
-                if !project.open(file).is_some_and(|build| {
-                    ["cc_", "rust_", "java_binary"].iter().any(|sign| build.content().contains(sign))
-                }) => {}
-            Start::Bazel
-                if bazel::WORKSPACE_FILES
-                    .iter()
-                    .take_while(|other| **other != path::name(file))
-                    .any(|other| project.has(&path::join(path::parent(file), other))) => {}
-            Start::Script if builds_images => add(Start::ImageScript),
-            Start::Script if !is_named && !SIGNS_OF_WORK.iter().any(|sign| text.contains(sign)) => {}
-            Start::Makefile if builds_images => [Start::ImageGoals, start].into_iter().for_each(add),
-            _ => add(start),
+    };
+    let examined: Vec<_> = if kinds.len() < MIN_PARALLEL_FILES {
+        kinds.iter().map(examine).collect()
+    } else {
+        kinds.par_iter().map(examine).collect()
+    };
+    for outcome in examined {
+        match outcome {
+            Ok(candidates) => found.extend(candidates),
+            Err(skipped) => passed_over.extend(skipped),
         }
     }
     found.sort_by_key(Candidate::wave);
     (found, passed_over)
+}
+
+/// The ways in which a file of this kind is set going, judged by its content and its neighbours.
+fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<Start> {
+    let folder = path::parent(file);
+    let beside = |name: &str| project.has(&path::join(folder, name));
+    let holds = |test: &dyn Fn(&str) -> bool| project.open(file).is_some_and(|file| test(file.content()));
+    let builds_images = || holds(&|text| text.contains("build") && text.lines().any(docker::mentions_build));
+    let in_chart = || {
+        path::ancestors(folder).any(|above| {
+            path::name(above) == "templates" && project.has(&path::join(path::parent(above), helm::MANIFEST))
+        })
+    };
+    let is_root = match start {
+        Start::Script if builds_images() => return vec![Start::ImageScript],
+        Start::Makefile if builds_images() => return vec![Start::ImageGoals, start],
+        Start::ComposeServices if holds(&|text| text.contains("services:")) => {
+            return vec![Start::ComposeBuilds, start];
+        }
+        Start::ComposeServices => return starts(project, file, Start::Manifest, is_named),
+        Start::Script => is_named || holds(&|text| SIGNS_OF_WORK.iter().any(|sign| text.contains(sign))),
+        Start::CargoConfig => {
+            !project.paths_below(path::parent(folder)).iter().any(|other| path::name(other) == "Cargo.toml")
+        }
+        // Other build tools also have files named `BUILD`.
+        Start::BazelFragment => {
+            holds(&|text| ["cc_", "rust_", "java_binary"].iter().any(|sign| text.contains(sign)))
+        }
+        Start::Bazel => !bazel::WORKSPACE_FILES
+            .iter()
+            .take_while(|other| **other != path::name(file))
+            .any(|other| beside(other)),
+        Start::Manifest => {
+            !beside(helm::MANIFEST)
+                && !in_chart()
+                && holds(&kubernetes::is_manifest)
+                && project.open(file).is_some_and(|file| !kubernetes::manifests(&file).0.is_empty())
+        }
+        Start::Chart => {
+            path::name(path::parent(folder)) != "charts"
+                || !project.has(&path::join(path::parent(path::parent(folder)), helm::MANIFEST))
+        }
+        _ => true,
+    };
+    is_root.then_some(start).into_iter().collect()
 }
 
 fn reason_to_pass(
@@ -173,7 +224,7 @@ fn reason_to_pass(
         Some("vendored")
     } else if start == Start::Dockerfile && is_build_environment(project, relative, file) {
         Some("a build environment")
-    } else if names::is_development_file(name) {
+    } else if names::is_development_file(name) && start != Start::Workflow {
         Some("named for development or tests")
     } else if start == Start::Makefile
         && preferred.any(|other| project.has(&path::join(path::parent(file), other)))

@@ -5,12 +5,14 @@ mod names;
 mod start;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 pub(crate) use names::{is_aside, is_development_file, is_dockerfile, is_for_development, is_test_framework};
 pub(crate) use start::Start;
 
+use crate::eval::deploy::links::{ImageKey, Links};
 use crate::facts::{Arch, Root};
 use crate::source::{Project, SourceFile, path};
 use candidates::Candidate;
@@ -44,7 +46,12 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
     let (candidates, mut passed_over) = candidates::find(project, request);
     let mut roots: Vec<Root> = Vec::new();
     let mut reached: BTreeMap<String, Start> = BTreeMap::new();
+    let mut links = Arc::default();
     for wave in candidates.chunk_by(|a, b| a.wave() == b.wave()) {
+        if wave[0].start.deploys() {
+            let manifests = wave.iter().filter(|candidate| candidate.start == Start::Manifest);
+            links = Arc::new(Links::new(project, &roots, manifests.map(|candidate| candidate.path.as_str())));
+        }
         let mut open: Vec<&Candidate> = Vec::new();
         for candidate in wave
             .iter()
@@ -55,8 +62,9 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
                 None => open.push(candidate),
             }
         }
-        let evaluate =
-            |candidate: &&Candidate| start::evaluate(project, request, &candidate.path, candidate.start);
+        let evaluate = |candidate: &&Candidate| {
+            start::evaluate(project, request, &candidate.path, candidate.start, &links)
+        };
         let evaluated: Vec<Root> = if open.len() < MIN_PARALLEL_ROOTS {
             open.iter().map(evaluate).collect()
         } else {
@@ -70,13 +78,18 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
         }
     }
     drop_reached(&mut roots);
+    let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
+    roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
     let is_asked_for = |file: &String| request.named.iter().any(|named| path::below(named, file).is_some());
     roots.retain(|root| is_asked_for(&root.path) || root.files.iter().any(is_asked_for));
     passed_over.retain(|skipped| {
         is_asked_for(&skipped.path) && roots.iter().all(|root| !root.files.contains(&skipped.path))
     });
     let is_idle = |root: &&Root| {
-        root.start == Start::Dockerfile && root.artifacts.is_empty() && root.problems.is_empty()
+        root.start == Start::Dockerfile
+            && root.artifacts.is_empty()
+            && root.superseded.is_empty()
+            && root.problems.is_empty()
     };
     passed_over.extend(roots.iter().filter(is_idle).map(|root| PassedOver {
         path: root.path.clone(),
@@ -110,7 +123,18 @@ fn drop_reached(roots: &mut Vec<Root>) {
 
 /// Evaluates a root again, in a project whose files may have changed.
 pub fn reevaluate(project: &Project, request: &Request, root: &Root) -> Root {
-    start::evaluate(project, request, &root.path, root.start)
+    let mut again = start::evaluate(project, request, &root.path, root.start, &root.links);
+    supersede(&mut again, |image| {
+        root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
+    });
+    again
+}
+
+/// An image that a manifest runs is judged as it is started there, and not as it would start by itself.
+fn supersede(root: &mut Root, is_deployed: impl Fn(&ImageKey) -> bool) {
+    let all = std::mem::take(&mut root.artifacts).into_iter().chain(std::mem::take(&mut root.superseded));
+    (root.superseded, root.artifacts) =
+        all.partition(|artifact| artifact.start_of.as_ref().is_some_and(&is_deployed));
 }
 
 /// Whether a file is vendored or generated, so that an edit there would not last.

@@ -1,11 +1,13 @@
 //! How each kind of root is set going, with production defaults.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use super::Request;
+use crate::eval::deploy::{compose, kubernetes, links::Links};
 use crate::eval::disk::Content;
 use crate::eval::machine::Machine;
-use crate::eval::{CHECKOUT, Command, Evaluator, dockerfile, make, shell};
+use crate::eval::{CHECKOUT, Command, Evaluator, dockerfile, helm, make, shell, workflow};
 use crate::facts::{Artifact, Problem, Root};
 use crate::source::{Project, Span, Text, path};
 use crate::syntax::{json, toml};
@@ -23,6 +25,8 @@ pub(crate) enum Start {
     /// The goals of a makefile that build images.
     ImageGoals,
     ImageScript,
+    Workflow,
+    ComposeBuilds,
     Dockerfile,
     Script,
     Package,
@@ -37,20 +41,29 @@ pub(crate) enum Start {
     /// A Cargo config with no manifest under it.
     CargoConfig,
     GoModule,
+    ComposeServices,
+    Manifest,
+    Chart,
 }
 
 impl Start {
     pub(super) fn tier(self) -> u8 {
         match self {
             Start::Named(_) => 0,
-            Start::ImageGoals | Start::ImageScript => 1,
+            Start::ImageGoals | Start::ImageScript | Start::Workflow | Start::ComposeBuilds => 1,
             Start::Dockerfile => 2,
-            Start::Script | Start::Package => 3,
-            Start::Autotools => 4,
-            Start::Makefile => 5,
-            Start::Bazel | Start::CMake | Start::Cargo | Start::GoModule => 6,
+            Start::ComposeServices | Start::Manifest | Start::Chart => 3,
+            Start::Script | Start::Package => 4,
+            Start::Autotools => 5,
+            Start::Makefile => 6,
+            Start::Bazel | Start::CMake | Start::Cargo | Start::GoModule => 7,
             Start::MakeFragment | Start::CargoConfig | Start::BazelFragment => 9,
         }
+    }
+
+    /// Whether it starts containers, and so must know which images the project builds.
+    pub(super) fn deploys(self) -> bool {
+        matches!(self, Start::ComposeServices | Start::Manifest | Start::Chart)
     }
 
     /// Whether it stays a root even if its file is reached for another purpose.
@@ -88,8 +101,15 @@ pub(super) fn named_builds(project: &Project, config: &str) -> Vec<Text> {
     builds.iter().filter_map(|build| build.get(&["command"])?.text().cloned()).collect()
 }
 
-pub(super) fn evaluate(project: &Project, request: &Request, path: &str, start: Start) -> Root {
+pub(super) fn evaluate(
+    project: &Project,
+    request: &Request,
+    path: &str,
+    start: Start,
+    links: &Arc<Links>,
+) -> Root {
     let (artifacts, rejected, problems, transcript, reached) = Default::default();
+    let (kernel_settings, broken_documents, images, deployed, superseded) = Default::default();
     let own = || [path.to_owned()].into();
     let mut root = Root {
         path: path.to_owned(),
@@ -101,9 +121,16 @@ pub(super) fn evaluate(project: &Project, request: &Request, path: &str, start: 
         transcript,
         reached,
         start,
+        kernel_settings,
+        broken_documents,
+        links: links.clone(),
+        images,
+        deployed,
+        superseded,
     };
     let Some(head) = project.open(path).map(|file| file.head()) else { return root };
     for &arch in request.arches {
+        root.broken_documents = 0;
         let mut evaluator =
             Evaluator::new(project, &mut root, Machine::new(request.arches, arch), head, request.transcribe);
         let evaluated = catch_unwind(AssertUnwindSafe(move || {
@@ -145,6 +172,7 @@ fn merge(all: &mut Vec<Artifact>, more: Vec<Artifact>) {
         same.launches.extend(artifact.launches);
         same.strips.extend(artifact.strips);
         same.gaps.extend(artifact.gaps);
+        same.profilers.extend(artifact.profilers);
     }
 }
 
@@ -162,6 +190,13 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         Start::Dockerfile => {
             dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })
         }
+        Start::Workflow => workflow::run(evaluator, &place, head),
+        Start::ComposeBuilds => compose::build(evaluator, &place),
+        Start::ComposeServices => compose::deploy(evaluator, &place),
+        Start::Manifest => {
+            content.file().into_iter().for_each(|file| kubernetes::deploy_file(evaluator, file))
+        }
+        Start::Chart => helm::deploy(evaluator, folder, head),
         Start::CMake => {
             run(evaluator, &["cmake", "-B", "/build", "-DCMAKE_BUILD_TYPE=Release"], folder, head);
             run(evaluator, &["cmake", "--build", "/build", "--target", "install"], folder, head);

@@ -5,6 +5,7 @@ mod gap;
 pub(crate) mod path;
 pub(crate) mod pattern;
 mod project;
+mod regex;
 mod text;
 
 pub use file::{FileId, SourceFile, Span};
@@ -12,5 +13,6 @@ pub use gap::Gap;
 pub(crate) use gap::{hints_at_unwinding, readings};
 pub(crate) use project::Listed;
 pub use project::{Files, Listing, MAX_FILE_BYTES, Project};
+pub(crate) use regex::regex;
 pub use text::Text;
 pub(crate) use text::{MAX_TEXT_BYTES, UNKNOWN};

@@ -3,12 +3,15 @@
 pub(crate) mod cmake;
 pub(crate) mod dockerfile;
 pub(crate) mod dockerignore;
+pub(crate) mod dotenv;
 pub(crate) mod go;
 pub(crate) mod json;
 pub(crate) mod make;
 pub(crate) mod shell;
 pub(crate) mod starlark;
+pub(crate) mod template;
 pub(crate) mod toml;
+pub(crate) mod yaml;
 
 use crate::source::Span;
 

@@ -1,6 +1,7 @@
 //! `docker build` and its kin.
 
 use super::options;
+use crate::eval::deploy::links::repository;
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit, dockerfile};
 use crate::source::{Text, path};
@@ -23,7 +24,19 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(command.args(), WITH_VALUE);
     let mut operands =
         parsed.operands.iter().skip_while(|word| matches!(word.as_str(), "buildx" | "image" | "builder"));
-    if evaluator.probing || !operands.next().is_some_and(|verb| verb == "build" || verb == "bud") {
+    let verb = operands.next().filter(|_| !evaluator.probing).map_or("", Text::as_str);
+    let is_sent =
+        |output: &Text| output.as_str().contains("push=true") || output.as_str().contains("type=registry");
+    evaluator.published.images |=
+        command.has(&["push", "--push", "imagetools"]) || parsed.values(&["-o", "--output"]).any(is_sent);
+    if let ("tag", Some(old), Some(new)) = (verb, operands.clone().next(), operands.clone().nth(1)) {
+        let named =
+            evaluator.root.images.iter_mut().filter(|image| {
+                image.request.tags.iter().any(|tag| repository(tag) == repository(old.as_str()))
+            });
+        named.for_each(|image| image.request.tags.push(new.as_str().to_owned()));
+    }
+    if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }
     let context =
@@ -50,10 +63,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .first()
             .filter(|_| platforms.len() == 1)
             .and_then(|platform| Target::of_platform(platform.as_str())),
+        tags: parsed.values(&["-t", "--tag"]).map(|tag| tag.first_choice().as_str().to_owned()).collect(),
     };
-    if !evaluator.is_test_path(&request.file) && !crate::roots::is_development_file(path::name(&request.file))
-    {
-        dockerfile::build(evaluator, &request);
-    }
+    dockerfile::build_if_shipped(evaluator, &request);
     Exit::unmodelled(command)
 }

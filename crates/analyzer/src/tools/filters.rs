@@ -161,11 +161,7 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
     );
     let sources: Vec<String> = wanted
         .iter()
-        .map(
-            |word| {
-                if fixed { regex_lite::escape(word.as_str()) } else { sed::modern(word.as_str(), extended) }
-            },
-        )
+        .map(|word| if fixed { regex::escape(word.as_str()) } else { sed::modern(word.as_str(), extended) })
         .collect();
     let (open, close) = if parsed.has(&["-x"]) {
         ("^", "$")
@@ -174,13 +170,14 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
     } else {
         ("", "")
     };
-    let regex = regex_lite::RegexBuilder::new(&format!("{open}(?:{}){close}", sources.join("|")))
-        .case_insensitive(parsed.has(&["-i"]))
-        .size_limit(1 << 16)
-        .build();
+    let regex = crate::source::regex(&format!(
+        "{}{open}(?:{}){close}",
+        if parsed.has(&["-i"]) { "(?i)" } else { "" },
+        sources.join("|")
+    ));
     let is_known =
         wanted.iter().all(|word| word.known().is_some()) && !parsed.has(&["-f", "-l", "-L", "-r", "-R"]);
-    let Some(regex) = regex.ok().filter(|_| is_known && evaluator.spend(input.len() / 4)) else {
+    let Some(regex) = regex.filter(|_| is_known && evaluator.spend(input.len() / 4)) else {
         return Exit { status: Status::Unknown, ..unknown_result(command, &input) };
     };
     let mut lines: Vec<Text> =

@@ -142,7 +142,10 @@ impl Image {
     }
 
     pub fn entrypoint(&self) -> &'static [&'static str] {
-        self.known.map_or(&[], |known| known.entrypoint)
+        self.known
+            .map(|known| known.entrypoint)
+            .or_else(|| super::agents::entrypoint(|wanted| has_name(&self.name, wanted)))
+            .unwrap_or_default()
     }
 
     pub fn cmd(&self) -> &'static [&'static str] {

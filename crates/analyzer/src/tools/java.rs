@@ -174,7 +174,7 @@ impl<'c> Start<'c> {
             relevant,
             at: self.command.at,
         });
-        let launches = vec![Launch { runtime: Runtime::Jvm, command, profiling }];
+        let launches = vec![Launch { runtime: Runtime::Jvm, command, profiling, unwritable_perf_map: None }];
         evaluator.started(Some(Artifact { launches, ..Artifact::new(name, self.command.at) }), sight);
     }
 }

@@ -1,5 +1,6 @@
 //! One model per program: a command in; facts, files and more commands out.
 
+mod agents;
 mod archives;
 pub(crate) mod binutils;
 pub(crate) mod cargo;
@@ -17,6 +18,7 @@ pub(crate) mod launchers;
 mod node;
 pub(crate) mod options;
 pub(crate) mod print;
+mod publish;
 pub(crate) mod rustc;
 mod sed;
 pub(crate) mod switches;
@@ -122,6 +124,8 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
                 fetch::model_for,
                 wrappers::model_for,
                 unseen::model_for,
+                agents::model_for,
+                publish::model_for,
             ];
             return families.into_iter().find_map(|family| family(program));
         }

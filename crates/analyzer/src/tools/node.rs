@@ -7,11 +7,12 @@ use super::switches::{self, Switch};
 use crate::edit::Site;
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{Artifact, Cause, CommandLine, DeadFlag, Launch, Outcome, Runtime};
-use crate::source::{Text, path, readings};
+use crate::source::{Span, Text, path, readings};
 
 const NATIVE_STACK: &str = "--interpreted-frames-native-stack";
 /// Either of these makes interpreted functions show up under their own frames.
 const SWITCHES: [&str; 2] = ["interpreted-frames-native-stack", "perf-prof"];
+const PERF_MAPS: [&str; 2] = ["perf-basic-prof", "perf-basic-prof-only-functions"];
 const VARIABLE: &str = "NODE_OPTIONS";
 const WITH_VALUE: &[&str] = &[
     "-r",
@@ -31,6 +32,13 @@ const NO_SERVICE: &[&str] = &["-e", "--eval", "-p", "--print", "-v", "--version"
 /// V8 takes one dash or two, and underscores for dashes.
 fn normal(word: &str) -> String {
     word.trim_start_matches('-').replace('_', "-")
+}
+
+fn switch<'w>(words: &'w [Text], name: &str) -> Switch<'w> {
+    switches::last(words, |word| {
+        let word = normal(word);
+        (word == name || word.strip_prefix("no-") == Some(name)).then(|| word == name)
+    })
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
@@ -118,12 +126,7 @@ fn launch(
     }
     let (readings, condition) = readings(&options);
     let judge = |words: &Vec<Text>| {
-        let states = SWITCHES.map(|name| {
-            switches::last(words, |word| {
-                let word = normal(word);
-                (word == name || word.strip_prefix("no-") == Some(name)).then(|| word == name)
-            })
-        });
+        let states = SWITCHES.map(|name| switch(words, name));
         match states {
             [Switch::On(_), _] | [_, Switch::On(_)] => Outcome::Kept,
             [Switch::Unknown(gap), _] | [_, Switch::Unknown(gap)] => Outcome::Unknown(gap),
@@ -137,6 +140,22 @@ fn launch(
     let relevant = options.iter().filter(|word| word.may_hold_flags()).cloned().collect();
     let variables = variable.map(|value| (VARIABLE.to_owned(), value.clone())).into_iter().collect();
     let line = Arc::new(CommandLine { variables, words: command.argv.clone(), relevant, at: command.at });
-    let launches = vec![Launch { runtime: Runtime::Node, command: line, profiling }];
+    let launches = vec![Launch {
+        runtime: Runtime::Node,
+        command: line,
+        profiling,
+        unwritable_perf_map: unwritable_perf_map(evaluator, command, &options),
+    }];
     evaluator.started(Some(Artifact { launches, ..Artifact::new(name, command.at) }), sight);
+}
+
+fn unwritable_perf_map(evaluator: &Evaluator, command: &Command, options: &[Text]) -> Option<(Span, Span)> {
+    let flag = PERF_MAPS
+        .into_iter()
+        .find_map(|name| if let Switch::On(word) = switch(options, name) { Some(word) } else { None })?;
+    let chosen = options.iter().rfind(|word| normal(word.as_str()).starts_with("perf-basic-prof-path="));
+    let folder = chosen
+        .and_then(|word| word.split_once('='))
+        .map_or("/tmp".to_owned(), |(_, folder)| command.path(&folder));
+    Some((command.place_of(flag), evaluator.confinement.forbids(&folder)?))
 }

@@ -1,15 +1,17 @@
 //! `sed`, for scripts of `s` and `d` commands. A build may rewrite its own flags with one.
 
-use regex_lite::{Regex, RegexBuilder};
+use std::rc::Rc;
+
+use regex::Regex;
 
 use super::{filters, options};
 use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::{Gap, Text};
 
 struct Step {
-    address: Option<Regex>,
+    address: Option<Rc<Regex>>,
     /// `None` deletes the line.
-    substitution: Option<(Regex, Text, String)>,
+    substitution: Option<(Rc<Regex>, Text, String)>,
 }
 
 /// A POSIX regular expression in the syntax of the regex crate.
@@ -43,11 +45,7 @@ fn until(text: &str, delimiter: char) -> Option<(&str, &str)> {
 
 fn parse(script: &Text, extended: bool) -> Option<Vec<Step>> {
     let compile = |posix: &str| {
-        RegexBuilder::new(&modern(posix, extended))
-            .size_limit(1 << 16)
-            .build()
-            .ok()
-            .filter(|_| !posix.contains(crate::source::UNKNOWN))
+        crate::source::regex(&modern(posix, extended)).filter(|_| !posix.contains(crate::source::UNKNOWN))
     };
     let (mut steps, mut rest) = (Vec::new(), script.as_str());
     loop {

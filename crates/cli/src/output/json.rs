@@ -5,13 +5,14 @@ use std::io::{self, Write};
 use fpguard_rules::Finding;
 use serde::Serialize;
 
-use super::{Checked, files_read};
+use super::{Checked, broken_documents, files_read};
 use crate::workspace::{Position, Workspace};
 
 #[derive(Serialize)]
 struct Document<'r> {
     version: u32,
     files: usize,
+    broken_documents: usize,
     findings: Vec<JsonFinding<'r>>,
     artifacts: Vec<JsonArtifact<'r>>,
 }
@@ -54,8 +55,13 @@ struct JsonArtifact<'r> {
 }
 
 pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
-    let mut document =
-        Document { version: 1, files: files_read(all), findings: Vec::new(), artifacts: Vec::new() };
+    let mut document = Document {
+        version: 1,
+        files: files_read(all),
+        broken_documents: broken_documents(all),
+        findings: Vec::new(),
+        artifacts: Vec::new(),
+    };
     for checked in all {
         let workspace = &checked.workspace;
         document.findings.extend(checked.report.findings.iter().map(|finding| convert(workspace, finding)));

@@ -6,7 +6,7 @@ pub mod text;
 
 use std::collections::BTreeMap;
 
-use fpguard_analyzer::facts::{Artifact, Root};
+use fpguard_analyzer::facts::{Artifact, Profiler, Root};
 use fpguard_rules::{Finding, Report, Severity, Verdict};
 
 use crate::workspace::Workspace;
@@ -17,6 +17,13 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// A profiler that the project deploys, and that needs no frame pointers.
+    pub fn eh_frame_profiler(&self) -> Option<&Profiler> {
+        self.artifacts()
+            .flat_map(|(_, artifact, _)| &artifact.profilers)
+            .find(|profiler| profiler.reads_eh_frame)
+    }
+
     fn artifacts(&self) -> impl Iterator<Item = (&Root, &Artifact, Verdict)> {
         let strategy = self.workspace.settings.strategy;
         self.report.roots.iter().flat_map(move |root| {
@@ -56,6 +63,10 @@ fn files_read(checked: &[Checked]) -> usize {
     checked.iter().map(distinct).sum()
 }
 
+fn broken_documents(checked: &[Checked]) -> usize {
+    checked.iter().flat_map(|checked| &checked.report.roots).map(|root| root.broken_documents).sum()
+}
+
 /// What was seen and what was found, so that an empty run can't pass for a clean one.
 fn summary(checked: &[Checked]) -> String {
     let mut verdicts: BTreeMap<Verdict, usize> = BTreeMap::new();
@@ -92,8 +103,12 @@ fn summary(checked: &[Checked]) -> String {
         (0, risky) => format!("; `fpguard fix --unsafe` can fix {risky}"),
         (safe, risky) => format!("; `fpguard fix` can fix {safe}, and {risky} more with `--unsafe`"),
     };
+    let broken = match broken_documents(checked) {
+        0 => String::new(),
+        broken => format!(" ({} not parsed)", count(broken, "YAML document")),
+    };
     format!(
-        "{} read, {seen}. {}{offer}.",
+        "{} read{broken}, {seen}. {}{offer}.",
         count(files_read(checked), "file"),
         if found.is_empty() { "No findings".to_owned() } else { found.join(", ") }
     )

@@ -25,6 +25,17 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
                 .map_err(io::Error::other)?;
         }
     }
+    let mut undecided = all.iter().filter(|checked| !checked.workspace.settings.has_chosen_strategy);
+    if let Some((checked, profiler)) =
+        undecided.find_map(|checked| Some((checked, checked.eh_frame_profiler()?)))
+    {
+        let place = checked.workspace.position(profiler.at);
+        writeln!(
+            out,
+            "hint: {} ({place}) needs no frame pointers; if it is your only profiler, set `strategy = \"eh-frame\"`",
+            profiler.name
+        )?;
+    }
     writeln!(out, "{}", summary(all))
 }
 

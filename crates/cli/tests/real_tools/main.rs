@@ -6,5 +6,6 @@ mod bash_oracle;
 mod cargo_oracle;
 mod cmake_oracle;
 mod git;
+mod helm_oracle;
 #[path = "../support.rs"]
 mod support;

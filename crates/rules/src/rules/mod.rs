@@ -8,6 +8,11 @@ mod forced_frame_pointer;
 mod jvm_frame_pointer;
 mod musl_libc;
 mod node_native_stack;
+mod node_perf_map_unwritable;
+mod profiler_cpu_limit;
+mod profiler_dwarf_unwinding;
+mod profiler_sample_rate;
+mod profiler_unwind_budget;
 mod rejected_flag;
 mod rust_frame_pointer;
 mod sframe_missing;
@@ -17,7 +22,7 @@ mod unreadable_file;
 mod unwind_tables_removed;
 
 use fpguard_analyzer::facts::{
-    Artifact, Code, Compile, Language, Launch, Loss, Outcome, Root, Runtime, Strip,
+    Artifact, Code, Compile, Language, Launch, Loss, Outcome, Profiler, Root, Runtime, Strip,
 };
 use rustc_hash::FxHashSet;
 
@@ -61,6 +66,7 @@ pub const RULES: &[Rule] = &[
     rule!("cgo-frame-pointer", cgo_frame_pointer, [E, OFF, OFF]),
     rule!("jvm-frame-pointer", jvm_frame_pointer, [E, OFF, E]),
     rule!("node-native-stack", node_native_stack, [W, OFF, W]),
+    rule!("node-perf-map-unwritable", node_perf_map_unwritable, [E, E, E]),
     rule!("musl-libc", musl_libc, [W, OFF, OFF]),
     rule!("strip-symbols", strip_symbols, [W, W, W]),
     rule!("unwind-tables-removed", unwind_tables_removed, [W, E, E]),
@@ -71,6 +77,10 @@ pub const RULES: &[Rule] = &[
     },
     rule!("debug-info-in-image", debug_info_in_image, [OFF, OFF, E]),
     rule!("forced-frame-pointer", forced_frame_pointer, [OFF, OFF, N]),
+    rule!("profiler-dwarf-unwinding", profiler_dwarf_unwinding, [E, W, E]),
+    rule!("profiler-unwind-budget", profiler_unwind_budget, [E, E, E]),
+    rule!("profiler-sample-rate", profiler_sample_rate, [W, W, W]),
+    rule!("profiler-cpu-limit", profiler_cpu_limit, [N, N, N]),
     rule!("undecided", undecided, [N, N, N]),
     rule!("unreadable-file", unreadable_file, [W, W, W]),
 ];
@@ -126,6 +136,13 @@ impl<'c> Context<'c> {
                 .filter(of_runtime)
                 .filter_map(move |launch| Some((artifact, launch.profiling.loss()?)))
         })
+    }
+
+    fn profilers(&self) -> impl Iterator<Item = (&'c Artifact, &'c Profiler)> + use<'c> {
+        self.root
+            .artifacts
+            .iter()
+            .flat_map(|artifact| artifact.profilers.iter().map(move |profiler| (artifact, profiler)))
     }
 
     fn strips(&self) -> impl Iterator<Item = (&'c Artifact, &'c Strip)> + use<'c> {

@@ -259,10 +259,8 @@ fn per_file_options(rule: &Text, source: &Text, target: &Target) -> Vec<Text> {
     let Some((patterns, options)) = rule.split_once('@') else { return Vec::new() };
     let label = format!("//{}:{}", target.package, target.name);
     let matches = |pattern: &str| {
-        regex_lite::RegexBuilder::new(pattern)
-            .size_limit(1 << 16)
-            .build()
-            .is_ok_and(|regex| regex.is_match(source.as_str()) || regex.is_match(&label))
+        crate::source::regex(pattern)
+            .is_some_and(|regex| regex.is_match(source.as_str()) || regex.is_match(&label))
     };
     let (unwanted, wanted): (Vec<&str>, Vec<&str>) =
         patterns.as_str().split(',').partition(|pattern| pattern.starts_with('-'));

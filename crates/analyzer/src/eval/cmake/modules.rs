@@ -339,7 +339,27 @@ impl CMake<'_, '_> {
         self.close_directory();
     }
 
+    /// Keeps the directory's own values. Where it has none, the cache counts as it stands when configuring ends.
     fn close_directory(&mut self) {
+        let own = self
+            .final_names()
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), self.variables.normal(&name)?.clone())));
+        self.model.directories[self.directory].variables = own.collect();
+    }
+
+    pub(super) fn fill_from_cache(&mut self) {
+        for name in self.final_names() {
+            let Some(value) = self.variables.cached(&name) else { continue };
+            for directory in
+                self.model.directories.iter_mut().filter(|directory| !directory.variables.contains_key(&name))
+            {
+                directory.variables.insert(name.clone(), value.clone());
+            }
+        }
+    }
+
+    fn final_names(&mut self) -> Vec<String> {
         let chosen = format!("_{}", self.value("CMAKE_BUILD_TYPE").first_choice()).to_uppercase();
         let flags = FLAG_OWNERS.iter().flat_map(|owner| {
             CONFIGURATIONS
@@ -348,15 +368,13 @@ impl CMake<'_, '_> {
                 .chain([chosen.as_str()])
                 .map(move |end| format!("CMAKE_{owner}_FLAGS{end}"))
         });
-        let names: Vec<String> = flags
+        flags
             .chain(
                 FINAL_VARIABLES
                     .iter()
                     .chain(&["CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"])
                     .map(|&name| name.to_owned()),
             )
-            .collect();
-        self.model.directories[self.directory].variables =
-            names.into_iter().filter_map(|name| Some((name.clone(), self.get(&name)?))).collect();
+            .collect()
     }
 }

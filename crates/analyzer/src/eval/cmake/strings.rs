@@ -1,6 +1,8 @@
 //! `string()`, and CMake's regular expressions.
 
-use regex_lite::{Captures, Regex, RegexBuilder};
+use std::rc::Rc;
+
+use regex::{Captures, Regex};
 
 use super::CMake;
 use super::arguments::list;
@@ -8,7 +10,7 @@ use crate::source::Text;
 
 impl CMake<'_, '_> {
     /// CMake has no counted repeats or classes, and a backslash in brackets is itself.
-    pub(super) fn regex(&mut self, written: &Text) -> Option<Regex> {
+    pub(super) fn regex(&mut self, written: &Text) -> Option<Rc<Regex>> {
         let (mut modern, mut characters, mut bracket_start) = (String::new(), written.known()?.chars(), None);
         while let Some(character) = characters.next() {
             match (character, bracket_start) {
@@ -19,8 +21,9 @@ impl CMake<'_, '_> {
                 ('\\' | '[' | ']' | '&' | '~', Some(_)) | ('{' | '}', None) => {
                     modern.extend(['\\', character])
                 }
-                ('\\', None) => modern
-                    .push_str(&regex_lite::escape(&characters.next().map(String::from).unwrap_or_default())),
+                ('\\', None) => {
+                    modern.push_str(&regex::escape(&characters.next().map(String::from).unwrap_or_default()))
+                }
                 _ => {
                     bracket_start = bracket_start.or((character == '[').then_some(modern.len()));
                     modern.push(character);
@@ -28,7 +31,7 @@ impl CMake<'_, '_> {
             }
         }
         self.evaluator.spend(4 + modern.len() / 4);
-        RegexBuilder::new(&modern).dot_matches_new_line(true).size_limit(1 << 16).build().ok()
+        crate::source::regex(&format!("(?s){modern}"))
     }
 
     pub(super) fn note_groups(&mut self, subject: &Text, groups: Option<&Captures>) {

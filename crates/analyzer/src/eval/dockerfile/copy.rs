@@ -33,7 +33,8 @@ impl Builder<'_, '_, '_> {
         let destination = self.expand(destination, &env);
         let target = path::join(&stage.cwd, destination.as_str());
         let names_folder = destination.as_str().ends_with(['/', '.']) || sources.len() > 1;
-        let into_folder = names_folder || self.inside(stage, |evaluator| evaluator.is_folder(&target));
+        let into_folder =
+            names_folder || stage.inside(self.evaluator, |evaluator| evaluator.is_folder(&target));
         for heredoc in &instruction.heredocs {
             let body = if heredoc.quoted {
                 heredoc.body.clone()
@@ -41,7 +42,7 @@ impl Builder<'_, '_, '_> {
                 self.expand_as(&heredoc.body, &env, false)
             };
             let file = if into_folder { path::join(&target, &heredoc.name) } else { target.clone() };
-            self.inside(stage, |evaluator| evaluator.write(&file, Entry::Written(body)));
+            stage.inside(self.evaluator, |evaluator| evaluator.write(&file, Entry::Written(body)));
         }
         let from = instruction.flag_values("from").next().map(|name| self.expand(&name, &env));
         let origin = self.origin(from, index);
@@ -104,7 +105,7 @@ impl Builder<'_, '_, '_> {
             let file = if into_folder { path::join(target, path::name(&path)) } else { target.to_owned() };
             match (found, origin) {
                 (Found::Here(Entry::Folder), _) => {
-                    self.inside(stage, |evaluator| evaluator.graft(subtree, target));
+                    stage.inside(self.evaluator, |evaluator| evaluator.graft(subtree, target));
                     if let Origin::Stage(other) = origin {
                         self.follow_untracked(other, &path, true);
                     }
@@ -117,7 +118,7 @@ impl Builder<'_, '_, '_> {
                     {
                         self.follow_untracked(other, &path, true);
                     }
-                    self.inside(stage, |evaluator| evaluator.write(&file, entry));
+                    stage.inside(self.evaluator, |evaluator| evaluator.write(&file, entry));
                 }
                 (missing, _) => {
                     let downloaded = matches!(origin, Origin::Image)

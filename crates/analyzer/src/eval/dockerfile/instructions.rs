@@ -22,7 +22,7 @@ impl Builder<'_, '_, '_> {
                 stage.cwd =
                     path::join(&stage.cwd, self.expand(&instruction.arguments, &stage.build_env).as_str());
                 let folder = stage.cwd.clone();
-                self.inside(stage, |evaluator| evaluator.make_folder(&folder));
+                stage.inside(self.evaluator, |evaluator| evaluator.make_folder(&folder));
             }
             "COPY" | "ADD" => self.copy(stage, instruction, index),
             "RUN" => self.run(stage, instruction, index),
@@ -66,7 +66,7 @@ impl Builder<'_, '_, '_> {
             Some(script) => stage.shell.iter().chain([script]).cloned().collect(),
             None => argv(stage, &with_heredocs(instruction)),
         };
-        self.inside(stage, |evaluator| {
+        stage.inside(self.evaluator, |evaluator| {
             if let Some(script) = script {
                 evaluator.write("/tmp/heredoc", Entry::Written(script));
             }
@@ -97,7 +97,7 @@ impl Builder<'_, '_, '_> {
         let target = path::join(&stage.cwd, option(&["target", "dst", "destination"])?.as_str());
         let source = option(&["source", "src"]).unwrap_or_default();
         let origin = self.origin(option(&["from"]), index);
-        let was_there = self.inside(stage, |evaluator| !evaluator.list(&target).is_empty());
+        let was_there = stage.inside(self.evaluator, |evaluator| !evaluator.list(&target).is_empty());
         self.transfer(stage, &origin, &source, &target, false, instruction);
         (!was_there).then_some(target)
     }

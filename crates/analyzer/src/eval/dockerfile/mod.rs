@@ -3,22 +3,29 @@
 mod context;
 mod copy;
 mod instructions;
+mod stage;
 mod values;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use stage::Stage;
+
+use super::deploy::links::{BuiltImage, ImageKey, repository};
 use super::disk::{Content, Disk};
 use super::machine::Target;
-use super::{Command, Env, Evaluator, Interpreter};
+use super::{Env, Evaluator, Interpreter};
 use crate::edit::Place;
 use crate::facts::Artifact;
-use crate::source::{Span, Text, path};
+use crate::source::{Text, path};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile, Instruction};
 use crate::tools::images::Image;
 
+/// Stages of these names ship, wherever they stand.
+const PRODUCTION: [&str; 2] = ["production", "release"];
+
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
     pub file: String,
     /// Guessed if there is none.
@@ -27,6 +34,20 @@ pub(crate) struct Request {
     pub args: Vec<(String, Text)>,
     /// Set when the caller builds for one platform.
     pub platform: Option<Target>,
+    pub tags: Vec<String>,
+}
+
+impl Request {
+    /// Whether both make the same image, whatever they call it.
+    pub fn is(&self, other: &Request) -> bool {
+        let same = |(ours, theirs): (&(String, Text), &(String, Text))| {
+            ours.0 == theirs.0 && ours.1 == *theirs.1.as_str() && ours.1.span() == theirs.1.span()
+        };
+        (&self.file, &self.context, &self.target, &self.platform)
+            == (&other.file, &other.context, &other.target, &other.platform)
+            && self.args.len() == other.args.len()
+            && self.args.iter().zip(&other.args).all(same)
+    }
 }
 
 /// A `FROM` and the instructions after it.
@@ -34,26 +55,6 @@ struct Section<'d> {
     from: &'d Instruction,
     name: Option<String>,
     body: &'d [Instruction],
-}
-
-/// A stage, as its instructions left it.
-#[derive(Clone)]
-struct Stage {
-    disk: Disk,
-    env: Env,
-    /// What `RUN` sees: `ENV` and `ARG`.
-    build_env: Env,
-    cwd: String,
-    shell: Vec<Text>,
-    entrypoint: Vec<Text>,
-    cmd: Vec<Text>,
-    /// The `ENTRYPOINT`, else the `CMD`, else the `FROM`.
-    start: Span,
-    has_own_entrypoint: bool,
-    image: Rc<Image>,
-    platform: Option<Target>,
-    /// The products of this stage and its parents.
-    products: Vec<std::ops::Range<usize>>,
 }
 
 struct Builder<'e, 'a, 'd> {
@@ -72,8 +73,47 @@ impl<'a> Interpreter<'a> for Builder<'_, 'a, '_> {
     }
 }
 
-/// Builds and ships an image.
+/// Builds and ships an image, unless it is for tests or development.
+pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
+    if evaluator.is_test_path(&request.file) || crate::roots::is_development_file(path::name(&request.file)) {
+        return;
+    }
+    // Jobs and goals often build one image several times, under other names.
+    match evaluator
+        .root
+        .images
+        .iter_mut()
+        .skip(evaluator.earlier_images)
+        .find(|image| image.request.is(request))
+    {
+        Some(image) => image.request.tags.extend(request.tags.iter().cloned()),
+        None => build(evaluator, request),
+    }
+}
+
 pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
+    let ledger = std::mem::take(&mut evaluator.ledger);
+    each_target(evaluator, request, |builder, stage, key| {
+        builder.ship(stage, key);
+        builder.evaluator.ledger = Default::default();
+    });
+    evaluator.ledger = ledger;
+}
+
+/// The image, for a container to start from. What was built in it stays in the ledger.
+pub(crate) fn final_stage(evaluator: &mut Evaluator, image: &BuiltImage) -> Option<Stage> {
+    let mut last = None;
+    each_target(evaluator, &image.request, |_, stage, key| {
+        last = last.take().or((key == image.key).then(|| stage.clone()))
+    });
+    last
+}
+
+fn each_target(
+    evaluator: &mut Evaluator,
+    request: &Request,
+    mut finish: impl FnMut(&mut Builder, &Stage, ImageKey),
+) {
     let Some(content) = evaluator.read(&request.file) else { return };
     let Content::File(source) = &content else { return };
     let file: Arc<Dockerfile> = content.parsed(syntax::parse);
@@ -82,14 +122,18 @@ pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
     if sections.is_empty() {
         evaluator.problem(source.head(), "it has no `FROM` instruction");
     }
-    let targets = targets(&sections, request.target.as_deref());
-    if !targets.is_empty() {
+    let chosen = targets(&sections, request.target.as_deref());
+    let is_left_out = |index: usize| {
+        !chosen.contains(&index)
+            && sections[index].name.as_deref().is_some_and(|name| PRODUCTION.contains(&name))
+    };
+    if !chosen.is_empty() && !targets(&sections, None).into_iter().any(is_left_out) {
         evaluator.reach(source.id);
     }
     let context = context::open(evaluator, request, &file);
-    for target in targets {
-        let outer = (std::mem::take(&mut evaluator.disk), std::mem::take(&mut evaluator.ledger));
-        let (outer_image, outer_platform) = (evaluator.image.take(), evaluator.machine.pinned.take());
+    for &target in &chosen {
+        let outer =
+            (std::mem::take(&mut evaluator.disk), evaluator.image.take(), evaluator.machine.pinned.take());
         let built = vec![None; sections.len()];
         let mut builder = Builder {
             evaluator,
@@ -104,11 +148,9 @@ pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
             builder.global_arg(instruction);
         }
         if let Some(stage) = builder.stage(target) {
-            let name = source.path().to_owned();
-            builder.ship(&stage, name, sections[target].body.last().unwrap_or(sections[target].from).span);
+            finish(&mut builder, &stage, (source.path().to_owned(), target));
         }
-        (evaluator.disk, evaluator.ledger) = outer;
-        (evaluator.image, evaluator.machine.pinned) = (outer_image, outer_platform);
+        (evaluator.disk, evaluator.image, evaluator.machine.pinned) = outer;
     }
 }
 
@@ -133,7 +175,7 @@ fn targets(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
     if let Some(index) = chosen.and_then(named) {
         return Some(index).into_iter().filter(ships).collect();
     }
-    let production: Vec<usize> = ["production", "release"].into_iter().filter_map(named).collect();
+    let production: Vec<usize> = PRODUCTION.into_iter().filter_map(named).collect();
     // A stage with one of those names may be only the step that compiles for a later one.
     let only_compiles = |index: usize| {
         let starts = sections[index]
@@ -204,73 +246,41 @@ impl Builder<'_, '_, '_> {
                 self.instruction(&mut stage, instruction, index, &mut own_cmd);
             }
         }
+        let last = body.last().unwrap_or(from).span;
+        let is_written_here =
+            stage.command().argv.iter().any(|word| word.span().is_some()) && stage.start.start <= last.start;
+        stage.new_variable =
+            Some(if is_written_here { Place::Before(stage.start) } else { Place::After(last) });
         stage
     }
 
-    /// Runs `step` with the evaluator inside a stage.
-    fn inside<T>(&mut self, stage: &mut Stage, step: impl FnOnce(&mut Evaluator) -> T) -> T {
-        std::mem::swap(&mut self.evaluator.disk, &mut stage.disk);
-        self.evaluator.image = Some(stage.image.clone());
-        self.evaluator.machine.pinned = stage.platform.clone();
-        let first = self.evaluator.ledger.products.len();
-        let result = step(self.evaluator);
-        stage.products.push(first..self.evaluator.ledger.products.len());
-        std::mem::swap(&mut self.evaluator.disk, &mut stage.disk);
-        result
-    }
-
-    fn ship(&mut self, stage: &Stage, name: String, last: Span) {
+    fn ship(&mut self, stage: &Stage, key: ImageKey) {
         let mut stage = stage.clone();
         if self.evaluator.machine.arches(stage.platform.as_ref()).is_empty() || stage.image.is_windows {
             return;
         }
-        let argv = stage.entrypoint.iter().chain(&stage.cmd).cloned().collect();
-        let command =
-            Command { argv, env: stage.env.clone(), cwd: stage.cwd.clone(), stdin: None, at: stage.start };
-        let is_written_here = command.argv.iter().any(|word| word.span().is_some());
-        let place = if is_written_here && stage.start.start <= last.start {
-            Place::Before(stage.start)
-        } else {
-            Place::After(last)
-        };
-        let mut artifacts = self.inside(&mut stage, |evaluator| {
-            evaluator.with(
-                |evaluator| &mut evaluator.service_env,
-                Some(place),
-                |evaluator| evaluator.launch(&command),
-            )
-        });
+        let (command, new_variable) = (stage.command(), stage.new_variable.clone());
+        let mut started = stage.inside(self.evaluator, |evaluator| evaluator.start(&command, new_variable));
         let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
         let present = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
-        artifacts.splice(..0, std::mem::take(&mut self.evaluator.ledger).ship(present));
-        if artifacts.is_empty() {
-            artifacts.push(Artifact::new(name, stage.image.at));
+        let mut artifacts = std::mem::take(&mut self.evaluator.ledger).ship(present);
+        let has_builds = !artifacts.is_empty();
+        let (request, base) = (self.request.clone(), repository(&stage.image.reference).to_owned());
+        self.evaluator.root.images.push(BuiltImage {
+            request,
+            key: key.clone(),
+            base,
+            has_builds,
+            is_native: has_builds && started.is_empty(),
+        });
+        if !has_builds && started.is_empty() {
+            started.push(Artifact::new(key.0.clone(), stage.image.at));
         }
+        artifacts
+            .extend(started.into_iter().map(|artifact| Artifact { start_of: Some(key.clone()), ..artifact }));
         for artifact in &mut artifacts {
             (artifact.runs_on_musl, artifact.in_image) = (stage.image.musl(), true);
         }
         self.evaluator.add_artifacts(artifacts);
-    }
-}
-
-impl Stage {
-    fn of(image: Image, from: Span, platform: Option<Target>) -> Self {
-        let words = |words: &[&str]| words.iter().map(|&word| Text::from(word)).collect();
-        let mut env = Env::standard();
-        image.env().for_each(|(name, value)| env.set(name, value.into()));
-        Self {
-            disk: Disk::default(),
-            build_env: env.clone(),
-            env,
-            cwd: path::join("/", image.folder()),
-            shell: words(&["/bin/sh", "-c"]),
-            entrypoint: words(image.entrypoint()),
-            cmd: words(image.cmd()),
-            start: from,
-            has_own_entrypoint: false,
-            platform: image.platform.clone().or(platform),
-            image: Rc::new(image),
-            products: Vec::new(),
-        }
     }
 }

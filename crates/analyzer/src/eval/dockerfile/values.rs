@@ -121,6 +121,10 @@ impl Builder<'_, '_, '_> {
                 .rev()
                 .find(|(given, _)| name == **given)
                 .map(|(_, value)| value.clone());
+            // A caller's value that is not known, such as a version, most likely resembles the default.
+            let given = given.filter(|value| {
+                default.is_none() || value.len() != 1 || value.known().is_some() || value.may_hold_flags()
+            });
             (name.to_string(), given.or_else(|| default.map(|default| self.expand(&default, env))))
         };
         words(&instruction.arguments, '\\').into_iter().map(declare).collect()

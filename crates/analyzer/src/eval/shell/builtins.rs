@@ -359,8 +359,7 @@ impl Operands for Extended<'_, '_, '_> {
                 matches(&self.shell.pattern(right), &left).map(|found| found != (operator == "!="))
             }
             "=~" => {
-                let regex =
-                    regex_lite::Regex::new(Text::from(self.shell.regex(right).as_str()).known()?).ok()?;
+                let regex = crate::source::regex(Text::from(self.shell.regex(right).as_str()).known()?)?;
                 let groups = regex.captures(left.known()?);
                 let texts = groups
                     .iter()

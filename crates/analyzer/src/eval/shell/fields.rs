@@ -157,7 +157,7 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn regex(&mut self, word: &Word) -> String {
-        self.unsplit(word).pattern(|literal, regex| regex.push_str(&regex_lite::escape(literal)))
+        self.unsplit(word).pattern(|literal, regex| regex.push_str(&regex::escape(literal)))
     }
 
     /// In a `nested` word, such as a fallback, even plain text is the result of an expansion.

@@ -103,6 +103,12 @@ pub(crate) fn run_text(evaluator: &mut Evaluator, text: &Text, command: &Command
     Shell::new(evaluator, command, !as_written).run(&script)
 }
 
+/// Runs shell code that stands in a file, with values from elsewhere filled in.
+pub(crate) fn run_filled(evaluator: &mut Evaluator, text: &Text, command: &Command) -> Exit {
+    evaluator.spend(text.len() / 8);
+    Shell::new(evaluator, command, false).run(&syntax::parse(text))
+}
+
 /// Runs generated shell code, all of whose commands count as written at `command.at`.
 pub(crate) fn run_generated(evaluator: &mut Evaluator, text: &Text, command: &Command) -> Exit {
     evaluator.spend(text.len() / 8);

@@ -111,6 +111,13 @@ impl Surroundings<'_> {
         } else {
             Site::around(&flags.words).collect()
         };
+        sites.extend(
+            evaluator
+                .default_sites
+                .iter()
+                .filter(|(place, _)| Some(*place) == written)
+                .map(|(_, site)| site.clone()),
+        );
         if flags.tier == Tier::Build && flags.words.is_empty() {
             sites.extend(self.config_site(evaluator));
         }

@@ -1,0 +1,376 @@
+//! Kubernetes objects.
+
+use std::sync::Arc;
+
+use super::{Confinement, Container};
+use crate::edit::{Form, Place};
+use crate::eval::disk::Entry;
+use crate::eval::{CHECKOUT, Evaluator, holds_flags};
+use crate::source::{Gap, SourceFile, Span, Text, UNKNOWN, path};
+use crate::syntax::dotenv;
+use crate::syntax::yaml::{self, Document, Node};
+
+/// The kinds whose pods keep running.
+pub(crate) const WORKLOADS: &[&str] = &[
+    "CloneSet",
+    "DaemonSet",
+    "Deployment",
+    "DeploymentConfig",
+    "Pod",
+    "ReplicaSet",
+    "ReplicationController",
+    "Rollout",
+    "Service",
+    "StatefulSet",
+];
+const SHORT_LIVED: &[&str] = &["CronJob", "Job", "PodTemplate", "ScaledJob"];
+
+/// The documents of a file that may bear on a container.
+pub(crate) struct Manifests(pub Vec<Document>);
+
+pub(crate) fn manifests(file: &SourceFile) -> Arc<Manifests> {
+    file.parsed(|text| {
+        let is_wanted = |text: &str| {
+            let is_schema = text.lines().any(|line| {
+                line.strip_prefix("kind:").is_some_and(|kind| plain_kind(kind) == "CustomResourceDefinition")
+            });
+            is_manifest(text) && !is_schema
+        };
+        Manifests(yaml::parse_wanted(text, is_wanted))
+    })
+}
+
+pub(crate) fn is_manifest(text: &str) -> bool {
+    let has = |sign: &str| memchr::memmem::find(text.as_bytes(), sign.as_bytes()).is_some();
+    has("kind") && (has("containers:") || has("\"containers\"") || has("ConfigMap"))
+        || has("configMapGenerator")
+}
+
+/// A kind as it is written after `kind:`.
+pub(crate) fn plain_kind(written: &str) -> &str {
+    written.split('#').next().unwrap_or_default().trim().trim_matches(['"', '\''])
+}
+
+/// The object that a document holds, or the items of a `List`.
+pub(crate) fn objects(root: &Node) -> impl Iterator<Item = &Node> {
+    if root.str_at(&["kind"]).ends_with("List") { root.at(&["items"]).items() } else { root.one_or_many() }
+        .iter()
+}
+
+pub(crate) fn pod_of(object: &Node) -> &Node {
+    let kind = object.str_at(&["kind"]);
+    let annotation = |key: &str| !object.at(&["metadata", "annotations", key]).is_null();
+    let pod = if kind == "Pod" { object.at(&["spec"]) } else { object.at(&["spec", "template", "spec"]) };
+    let ends = SHORT_LIVED.contains(&kind) || matches!(pod.str_at(&["restartPolicy"]), "Never" | "OnFailure");
+    if ends || annotation("helm.sh/hook") || annotation("argocd.argoproj.io/hook") {
+        &Node::Null
+    } else {
+        pod
+    }
+}
+
+/// Whether a workload only amends another of its name, as a Kustomize patch does.
+pub(crate) fn is_patch(object: &Node) -> bool {
+    pod_of(object).at(&["containers"]).items().iter().any(|container| {
+        container.entry("image").is_none()
+            && ["env", "envFrom", "command", "args"].iter().any(|key| container.entry(key).is_some())
+    })
+}
+
+pub(crate) fn needs_config_maps(object: &Node) -> bool {
+    let pod = pod_of(object);
+    let in_env = |container: &Node| {
+        !container.at(&["envFrom"]).is_null()
+            || container
+                .at(&["env"])
+                .items()
+                .iter()
+                .any(|entry| !entry.at(&["valueFrom", "configMapKeyRef"]).is_null())
+    };
+    pod.at(&["containers"]).items().iter().any(in_env)
+        || pod.at(&["volumes"]).items().iter().any(|volume| !volume.at(&["configMap"]).is_null())
+}
+
+pub(crate) fn deploy_file(evaluator: &mut Evaluator, file: &SourceFile) {
+    let parsed = manifests(file);
+    let is_template = ["{{", "{%", "#@", "${"].iter().any(|sign| file.content().contains(sign));
+    match is_template {
+        true => {
+            evaluator.root.broken_documents +=
+                parsed.0.iter().filter(|document| document.error.is_some()).count()
+        }
+        false => evaluator.broken_documents(&parsed.0, file.head()),
+    }
+    let all: Vec<Node> = parsed.0.iter().flat_map(|document| objects(&document.root)).cloned().collect();
+    deploy(evaluator, &all);
+}
+
+/// Starts each long-running container among the objects.
+pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node]) {
+    for object in objects.iter().filter(|object| !pod_of(object).is_null()) {
+        let (pod, name) = (pod_of(object), object.str_at(&["metadata", "name"]));
+        if pod.str_at(&["nodeSelector", "kubernetes.io/os"]) == "windows"
+            || pod.str_at(&["os", "name"]) == "windows"
+        {
+            continue;
+        }
+        let mut cluster = Cluster { evaluator, objects, pod };
+        let patches: Vec<Node> = cluster.elsewhere(name, true).into_iter().map(|(_, patch)| patch).collect();
+        for (key, is_init) in [("initContainers", true), ("containers", false)] {
+            for spec in pod.at(&[key]).items().iter().filter(|spec| spec.entry("image").is_some()) {
+                let amendments = patches.iter().flat_map(|patch| pod_of(patch).at(&[key]).items());
+                let mut variants: Vec<Vec<&Node>> = amendments
+                    .filter(|patch| patch.str_at(&["name"]) == spec.str_at(&["name"]))
+                    .map(|patch| vec![spec, patch])
+                    .collect();
+                variants.extend(variants.is_empty().then(|| vec![spec]));
+                for layers in variants.iter().filter(|_| !spec.str_at(&["image"]).is_empty()) {
+                    if cluster.evaluator.spend(64) {
+                        let mut container =
+                            cluster.container(layers, is_init && spec.str_at(&["restartPolicy"]) != "Always");
+                        let workload = Text::from(
+                            name.trim_start_matches(crate::eval::helm::RELEASE).trim_start_matches('-'),
+                        )
+                        .to_string();
+                        if !workload.is_empty() && !name.contains(UNKNOWN) && workload != container.name {
+                            container.name = format!("{workload}/{}", container.name);
+                        }
+                        cluster.evaluator.run_container(&container);
+                    }
+                }
+            }
+        }
+    }
+}
+
+struct Cluster<'c, 'a> {
+    evaluator: &'c mut Evaluator<'a>,
+    objects: &'c [Node],
+    pod: &'c Node,
+}
+
+impl Cluster<'_, '_> {
+    /// The patches or ConfigMaps of a name in the project's manifests, nearest first, each with its folder.
+    fn elsewhere(&mut self, name: &str, patches: bool) -> Vec<(String, Node)> {
+        let (links, mut found) = (self.evaluator.root.links.clone(), Vec::new());
+        for file in links.files_with(name, patches, &self.evaluator.root.path) {
+            let place = path::join(CHECKOUT, file);
+            let Some(parsed) = self.evaluator.peek(&place).and_then(|content| content.file().map(manifests))
+            else {
+                continue;
+            };
+            let all = parsed.0.iter().flat_map(|document| objects(&document.root));
+            let named = all
+                .flat_map(|object| super::links::named_parts(object, patches))
+                .filter(|(own, _)| *own == name);
+            found.extend(named.map(|(_, object)| (path::parent(&place).to_owned(), object.clone())));
+        }
+        found
+    }
+
+    fn config_map(&mut self, name: &str) -> Option<Vec<(String, Text)>> {
+        let is_it = |object: &&Node| {
+            object.str_at(&["kind"]) == "ConfigMap" && object.str_at(&["metadata", "name"]) == name
+        };
+        let own = self.objects.iter().find(is_it).map(|object| (String::new(), object.clone()));
+        let (folder, object) = own.or_else(|| self.elsewhere(name, false).into_iter().next())?;
+        let listed = |key: &str| object.at(&[key]).items().iter().filter_map(Node::text);
+        let data = object
+            .at(&["data"])
+            .entries()
+            .iter()
+            .filter_map(|(key, value)| Some((key.as_str().to_owned(), value.text()?.clone())));
+        let mut entries: Vec<(String, Text)> = data.collect();
+        let pairs = |text: &Text| dotenv::parse(text).into_iter().map(|line| (line.name, line.value));
+        entries.extend(listed("literals").flat_map(pairs));
+        let mut read =
+            |file: &str| self.evaluator.peek(&path::join(&folder, file)).map(|content| content.text());
+        entries.extend(listed("envs").filter_map(|file| read(file.as_str())).flat_map(|text| pairs(&text)));
+        for file in listed("files").map(Text::as_str) {
+            let (key, source) = file.split_once('=').unwrap_or((path::name(file), file));
+            entries.extend(read(source).map(|text| (key.to_owned(), text)));
+        }
+        Some(entries)
+    }
+
+    /// A container, with the patch that amends it.
+    fn container(&mut self, layers: &[&Node], is_init: bool) -> Container {
+        let field = |key: &str| {
+            layers.iter().rev().find_map(|layer| layer.entry(key)).map_or(&Node::Null, |(_, value)| value)
+        };
+        let at = self.evaluator.visit(layers[0].span());
+        let env = self.env(layers, at);
+        let words = |key: &str| {
+            let unknown = |item: &Node| {
+                Text::unknown(Gap::result_of(
+                    item.span(),
+                    "this argument",
+                    item.entries().iter().map(|(key, _)| key),
+                ))
+            };
+            let word = |item: &Node| item.text().map_or_else(|| unknown(item), |word| expand(word, &env));
+            Some(field(key).one_or_many().iter().map(word).collect::<Vec<_>>())
+                .filter(|words| !words.is_empty())
+        };
+        let (entrypoint, args) = (words("command"), words("args"));
+        let mounts: Vec<&Node> =
+            layers.iter().flat_map(|layer| layer.at(&["volumeMounts"]).one_or_many()).collect();
+        let files: Vec<(String, Entry)> = mounts.iter().flat_map(|mount| self.mounted_files(mount)).collect();
+        let read_only = field("securityContext")
+            .entry("readOnlyRootFilesystem")
+            .filter(|(_, value)| value.text().is_some_and(|value| value == "true"));
+        let resources = field("resources");
+        let is_open = |node: &Node| {
+            node.text().is_some() || node.entries().iter().any(|(key, _)| key.known().is_none())
+        };
+        let is_limited = !resources.at(&["limits", "cpu"]).is_null()
+            || is_open(resources)
+            || is_open(resources.at(&["limits"]));
+        let confinement = Confinement {
+            read_only: read_only
+                .and_then(|(key, value)| value.span().filter(|_| key.span().is_none()).or(key.span())),
+            writable: mounts
+                .iter()
+                .filter(|mount| self.is_writable(mount))
+                .map(|mount| {
+                    mount
+                        .text_at(&["mountPath"])
+                        .map_or(UNKNOWN.to_string(), |folder| path::join("/", folder.as_str()))
+                })
+                .collect(),
+            unlimited_cpu: (!is_limited).then_some(at),
+            mounted: files.iter().map(|(place, _)| place.clone()).collect(),
+        };
+        Container {
+            name: layers[0].text_at(&["name"]).map_or("a container".to_owned(), Text::to_string),
+            at,
+            image: field("image").text().cloned().unwrap_or_default(),
+            entrypoint,
+            args,
+            cwd: field("workingDir").text().map(|folder| folder.as_str().to_owned()),
+            new_variable: Place::in_yaml(layers[layers.len() - 1], "env", Form::NameAndValue),
+            env,
+            files,
+            confinement,
+            is_init,
+            answers_for_libc: true,
+        }
+    }
+
+    fn env(&mut self, layers: &[&Node], at: Span) -> Vec<(String, Text)> {
+        let mut env: Vec<(String, Text)> = Vec::new();
+        let all = |key: &'static str| layers.iter().flat_map(move |layer| layer.at(&[key]).one_or_many());
+        for source in all("envFrom") {
+            let (name, prefix) = (source.str_at(&["configMapRef", "name"]), source.str_at(&["prefix"]));
+            let entries = self.config_map(name);
+            let hinted =
+                [("jvm", "JAVA_TOOL_OPTIONS"), ("java", "JAVA_TOOL_OPTIONS"), ("node-opt", "NODE_OPTIONS")]
+                    .into_iter()
+                    .find(|(sign, _)| name.contains(sign));
+            let unseen = hinted.map(|(_, variable)| {
+                (
+                    variable.to_owned(),
+                    Text::unknown(Gap::flags(source.span(), format!("the ConfigMap `{}`", Text::from(name)))),
+                )
+            });
+            env.extend(
+                entries
+                    .unwrap_or_else(|| unseen.into_iter().collect())
+                    .into_iter()
+                    .map(|(key, value)| (format!("{prefix}{key}"), value)),
+            );
+        }
+        for entry in all("env") {
+            let Some(name) = entry.text_at(&["name"]) else {
+                // Entries that a template hides may set anything that it was handed.
+                let hidden = entry
+                    .text()
+                    .into_iter()
+                    .chain(entry.entries().iter().map(|(key, _)| key))
+                    .find(|piece| piece.may_hold_flags());
+                env.extend(hidden.into_iter().flat_map(|piece| {
+                    ["JAVA_TOOL_OPTIONS", "NODE_OPTIONS"].map(|name| (name.to_owned(), piece.clone()))
+                }));
+                continue;
+            };
+            let reference = entry.at(&["valueFrom", "configMapKeyRef"]);
+            let stored = self
+                .config_map(reference.str_at(&["name"]))
+                .and_then(|entries| entries.into_iter().rfind(|(key, _)| key == reference.str_at(&["key"])));
+            let value = match (entry.entry("valueFrom"), stored) {
+                (_, Some((_, value))) => value,
+                (Some((key, _)), None) => {
+                    let gap = if holds_flags(name.as_str()) { Gap::flags } else { Gap::harmless };
+                    Text::unknown(gap(key.span().or(Some(at)), format!("the value of {name} in the cluster")))
+                }
+                (None, None) => {
+                    entry.text_at(&["value"]).map(|value| expand(value, &env)).unwrap_or_default()
+                }
+            };
+            if !self.evaluator.spend_on(&value) {
+                break;
+            }
+            env.push((name.as_str().to_owned(), value));
+        }
+        env
+    }
+
+    fn volume(&self, mount: &Node) -> &Node {
+        self.pod
+            .at(&["volumes"])
+            .items()
+            .iter()
+            .find(|volume| volume.str_at(&["name"]) == mount.str_at(&["name"]))
+            .unwrap_or(&Node::Null)
+    }
+
+    fn is_writable(&self, mount: &Node) -> bool {
+        let is_projection = ["configMap", "secret", "downwardAPI", "projected"]
+            .iter()
+            .any(|kind| self.volume(mount).entry(kind).is_some());
+        mount.str_at(&["readOnly"]) != "true" && !is_projection
+    }
+
+    fn mounted_files(&mut self, mount: &Node) -> Vec<(String, Entry)> {
+        let source = self.volume(mount).at(&["configMap"]).clone();
+        let (folder, chosen) = (path::join("/", mount.str_at(&["mountPath"])), source.at(&["items"]).items());
+        let place = |(key, content): (String, Text)| {
+            let name = if chosen.is_empty() {
+                &key
+            } else {
+                chosen.iter().find(|item| item.str_at(&["key"]) == key)?.str_at(&["path"])
+            };
+            Some((
+                path::join(&folder, path::below(mount.str_at(&["subPath"]), name)?),
+                Entry::Written(content),
+            ))
+        };
+        self.config_map(source.str_at(&["name"])).into_iter().flatten().filter_map(place).collect()
+    }
+}
+
+/// `$(NAME)` stands for a variable of the pod's own, never the image's. One that is not set stays as it is.
+fn expand(text: &Text, env: &[(String, Text)]) -> Text {
+    let (source, mut expanded, mut done) = (text.as_str(), Text::default(), 0);
+    while let Some(dollar) = source[done..]
+        .find('$')
+        .map(|offset| done + offset)
+        .filter(|_| expanded.len() < crate::source::MAX_TEXT_BYTES)
+    {
+        let rest = &source[dollar + 1..];
+        let name = rest.strip_prefix('(').and_then(|inner| inner.split_once(')')).map(|(name, _)| name);
+        match name.and_then(|name| env.iter().rfind(|(known, _)| known == name)) {
+            Some((name, value)) => {
+                expanded.push_slice(text, done..dollar);
+                expanded.push(value);
+                done = dollar + name.len() + "$()".len();
+            }
+            None => {
+                expanded.push_slice(text, done..=dollar);
+                done = dollar + 1 + usize::from(rest.starts_with('$'));
+            }
+        }
+    }
+    expanded.push_slice(text, done..);
+    expanded
+}

@@ -1,0 +1,156 @@
+//! What one root must know of the others: which Dockerfile an image's name stands for, and which manifest holds
+//! a ConfigMap or a patch.
+
+use std::collections::BTreeMap;
+
+use super::kubernetes;
+use crate::eval::CHECKOUT;
+use crate::eval::dockerfile::Request;
+use crate::facts::Root;
+use crate::source::{Project, Text, UNKNOWN, path};
+use crate::syntax::yaml::{self, Node};
+
+/// Folders whose name says nothing of the image that their Dockerfile builds.
+const NAMELESS_FOLDERS: &[&str] = &["build", "container", "deploy", "docker", "image", "main", "src"];
+
+/// A Dockerfile, and the number of a stage in it.
+pub(crate) type ImageKey = (String, usize);
+
+/// An image that a root built.
+#[derive(Clone, Debug)]
+pub(crate) struct BuiltImage {
+    pub request: Request,
+    pub key: ImageKey,
+    /// The name of the image that its last stage starts from.
+    pub base: String,
+    pub has_builds: bool,
+    /// It has builds, and starts no runtime or profiler.
+    pub is_native: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Links {
+    images: Vec<BuiltImage>,
+    /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
+    by_tag: BTreeMap<String, Vec<usize>>,
+    by_place: BTreeMap<String, Vec<usize>>,
+    /// Manifests, by an object's name and whether it is a patch.
+    objects: BTreeMap<(String, bool), Vec<String>>,
+}
+
+/// An image's name without its tag, its digest and the default registry.
+pub(crate) fn repository(reference: &str) -> &str {
+    let name = reference.split('@').next().unwrap_or(reference);
+    let name = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(name, _)| name);
+    name.trim_start_matches("docker.io/").trim_start_matches("library/")
+}
+
+/// The patches, or else the ConfigMaps and their Kustomize generators, that an object is or holds.
+pub(super) fn named_parts(object: &Node, patches: bool) -> Vec<(&str, &Node)> {
+    let is_itself =
+        if patches { kubernetes::is_patch(object) } else { object.str_at(&["kind"]) == "ConfigMap" };
+    let generators = object.at(&["configMapGenerator"]).items().iter().filter(|_| !patches);
+    let generated = generators.map(|generator| (generator.str_at(&["name"]), generator));
+    generated.chain(is_itself.then(|| (object.str_at(&["metadata", "name"]), object))).collect()
+}
+
+impl Links {
+    pub fn new<'m>(project: &Project, roots: &[Root], manifests: impl Iterator<Item = &'m str>) -> Self {
+        let mut links =
+            Self { images: roots.iter().flat_map(|root| &root.images).cloned().collect(), ..Self::default() };
+        links.add_skaffold(project);
+        for (index, image) in links.images.iter().enumerate() {
+            for tag in &image.request.tags {
+                links.by_tag.entry(path::name(repository(tag)).to_owned()).or_default().push(index);
+            }
+            links.by_place.entry(name_by_place(&image.request.file).to_lowercase()).or_default().push(index);
+        }
+        for file in manifests.filter_map(|path| project.open(path)) {
+            let parsed = kubernetes::manifests(&file);
+            for object in parsed.0.iter().flat_map(|document| kubernetes::objects(&document.root)) {
+                for patches in [false, true] {
+                    for (name, _) in named_parts(object, patches) {
+                        links
+                            .objects
+                            .entry((name.to_owned(), patches))
+                            .or_default()
+                            .push(file.path().to_owned());
+                    }
+                }
+            }
+        }
+        links
+    }
+
+    fn add_skaffold(&mut self, project: &Project) {
+        let configs = project
+            .paths()
+            .iter()
+            .filter(|file| file.ends_with("skaffold.yaml") || file.ends_with("skaffold.yml"));
+        for file in configs.filter_map(|file| project.open(file)) {
+            let stream = file.parsed(yaml::parse);
+            for artifact in
+                stream.0.iter().flat_map(|document| document.root.at(&["build", "artifacts"]).items())
+            {
+                let context = path::join(
+                    &path::join(CHECKOUT, path::parent(file.path())),
+                    artifact.str_at(&["context"]),
+                );
+                let dockerfile = path::join(
+                    &context,
+                    artifact.text_at(&["docker", "dockerfile"]).map_or("Dockerfile", Text::as_str),
+                );
+                if let Some(image) = self.images.iter_mut().find(|image| image.request.file == dockerfile) {
+                    image.request.tags.push(artifact.str_at(&["image"]).to_owned());
+                }
+            }
+        }
+    }
+
+    /// The project's own image that a container's reference stands for.
+    pub fn image_for(&self, reference: &Text) -> Option<&BuiltImage> {
+        let reference = reference.first_choice();
+        let (reference, name) = (reference.as_str(), repository(reference.as_str()));
+        let last = Some(path::name(name)).filter(|last| !last.is_empty() && !last.contains(UNKNOWN))?;
+        let among = |index: &BTreeMap<String, Vec<usize>>| -> Vec<&BuiltImage> {
+            index.get(last).into_iter().flatten().map(|&at| &self.images[at]).collect()
+        };
+        let tagged = among(&self.by_tag);
+        let with_tag = |fits: &dyn Fn(&str) -> bool| {
+            tagged.iter().copied().find(|image| image.request.tags.iter().any(|tag| fits(tag)))
+        };
+        if let Some(image) =
+            with_tag(&|tag| tag == reference).or_else(|| with_tag(&|tag| repository(tag) == name))
+        {
+            return Some(image);
+        }
+        // `redis:7` is the public image, also in a project that has a folder of that name.
+        let is_public = !name.contains('/')
+            && reference
+                .strip_prefix(name)
+                .is_some_and(|tag| !matches!(tag, "" | ":latest" | ":dev" | ":local"));
+        let alike = if tagged.is_empty() { among(&self.by_place) } else { tagged };
+        let first = *alike.first().filter(|first| !is_public && repository(&first.base) != name)?;
+        alike.iter().all(|image| image.request.file == first.request.file).then_some(first)
+    }
+
+    /// The manifests that hold a ConfigMap or a patch of this name, those nearest to `from` first.
+    pub fn files_with(&self, name: &str, patches: bool, from: &str) -> Vec<&str> {
+        let mut files: Vec<&str> =
+            self.objects.get(&(name.to_owned(), patches)).into_iter().flatten().map(String::as_str).collect();
+        files.dedup();
+        files.sort_by_key(|file| {
+            std::cmp::Reverse(
+                file.split('/').zip(from.split('/')).take_while(|(ours, theirs)| ours == theirs).count(),
+            )
+        });
+        files
+    }
+}
+
+/// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api.Dockerfile` and `Dockerfile.api`.
+fn name_by_place(dockerfile: &str) -> &str {
+    let in_name = path::name(dockerfile).split('.').find(|part| !crate::roots::is_dockerfile(part));
+    let folders = path::parent(path::below(CHECKOUT, dockerfile).unwrap_or(dockerfile));
+    in_name.or(folders.rsplit('/').find(|folder| !NAMELESS_FOLDERS.contains(folder))).unwrap_or_default()
+}

@@ -1,0 +1,231 @@
+//! Containers as they are deployed: an image, with what a manifest lays over it.
+
+pub(crate) mod compose;
+mod interpolation;
+pub(crate) mod kubernetes;
+pub(crate) mod links;
+
+use super::disk::Entry;
+use super::dockerfile::{self, Stage};
+use super::{Command, Evaluator};
+use crate::edit::{Place, Site};
+use crate::facts::{Artifact, Cause, DeadFlag, Launch, Outcome, Runtime};
+use crate::source::{Span, Text, path};
+use crate::syntax::yaml::Document;
+use crate::tools::images::Image;
+
+/// What a manifest says of one container.
+pub(crate) struct Container {
+    pub name: String,
+    pub at: Span,
+    pub image: Text,
+    /// Replaces the image's `ENTRYPOINT`, and drops its `CMD`.
+    pub entrypoint: Option<Vec<Text>>,
+    pub args: Option<Vec<Text>>,
+    /// Weakest first.
+    pub env: Vec<(String, Text)>,
+    pub cwd: Option<String>,
+    pub files: Vec<(String, Entry)>,
+    /// Where a new variable would go.
+    pub new_variable: Option<Place>,
+    pub confinement: Confinement,
+    /// It runs to its end before the service starts.
+    pub is_init: bool,
+    /// Whether the libc of an image that is only pulled is the project's choice.
+    pub answers_for_libc: bool,
+}
+
+/// What a manifest allows a container's processes.
+#[derive(Clone, Default)]
+pub(crate) struct Confinement {
+    /// Where the root file system is made read-only.
+    pub read_only: Option<Span>,
+    pub writable: Vec<String>,
+    /// The container, if it has no CPU limit.
+    pub unlimited_cpu: Option<Span>,
+    pub mounted: Vec<String>,
+}
+
+impl Confinement {
+    /// What keeps a process from writing in a folder.
+    pub fn forbids(&self, folder: &str) -> Option<Span> {
+        let may_cover =
+            |mount: &String| mount.contains(crate::source::UNKNOWN) || path::below(mount, folder).is_some();
+        self.read_only.filter(|_| !self.writable.iter().any(may_cover))
+    }
+}
+
+impl Container {
+    fn changes_what_runs(&self) -> bool {
+        let names_runtime = |(name, _): &(String, Text)| {
+            ["JAVA", "JVM", "NODE_OPTIONS"].iter().any(|sign| name.contains(sign))
+        };
+        self.entrypoint.is_some() || self.args.is_some() || self.env.iter().any(names_runtime)
+    }
+}
+
+impl Evaluator<'_> {
+    /// Counts and reports the documents of a file that could not be parsed.
+    pub fn broken_documents<'d>(
+        &mut self,
+        documents: impl IntoIterator<Item = &'d Document>,
+        fallback: Span,
+    ) {
+        for error in documents.into_iter().filter_map(|document| document.error.as_ref()) {
+            self.root.broken_documents += 1;
+            self.syntax_errors(std::slice::from_ref(error), fallback);
+        }
+    }
+
+    /// A fix must leave all of a container as it was, and not only the commands that it runs.
+    fn note_container(&mut self, container: &Container) {
+        if !self.transcribe {
+            return;
+        }
+        self.note_command(&["container".into(), container.name.as_str().into(), container.image.clone()]);
+        for (field, words) in [("command", &container.entrypoint), ("args", &container.args)] {
+            self.note_command(&[&[field.into()], words.as_deref().unwrap_or_default()].concat());
+        }
+        container.env.iter().for_each(|(name, value)| {
+            self.note_command(&["variable".into(), Text::join([&name.as_str().into(), value], "=")])
+        });
+    }
+
+    fn run_container(&mut self, container: &Container) {
+        self.note_container(container);
+        let links = self.root.links.clone();
+        let link = links.image_for(&container.image);
+        // An image that only holds what it built has been judged, and building it again takes long.
+        if link.is_some_and(|image| image.is_native) && !container.changes_what_runs() {
+            return;
+        }
+        let built = link.and_then(|image| dockerfile::final_stage(self, image));
+        let is_own = built.is_some();
+        let mut stage = built.unwrap_or_else(|| {
+            let musl = ["alpine", "musl"]
+                .iter()
+                .find_map(|sign| container.image.extent(container.image.as_str().rfind(sign)?..));
+            let at = container.image.extent(..).unwrap_or(container.at);
+            let written = musl.filter(|musl| !at.contains(*musl)).unwrap_or(at);
+            Stage::of(Image::named(&container.image, written), at, None)
+        });
+        let mut command = stage.command();
+        let replaced = container.lay_over(&mut command, &stage);
+        let new_variable = stage.new_variable.clone().or(container.new_variable.clone());
+        let mut artifacts = stage.inside(self, |evaluator| {
+            container.files.iter().for_each(|(place, entry)| evaluator.write(place, entry.clone()));
+            evaluator.with(
+                |evaluator| &mut evaluator.confinement,
+                container.confinement.clone(),
+                |evaluator| evaluator.start(&command, new_variable),
+            )
+        });
+        self.ledger = Default::default();
+        if container.is_init {
+            return;
+        }
+        self.root.deployed.extend(link.filter(|_| is_own).map(|image| image.key.clone()));
+        if artifacts.is_empty() && !link.is_some_and(|image| image.has_builds) {
+            artifacts.push(Artifact::new(container.name.clone(), container.at));
+        }
+        for artifact in &mut artifacts {
+            artifact.name.clone_from(&container.name);
+
+            artifact.runs_on_musl = stage.image.musl().filter(|_| is_own || container.answers_for_libc);
+            artifact.launches.iter_mut().for_each(|launch| blame_manifest(launch, &replaced));
+        }
+        self.add_artifacts(artifacts);
+    }
+}
+
+/// Something of the image's that a manifest replaces.
+struct Replaced {
+    what: String,
+    old: Text,
+    new: Vec<Text>,
+}
+
+impl Container {
+    fn lay_over(&self, command: &mut Command, stage: &Stage) -> Vec<Replaced> {
+        let mut replaced = Vec::new();
+        for (name, value) in &self.env {
+            let old = command.env.get(name).cloned();
+            replaced.extend(old.map(|old| Replaced {
+                what: name.clone(),
+                old,
+                new: value.words().collect(),
+            }));
+            command.env.set(name, value.clone());
+        }
+        if let Some(own) = self.entrypoint.as_ref().or(self.args.as_ref()) {
+            let old = Text::join(&command.argv, " ");
+            let inherited = if self.entrypoint.is_some() { &[][..] } else { &stage.cmd };
+            command.argv = self
+                .entrypoint
+                .as_ref()
+                .unwrap_or(&stage.entrypoint)
+                .iter()
+                .chain(self.args.as_deref().unwrap_or(inherited))
+                .cloned()
+                .collect();
+            // Arguments for a program that is not known say nothing of what runs.
+            if self.entrypoint.is_none()
+                && stage.entrypoint.is_empty()
+                && !own.first().is_some_and(may_be_program)
+            {
+                command.argv.clear();
+            }
+            command.at = own.first().and_then(|word| word.extent(..)).unwrap_or(self.at);
+            replaced.push(Replaced { what: "command".to_owned(), old, new: own.clone() });
+        }
+        command.cwd = self.cwd.as_ref().map_or(command.cwd.clone(), |cwd| path::join("/", cwd));
+        replaced
+    }
+}
+
+fn may_be_program(word: &Text) -> bool {
+    word.known().is_some_and(|word| !word.starts_with('-'))
+}
+
+/// Moves a loss to the manifest if that took the flag away. Otherwise the image is the place to fix.
+fn blame_manifest(launch: &mut Launch, replaced: &[Replaced]) {
+    let Some(loss) = launch.profiling.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) else {
+        return;
+    };
+    let flag = if launch.runtime == Runtime::Jvm {
+        "-XX:+PreserveFramePointer"
+    } else {
+        "--interpreted-frames-native-stack"
+    };
+    let line = &launch.command;
+    let is_read = |change: &&Replaced| {
+        let reaches = |word: &Text| {
+            word.span().is_some_and(|used| {
+                change.new.iter().any(|new| new.extent(..).is_some_and(|new| new.contains(used)))
+            })
+        };
+        line.variables.iter().any(|(name, _)| *name == change.what) || line.words.iter().any(reaches)
+    };
+    let culprit = replaced.iter().rev().filter(is_read).find_map(|change| {
+        Some((
+            change,
+            DeadFlag::among([&change.old], flag, &format!("the deployment replaces this {}", change.what))?,
+        ))
+    });
+    let Some((change, dead)) = culprit else { return };
+    let new = Text::join(&change.new, " ");
+    let Some(written) = new.extent(..) else { return };
+    let is_there = loss.at.file == written.file;
+    let own: Vec<Site> = match change.what.as_str() {
+        "command" if is_there => Vec::new(),
+        "command" => change.new.first().and_then(Site::before).into_iter().collect(),
+        _ => Site::around(&change.new).collect(),
+    };
+    let cause = match &loss.cause {
+        Cause::Unseen(what) => Cause::Unseen(what.clone()),
+        _ => Cause::Setting(format!("this {} lacks `{flag}`", change.what)),
+    };
+    let at = if is_there && own.is_empty() { loss.at } else { written };
+    launch.profiling =
+        Outcome::lost(at, cause, own.into_iter().chain(loss.sites.iter().cloned()).collect(), Some(dead));
+}

@@ -1,0 +1,73 @@
+//! A stage, as its instructions left it.
+
+use std::rc::Rc;
+
+use crate::edit::Place;
+use crate::eval::disk::Disk;
+use crate::eval::machine::Target;
+use crate::eval::{Command, Env, Evaluator};
+use crate::source::{Span, Text, path};
+use crate::tools::images::Image;
+
+#[derive(Clone)]
+pub(crate) struct Stage {
+    pub(super) disk: Disk,
+    pub(super) env: Env,
+    /// What `RUN` sees: `ENV` and `ARG`.
+    pub(super) build_env: Env,
+    pub(super) cwd: String,
+    pub(super) shell: Vec<Text>,
+    pub entrypoint: Vec<Text>,
+    pub cmd: Vec<Text>,
+    /// The `ENTRYPOINT`, else the `CMD`, else the `FROM`.
+    pub(super) start: Span,
+    pub(super) has_own_entrypoint: bool,
+    /// Where a new variable for the service would go.
+    pub new_variable: Option<Place>,
+    pub image: Rc<Image>,
+    pub(super) platform: Option<Target>,
+    /// The products of this stage and its parents.
+    pub(super) products: Vec<std::ops::Range<usize>>,
+}
+
+impl Stage {
+    pub fn of(image: Image, from: Span, platform: Option<Target>) -> Self {
+        let words = |words: &[&str]| words.iter().map(|&word| Text::from(word)).collect();
+        let mut env = Env::standard();
+        image.env().for_each(|(name, value)| env.set(name, value.into()));
+        Self {
+            disk: Disk::default(),
+            build_env: env.clone(),
+            env,
+            cwd: path::join("/", image.folder()),
+            shell: words(&["/bin/sh", "-c"]),
+            entrypoint: words(image.entrypoint()),
+            cmd: words(image.cmd()),
+            start: from,
+            has_own_entrypoint: false,
+            new_variable: None,
+            platform: image.platform.clone().or(platform),
+            image: Rc::new(image),
+            products: Vec::new(),
+        }
+    }
+
+    /// What a container runs if it is told nothing else.
+    pub fn command(&self) -> Command {
+        let argv = self.entrypoint.iter().chain(&self.cmd).cloned().collect();
+        Command { argv, env: self.env.clone(), cwd: self.cwd.clone(), stdin: None, at: self.start }
+    }
+
+    /// Runs `step` with the evaluator inside this stage.
+    pub fn inside<T>(&mut self, evaluator: &mut Evaluator, step: impl FnOnce(&mut Evaluator) -> T) -> T {
+        std::mem::swap(&mut evaluator.disk, &mut self.disk);
+        let image = evaluator.image.replace(self.image.clone());
+        let platform = std::mem::replace(&mut evaluator.machine.pinned, self.platform.clone());
+        let first = evaluator.ledger.products.len();
+        let result = step(evaluator);
+        self.products.push(first..evaluator.ledger.products.len());
+        std::mem::swap(&mut evaluator.disk, &mut self.disk);
+        (evaluator.image, evaluator.machine.pinned) = (image, platform);
+        result
+    }
+}

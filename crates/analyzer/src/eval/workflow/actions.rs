@@ -1,0 +1,232 @@
+//! Published actions that build, set flags or publish.
+
+use super::Job;
+use super::expression::{fill, truth};
+use crate::edit::{Form, Place, Site};
+use crate::eval::disk::{Disk, Hidden};
+use crate::eval::machine::Target;
+use crate::eval::{CHECKOUT, Command, dockerfile, shell};
+use crate::source::{Text, path};
+use crate::syntax::yaml::Node;
+
+enum Effect {
+    /// Runs this shell code, with the action's inputs filled in.
+    Runs(&'static str),
+    /// Publishes the files that an input lists.
+    Releases(&'static str),
+    /// Hands them to later jobs and to whoever downloads them.
+    Uploads(&'static str),
+    /// Builds an image from the file and context that these inputs name.
+    BuildsImage {
+        file: &'static str,
+    },
+    PushesImage,
+    /// Sets a variable that is not set yet to an input, whose default is given. An empty input leaves it unset.
+    Sets {
+        variable: &'static str,
+        input: &'static str,
+        default: &'static str,
+    },
+    /// Makes its `tags` output from the images that it is given.
+    NamesImages,
+    ChecksOut,
+}
+
+const ACTIONS: &[(&str, &[Effect])] = &[
+    ("actions/checkout", &[Effect::ChecksOut]),
+    ("actions/upload-artifact", &[Effect::Uploads("path")]),
+    ("actions/upload-release-asset", &[Effect::Releases("asset_path")]),
+    (
+        "actions-rs/cargo",
+        &[Effect::Runs(
+            "${{ inputs.use-cross == 'true' && 'cross' || 'cargo' }} ${{ inputs.command }} ${{ inputs.args }}",
+        )],
+    ),
+    (
+        "actions-rust-lang/setup-rust-toolchain",
+        &[Effect::Sets { variable: "RUSTFLAGS", input: "rustflags", default: "-D warnings" }],
+    ),
+    ("clechasseur/rs-cargo", &[Effect::Runs("cargo ${{ inputs.command }} ${{ inputs.args }}")]),
+    ("depot/build-push-action", &[Effect::BuildsImage { file: "file" }]),
+    ("docker/build-push-action", &[Effect::BuildsImage { file: "file" }]),
+    ("docker/metadata-action", &[Effect::NamesImages]),
+    (
+        "houseabsolute/actions-rust-cross",
+        &[Effect::Runs(
+            "cd ${{ inputs.working-directory || '.' }}; cargo ${{ inputs.command || 'build' }} --target ${{ inputs.target }} ${{ inputs.args }}",
+        )],
+    ),
+    ("ncipollo/release-action", &[Effect::Releases("artifacts")]),
+    ("marvinpinto/action-automatic-releases", &[Effect::Releases("files")]),
+    ("nick-fields/retry", &[Effect::Runs("${{ inputs.command }}")]),
+    ("redhat-actions/buildah-build", &[Effect::BuildsImage { file: "containerfiles" }]),
+    ("redhat-actions/push-to-registry", &[Effect::PushesImage]),
+    ("shogo82148/actions-upload-release-asset", &[Effect::Releases("asset_path")]),
+    ("softprops/action-gh-release", &[Effect::Releases("files")]),
+    ("svenstaro/upload-release-action", &[Effect::Releases("file")]),
+    (
+        "taiki-e/upload-rust-binary-action",
+        &[
+            Effect::Runs(
+                "cargo build --profile ${{ inputs.profile || 'release' }} ${{ inputs.target && '--target' }} ${{ inputs.target }}",
+            ),
+            Effect::Releases("bin"),
+        ],
+    ),
+    ("useblacksmith/build-push-action", &[Effect::BuildsImage { file: "file" }]),
+];
+
+fn effects(uses: &str) -> &'static [Effect] {
+    let name = uses.split('@').next().unwrap_or(uses);
+    ACTIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map_or(&[], |(_, effects)| effects)
+}
+
+/// Whether a step with this action may publish, judged before anything is evaluated.
+pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
+    effects(step.str_at(&["uses"])).iter().any(|effect| match effect {
+        Effect::Uploads(input) => {
+            !is_check
+                && !is_for_diagnosis(step)
+                && step.str_at(&["with", input]).lines().any(may_hold_programs)
+        }
+        Effect::Releases(_) | Effect::BuildsImage { .. } | Effect::PushesImage => true,
+        _ => false,
+    })
+}
+
+/// An upload that also happens after a failure, or is named for it, is evidence and no release.
+fn is_for_diagnosis(step: &Node) -> bool {
+    ["always()", "failure()", "cancelled()"].iter().any(|sign| step.str_at(&["if"]).contains(sign))
+        || [step.str_at(&["name"]), step.str_at(&["with", "name"])]
+            .iter()
+            .any(|name| name.split(['/', '.', '-', '_', ' ']).any(is_diagnostic))
+}
+
+fn is_diagnostic(word: &str) -> bool {
+    const REPORTS: &[&str] = &[
+        "core", "cores", "crashes", "digests", "dumps", "html", "junit", "log", "logs", "report", "reports",
+        "results",
+    ];
+    REPORTS.iter().any(|report| report.eq_ignore_ascii_case(word)) || crate::roots::is_development_file(word)
+}
+
+/// Whether an uploaded path may be a release build, and not a report or a debug build.
+fn may_hold_programs(place: &str) -> bool {
+    let place = place.trim();
+    !place.is_empty()
+        && !place.starts_with('!')
+        && !crate::tools::files::is_data(place)
+        && !place.split(['/', '.', '-', '_']).any(is_diagnostic)
+}
+
+fn listed(text: Option<&Text>) -> Vec<Text> {
+    let lines = text.into_iter().flat_map(Text::lines);
+    lines
+        .flat_map(|line| line.split(',').map(|item| item.trim()).collect::<Vec<_>>())
+        .filter(|item| !item.is_empty())
+        .collect()
+}
+
+impl Job<'_, '_> {
+    /// Does what a published action does, and gives its outputs.
+    pub(super) fn use_action(
+        &mut self,
+        step: &Node,
+        inputs: &Node,
+        command: &Command,
+    ) -> Vec<(String, Text)> {
+        let input = |name: &str| inputs.text_at(&[name]);
+        let mut outputs = Vec::new();
+        for effect in effects(step.str_at(&["uses"])) {
+            match *effect {
+                Effect::Runs(code) => {
+                    let code = fill(&code.into(), &super::expression::map([("inputs", inputs.clone())]));
+                    shell::run_generated(self.evaluator, &code, command);
+                }
+                Effect::Releases(name) => self
+                    .evaluator
+                    .published
+                    .files
+                    .extend(listed(input(name)).iter().map(|file| command.path(file))),
+                Effect::Uploads(name) => {
+                    let programs = listed(input(name)).into_iter().filter(|file| {
+                        may_hold_programs(file.as_str()) && !self.is_check && !is_for_diagnosis(step)
+                    });
+                    self.evaluator.published.files.extend(programs.map(|file| command.path(&file)));
+                }
+                Effect::BuildsImage { file } => self.build_image(inputs, file, command),
+                Effect::PushesImage => self.evaluator.published.images = true,
+                Effect::Sets { variable, input, default } => {
+                    let value =
+                        inputs.entry(input).map_or(Text::derived(default, Some(command.at)), |(_, given)| {
+                            given.text().cloned().unwrap_or_default()
+                        });
+                    if !value.is_empty() && command.env.get(variable).is_none() {
+                        let site = Place::in_yaml(step, "with", Form::MapOrList)
+                            .map(|place| Site::variable(input, default, place));
+                        self.evaluator.default_sites.extend(site.map(|site| (command.at, site)));
+                        self.env.set(variable, value);
+                    }
+                }
+                Effect::NamesImages => {
+                    outputs.push(("tags".to_owned(), Text::join(listed(input("images")), "\n")))
+                }
+                Effect::ChecksOut => {
+                    let folder = path::join(CHECKOUT, inputs.str_at(&["path"]));
+                    if input("repository")
+                        .is_some_and(|name| name.known().is_some_and(|name| !name.is_empty()))
+                    {
+                        self.evaluator.remove(&folder);
+                        self.evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: true });
+                    } else if folder != CHECKOUT {
+                        self.evaluator.graft(Disk::with_project("/"), &folder);
+                    }
+                }
+            }
+        }
+        outputs
+    }
+
+    fn build_image(&mut self, inputs: &Node, file_input: &str, command: &Command) {
+        let input = |name: &str| inputs.text_at(&[name]).filter(|value| !value.is_empty());
+        let is_on = |name: &str| {
+            input(name).is_some_and(|value| value != "false" && truth(inputs.at(&[name])) != Some(false))
+        };
+        let pushes = is_on("push")
+            || ["push=", "type=registry"]
+                .iter()
+                .any(|sign| inputs.str_at(&["outputs"]).replace("push=false", "").contains(sign));
+        self.evaluator.published.images |= pushes;
+        let context = input("context").map_or(CHECKOUT.to_owned(), |folder| {
+            command.path(
+                &folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..)),
+            )
+        });
+        let platforms = listed(input("platforms"));
+        let argument = |line: Text| {
+            line.sub(line.as_str().trim().trim_matches('"'))
+                .split_once('=')
+                .map(|(name, value)| (name.to_string(), value))
+        };
+        let request = dockerfile::Request {
+            file: listed(input(file_input))
+                .first()
+                .map_or(path::join(&context, "Dockerfile"), |file| command.path(file)),
+            context: Some(context).filter(|context| Text::from(context.as_str()).known().is_some()),
+            target: input("target").and_then(Text::known).map(str::to_owned),
+            args: input("build-args").into_iter().flat_map(Text::lines).filter_map(argument).collect(),
+            platform: platforms
+                .first()
+                .filter(|_| platforms.len() == 1)
+                .and_then(|platform| Target::of_platform(platform.as_str())),
+            tags: listed(input("tags"))
+                .iter()
+                .chain(input("image"))
+                .map(|tag| tag.first_choice().as_str().to_owned())
+                .collect(),
+        };
+        if pushes || is_on("load") || file_input != "file" {
+            dockerfile::build_if_shipped(self.evaluator, &request);
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! GitHub workflows. Only a job that publishes something counts.
+
+mod actions;
+mod expression;
+mod matrix;
+mod steps;
+
+use std::rc::Rc;
+
+use super::machine::Target;
+use super::{CHECKOUT, Env, Evaluator, Interpreter};
+use crate::facts::Arch;
+use crate::roots::is_development_file;
+use crate::source::{Gap, Span, Text, path};
+use crate::syntax::yaml::{self, Node};
+use crate::tools::images::Image;
+use expression::{holds, map, resolve, unknown};
+
+/// Words of a script without which it publishes nothing.
+const SIGNS_OF_PUBLISHING: &[&str] = &[
+    "push",
+    "publish",
+    "release upload",
+    "release create",
+    "s3 cp",
+    "s3 sync",
+    "gsutil",
+    "skopeo",
+    "make release",
+    "release.sh",
+];
+/// Workflows call one another, and composite actions use others, no deeper than this.
+const MAX_CALL_DEPTH: usize = 8;
+
+/// What the commands of a job made public.
+#[derive(Default)]
+pub(crate) struct Published {
+    pub images: bool,
+    /// Paths or patterns.
+    pub files: Vec<String>,
+}
+
+struct Job<'e, 'a> {
+    evaluator: &'e mut Evaluator<'a>,
+    /// The contexts that stay the same for all steps of the job, or of a composite action.
+    contexts: Vec<(&'static str, Node)>,
+    env: Env,
+    /// The `steps` context.
+    outputs: Vec<(Text, Node)>,
+    /// The job or its workflow is named for tests, so what it uploads is no release.
+    is_check: bool,
+    depth: usize,
+}
+
+impl<'a> Interpreter<'a> for Job<'_, 'a> {
+    fn evaluator(&mut self) -> &mut Evaluator<'a> {
+        self.evaluator
+    }
+}
+
+pub(crate) fn is_workflow(file: &str) -> bool {
+    path::parent(file).ends_with(".github/workflows") && matches!(path::extension(file), "yml" | "yaml")
+}
+
+pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
+    let workflow = read(evaluator, file, at);
+    let triggers = workflow.at(&["on"]);
+    let events = triggers
+        .entries()
+        .iter()
+        .map(|(name, _)| name)
+        .chain(triggers.one_or_many().iter().filter_map(Node::text));
+    let events =
+        events.filter(|event| !event.as_str().starts_with("pull_request") && *event != "merge_group");
+    let event = |name: &Text| {
+        if name == "workflow_call" {
+            unknown(Some(at), "github.event_name").text().cloned().unwrap_or_default()
+        } else {
+            name.clone()
+        }
+    };
+    let choose = |first: Text, second: Text| Text::choice(&Gap::condition(Some(at)), [first, second]);
+    if let Some(event) = events.map(event).take(5).reduce(choose) {
+        let github = map([("workspace", Node::String(CHECKOUT.into())), ("event_name", Node::String(event))]);
+        run_jobs(evaluator, &workflow, &github, &Node::Null, at, 0);
+    }
+}
+
+fn read(evaluator: &mut Evaluator, file: &str, at: Span) -> Node {
+    let Some(content) = evaluator.read(file) else { return Node::Null };
+    let stream = content.parsed(yaml::parse);
+    evaluator.broken_documents(&stream.0, at);
+    stream.first().clone()
+}
+
+/// The inputs that are given, over the defaults of those that are declared.
+fn inputs<'n>(declared: impl Iterator<Item = &'n (Text, Node)>, given: &Node) -> Node {
+    let default = |(name, input): &(Text, Node)| {
+        let is_open = input.entry("default").is_none() && input.str_at(&["required"]) == "true";
+        (
+            name.clone(),
+            if is_open { unknown(name.span(), name.as_str()) } else { input.at(&["default"]).clone() },
+        )
+    };
+    Node::Map(declared.map(default).chain(given.entries().iter().cloned()).collect())
+}
+
+fn resolve_all(entries: &Node, contexts: &Node) -> Node {
+    Node::Map(
+        entries.entries().iter().map(|(name, value)| (name.clone(), resolve(value, contexts))).collect(),
+    )
+}
+
+fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &Node, at: Span, depth: usize) {
+    let declared = ["workflow_dispatch", "workflow_call"]
+        .into_iter()
+        .flat_map(|event| workflow.at(&["on", event, "inputs"]).entries());
+    let shared = vec![("github", github.clone()), ("inputs", inputs(declared, given))];
+    // A switch that a person sets when starting the workflow may stand either way.
+    let gate = map([
+        ("github", github.clone()),
+        ("inputs", if depth == 0 { unknown(Some(at), "inputs") } else { shared[1].1.clone() }),
+    ]);
+    for (name, job) in workflow.at(&["jobs"]).entries() {
+        let is_check =
+            is_development_file(name.as_str()) || is_development_file(path::name(&evaluator.root.path));
+        let called = job
+            .str_at(&["uses"])
+            .strip_prefix("./")
+            .filter(|_| depth < MAX_CALL_DEPTH)
+            .map(|file| path::join(CHECKOUT, file));
+        if holds(job.at(&["if"]), &gate) == Some(false)
+            || called.is_none() && !may_publish(evaluator, job.at(&["steps"]), at, is_check, 0)
+        {
+            continue;
+        }
+        for matrix in matrix::combinations(job.at(&["strategy", "matrix"]), &map(shared.clone())) {
+            let contexts: Vec<(&str, Node)> = shared.iter().cloned().chain([("matrix", matrix)]).collect();
+            if !evaluator.spend(64) {
+                return;
+            } else if let Some(file) = &called {
+                let inner = read(evaluator, file, at);
+                evaluator.root.reached.extend(evaluator.project_path(file));
+                run_jobs(
+                    evaluator,
+                    &inner,
+                    github,
+                    &resolve_all(job.at(&["with"]), &map(contexts)),
+                    at,
+                    depth + 1,
+                );
+            } else {
+                Job { evaluator, contexts, env: Env::default(), outputs: Vec::new(), is_check, depth: 0 }
+                    .run(workflow, job, at);
+            }
+        }
+    }
+}
+
+/// The steps of the composite action in the project that a step uses, and the action's folder.
+fn composite(evaluator: &mut Evaluator, step: &Node, at: Span) -> Option<(Node, String)> {
+    let folder = path::join(CHECKOUT, step.str_at(&["uses"]).strip_prefix("./")?);
+    let file = ["action.yml", "action.yaml"]
+        .into_iter()
+        .map(|name| path::join(&folder, name))
+        .find(|file| evaluator.find(file).is_here())?;
+    Some((read(evaluator, &file, at), folder))
+}
+
+/// Spares the evaluation of jobs that only test, which most are.
+fn may_publish(evaluator: &mut Evaluator, steps: &Node, at: Span, is_check: bool, depth: usize) -> bool {
+    steps.items().iter().any(|step| {
+        actions::may_publish(step, is_check)
+            || SIGNS_OF_PUBLISHING
+                .iter()
+                .any(|sign| step.str_at(&["run"]).replace("git push", "").contains(sign))
+            || depth < MAX_CALL_DEPTH
+                && evaluator.spend(1)
+                && composite(evaluator, step, at).is_some_and(|(action, _)| {
+                    may_publish(evaluator, action.at(&["runs", "steps"]), at, is_check, depth + 1)
+                })
+    })
+}
+
+/// The machine that a job's labels ask for, if they tell.
+fn runner(labels: &str) -> Option<Target> {
+    let has = |signs: &[&str]| signs.iter().any(|sign| labels.contains(sign));
+    match () {
+        () if has(&["macos", "windows", "darwin"]) => Some(Target::NotLinux),
+        () if has(&["-arm", "arm64", "aarch64"]) => Some(Target::Judged(Arch::Aarch64)),
+        () if has(&["ubuntu", "x64", "amd64", "x86_64"]) => Some(Target::Judged(Arch::X86_64)),
+        () => None,
+    }
+}
+
+impl Job<'_, '_> {
+    fn run(mut self, workflow: &Node, job: &Node, at: Span) {
+        let labels = resolve(job.at(&["runs-on"]), &self.scope(&Env::default()));
+        let labels = labels
+            .one_or_many()
+            .iter()
+            .chain(labels.at(&["labels"]).one_or_many())
+            .map(|label| resolve(label, &self.scope(&Env::default())));
+        let machine = runner(
+            &labels
+                .filter_map(|label| Some(label.text()?.as_str().to_lowercase()))
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
+        if machine == Some(Target::NotLinux) {
+            return;
+        }
+        let arch = machine.as_ref().map(|machine| {
+            (
+                "arch",
+                Node::String(if *machine == Target::Judged(Arch::Aarch64) { "ARM64" } else { "X64" }.into()),
+            )
+        });
+        self.contexts.push((
+            "runner",
+            map([("os", Node::String("Linux".into())), ("temp", Node::String("/tmp".into()))]
+                .into_iter()
+                .chain(arch)),
+        ));
+        self.env = [workflow, job].iter().fold(Env::default(), |env, scope| self.with_variables(env, scope));
+        let scope = self.scope(&self.env);
+        let container = resolve(job.at(&["container"]), &scope);
+        let image =
+            container.text().cloned().or_else(|| resolve(container.at(&["image"]), &scope).text().cloned());
+        let image = image
+            .map(|name| Image::named(&name, name.extent(..).unwrap_or(at)))
+            .filter(|image| image.musl_toolchain().is_some());
+        let defaults = ["working-directory", "shell"].map(|key| {
+            (
+                key,
+                [job, workflow]
+                    .iter()
+                    .map(|scope| scope.at(&["defaults", "run", key]))
+                    .find(|value| !value.is_null())
+                    .cloned()
+                    .unwrap_or_default(),
+            )
+        });
+        let before = self.evaluator.checkpoint();
+        (self.evaluator.machine.pinned, self.evaluator.image) = (machine, image.map(Rc::new));
+        self.steps(job.at(&["steps"]), &map(defaults));
+        (self.evaluator.machine.pinned, self.evaluator.image) = (None, None);
+        self.evaluator.ship_published(before);
+    }
+
+    /// All contexts, for a step that sees `env`.
+    fn scope(&self, env: &Env) -> Node {
+        let variables = map(env.iter().map(|(name, value)| (name, Node::String(value.clone()))));
+        map(self
+            .contexts
+            .iter()
+            .cloned()
+            .chain([("env", variables), ("steps", Node::Map(self.outputs.clone().into()))]))
+    }
+
+    /// `env`, with the variables that a workflow, job or step declares.
+    fn with_variables(&mut self, mut env: Env, owner: &Node) -> Env {
+        let scope = self.scope(&env);
+        for (name, value) in resolve(owner.at(&["env"]), &scope).entries() {
+            let value = resolve(value, &scope).text().cloned().unwrap_or_default();
+            if let Some(old) = env.get(name.as_str()) {
+                self.evaluator.shadow(old, Some(&value), name.span(), || {
+                    format!("a narrower `env` replaces this {name}")
+                });
+            }
+            if self.evaluator.spend_on(&value) {
+                env.set(name.as_str(), value);
+            }
+        }
+        env
+    }
+}

@@ -1,0 +1,43 @@
+//! Programs that make files or images public.
+
+use super::{Model, options};
+use crate::eval::{Command, Evaluator, Exit};
+
+/// The program, its first operands, and how many operands after and at the end name no file to publish.
+const UPLOADS: &[(&str, &[&str], usize, usize)] = &[
+    ("gh", &["release", "upload"], 1, 0),
+    ("gh", &["release", "create"], 1, 0),
+    ("aws", &["s3", "cp"], 0, 1),
+    ("aws", &["s3", "sync"], 0, 1),
+    ("gsutil", &["cp"], 0, 1),
+    ("gcloud", &["storage", "cp"], 0, 1),
+];
+const WITH_VALUE: &str =
+    "-R -t -n -F --repo --title --notes --notes-file --target --acl --region --profile --endpoint-url";
+
+pub(super) fn model_for(program: &str) -> Option<Model> {
+    match program {
+        "skopeo" | "crane" | "oras" => Some(|evaluator, command| {
+            evaluator.published.images |= command.has(&["copy", "push"]);
+            Exit::unmodelled(command)
+        }),
+        _ => UPLOADS.iter().any(|(name, ..)| *name == program).then_some(upload),
+    }
+}
+
+fn upload(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let operands = options::parse(command.args(), WITH_VALUE).operands;
+    for (_, verbs, skipped, dropped) in UPLOADS.iter().filter(|(name, ..)| *name == command.program()) {
+        let is_it = verbs.iter().zip(&operands).all(|(verb, word)| word == *verb);
+        let files = operands
+            .get(verbs.len() + skipped..operands.len().saturating_sub(*dropped))
+            .filter(|_| is_it)
+            .unwrap_or_default();
+        let local = files.iter().filter(|file| !super::fetch::is_url(file.as_str()));
+        evaluator
+            .published
+            .files
+            .extend(local.map(|file| command.path(&file.split('#').next().unwrap_or_default())));
+    }
+    evaluator.run_unknown(command)
+}
