@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::edit::{Compiler, Intent, Site};
 use crate::eval::deploy::links::{BuiltImage, ImageKey, Links};
+pub use crate::probe::facts::*;
 use crate::roots::Start;
 use crate::source::{Gap, Span, Text};
 
@@ -30,6 +31,7 @@ pub struct Root {
     pub artifacts: Vec<Artifact>,
     pub rejected: Vec<RejectedFlag>,
     pub problems: Vec<Problem>,
+    pub profiler_code: ProfilerCode,
     pub kernel_settings: Vec<KernelSetting>,
     /// How many YAML documents that seem to matter could not be parsed.
     pub broken_documents: usize,

@@ -6,6 +6,7 @@
 pub mod edit;
 mod eval;
 pub mod facts;
+mod probe;
 mod roots;
 mod source;
 mod syntax;

@@ -39,6 +39,22 @@ pub fn files(fixture: &str) -> Files {
     sections(fixture).1.into_iter().map(|(name, body)| (name, body.into_bytes())).collect()
 }
 
+/// The code blocks under a heading of a page, with the header that examples in C share. Each names its file.
+pub fn example(page: &str, heading: &str) -> Files {
+    let section = page
+        .split("\n## ")
+        .find(|section| section.starts_with(heading))
+        .unwrap_or_else(|| panic!("no {heading} in {page}"));
+    let blocks = section.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+    let mut files: Files = blocks
+        .map(|(info, body)| (info.split(' ').nth(1).unwrap().to_owned(), body.as_bytes().to_vec()))
+        .collect();
+    if files.contains_key("sampler.bpf.c") {
+        files.extend(example(include_str!("../../../docs/bpf.md"), "The examples' header"));
+    }
+    files
+}
+
 /// Evaluates one named file in memory, and records its commands.
 pub fn evaluate(files: Files, named: &str) -> Vec<Root> {
     let arches = [fpguard_analyzer::facts::Arch::X86_64];
@@ -96,6 +112,31 @@ impl Sandbox {
         let run = self.run(program, args);
         assert_eq!(run.code, 0, "{program} {args:?}: {}{}", run.stdout, run.stderr);
         run.stdout
+    }
+
+    pub fn compile_bpf(&self, source: &str, object: &str) {
+        let arch = std::env::consts::ARCH;
+        let (headers, registers) = (
+            format!("-I/usr/include/{arch}-linux-gnu"),
+            if arch == "x86_64" { "-D__TARGET_ARCH_x86" } else { "-D__TARGET_ARCH_arm64" },
+        );
+        self.output(
+            "clang",
+            &[
+                "-O2",
+                "-g",
+                "-target",
+                "bpf",
+                "-Werror",
+                &headers,
+                registers,
+                &format!("-D__{arch}__"),
+                "-c",
+                source,
+                "-o",
+                object,
+            ],
+        );
     }
 
     pub fn fpguard(&self, args: &[&str]) -> Run {

@@ -44,6 +44,7 @@ enum Cause {
     /// Builds and launchers that are out of sight, and are started from one file.
     UnseenIn(FileId),
     Generated,
+    Project,
 }
 
 pub(crate) fn findings<'r>(
@@ -66,6 +67,7 @@ pub(crate) fn findings<'r>(
                         .entry(finding.at.file)
                         .or_insert_with(|| fpguard_analyzer::is_generated(&file))
                 {
+                    _ if finding.is_project_wide => Cause::Project,
                     true => Cause::Generated,
                     false
                         if finding.is_unseen

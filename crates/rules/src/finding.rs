@@ -1,6 +1,6 @@
 use fpguard_analyzer::Span;
 use fpguard_analyzer::edit::{Flag, Intent, Site};
-use fpguard_analyzer::facts::{Artifact, Cause, Loss};
+use fpguard_analyzer::facts::{Artifact, Cause, Constant, Loss};
 
 /// The most places that one fix edits.
 const MAX_INTENTS: usize = 64;
@@ -42,6 +42,8 @@ pub struct Finding {
     pub elsewhere: Vec<Span>,
     /// Out of sight, so that one finding stands for all of its kind in a file.
     pub(crate) is_unseen: bool,
+    /// One finding stands for all of its rule.
+    pub(crate) is_project_wide: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +72,7 @@ impl Finding {
             artifacts,
             elsewhere,
             is_unseen: false,
+            is_project_wide: false,
         }
     }
 
@@ -102,6 +105,18 @@ impl Finding {
 
     pub(crate) fn at_most(self, severity: Severity) -> Self {
         Self { severity: self.severity.min(severity), ..self }
+    }
+
+    /// A label on each constant.
+    pub(crate) fn with_factors(mut self, factors: &[Constant], units: &[&str]) -> Self {
+        let unit = |index: usize| units.get(index).or(units.last()).copied().unwrap_or_default();
+        self.trace.extend(
+            factors
+                .iter()
+                .enumerate()
+                .map(|(index, factor)| (factor.at, format!("{} {}", factor.value, unit(index)))),
+        );
+        self
     }
 
     pub(crate) fn with_step(mut self, at: Span, why: impl Into<String>) -> Self {

@@ -1,13 +1,16 @@
 //! The files that may be roots, in the order in which they get their turn.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{PassedOver, Request, Start, names};
 use crate::eval::deploy::{compose, kubernetes};
 use crate::eval::make::DEFAULT_NAMES;
 use crate::eval::{autotools, bazel, helm, workflow};
+use crate::probe;
 use crate::source::{Project, path};
 use crate::tools::docker;
 
@@ -84,6 +87,7 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
         _ if name == helm::MANIFEST => Some(Start::Chart),
         _ if workflow::is_workflow(file) => Some(Start::Workflow),
         _ if compose::is_compose_file(name) => Some(Start::ComposeServices),
+        _ if probe::is_source(name) => Some(Start::ProfilerSource),
         "yaml" | "yml" => Some(Start::Manifest),
         _ if name == "CMakeLists.txt" => Some(Start::CMake),
         _ if name == "Cargo.toml" => Some(Start::Cargo),
@@ -124,11 +128,12 @@ pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec
     };
     let kinds: Vec<(&String, Start)> =
         project.paths().iter().filter_map(|file| Some((file, kind(file)?))).collect();
+    let bundled = Bundled::default();
     let examine = |&(file, start): &(&String, Start)| {
         let is_named = request.named.contains(file);
-        let why = reason_to_pass(project, request, file, start, is_named);
-        // Most YAML is no manifest, and is not worth a mention.
-        let is_silent = start == Start::Manifest;
+        let why = reason_to_pass(project, request, file, start, is_named, &bundled);
+        // Most YAML is no manifest and most code no profiler, so neither is worth a mention.
+        let is_silent = matches!(start, Start::Manifest | Start::ProfilerSource);
         match why {
             Some(why) => {
                 Err(Some(PassedOver { path: file.clone(), why: why.to_owned() }).filter(|_| !is_silent))
@@ -166,6 +171,17 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
         })
     };
     let is_root = match start {
+        Start::ProfilerSource => {
+            let bpf = if path::extension(file) == "h" { Start::BpfHeader } else { Start::Bpf };
+            let is_test = !is_named && path::name(file).contains(".spec.");
+            return project.scan(file, |bytes| {
+                [(bpf, probe::may_be_bpf(file, bytes)), (start, probe::may_be_profiler(file, bytes))]
+                    .into_iter()
+                    .filter(|(_, fits)| *fits && !is_test)
+                    .map(|(start, _)| start)
+                    .collect()
+            });
+        }
         Start::Script if builds_images() => return vec![Start::ImageScript],
         Start::Makefile if builds_images() => return vec![Start::ImageGoals, start],
         Start::ComposeServices if holds(&|text| text.contains("services:")) => {
@@ -205,6 +221,7 @@ fn reason_to_pass(
     file: &str,
     start: Start,
     is_named: bool,
+    bundled: &Bundled,
 ) -> Option<&'static str> {
     let relative = request
         .named
@@ -220,7 +237,14 @@ fn reason_to_pass(
         None
     } else if let Some(why) = names::folder_reason(relative) {
         Some(why)
-    } else if is_bundled(project, file, file[..file.len() - relative.len()].trim_end_matches('/')) {
+    } else if start == Start::ProfilerSource {
+        // BPF code often has a licence of its own, so only names tell that code is someone else's.
+        (names::is_vendored(relative) || names::is_development_file(name)).then_some("vendored, or a test")
+    } else if bundled.holds(
+        project,
+        path::parent(file),
+        file[..file.len() - relative.len()].trim_end_matches('/'),
+    ) {
         Some("vendored")
     } else if start == Start::Dockerfile && is_build_environment(project, relative, file) {
         Some("a build environment")
@@ -247,10 +271,26 @@ pub(super) fn enclosing_build(candidate: &Candidate, reached: &BTreeMap<String, 
     Some(format!("beneath {build}, and not used by it"))
 }
 
-/// Whether a file lies in someone else's project beneath another build: an unpacked release, or a tree with its own licence.
-fn is_bundled(project: &Project, file: &str, top: &str) -> bool {
+/// What `is_bundled` said of each folder.
+#[derive(Default)]
+struct Bundled(Mutex<FxHashMap<String, bool>>);
+
+impl Bundled {
+    fn holds(&self, project: &Project, folder: &str, top: &str) -> bool {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = known().get(folder).copied();
+        earlier.unwrap_or_else(|| {
+            let found = is_bundled(project, folder, top);
+            known().insert(folder.to_owned(), found);
+            found
+        })
+    }
+}
+
+/// Whether a folder lies in someone else's project beneath another build: an unpacked release, or a tree with its own licence.
+fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
     let folders: Vec<&str> =
-        path::ancestors(path::parent(file)).take_while(|folder| path::below(top, folder).is_some()).collect();
+        path::ancestors(folder).take_while(|folder| path::below(top, folder).is_some()).collect();
     let has_build = |folder: &str| BUILD_FILES.iter().any(|name| project.has(&path::join(folder, name)));
     let Some(outermost) = folders.iter().rposition(|folder| has_build(folder)) else { return false };
     let differs = |folder: &str| {

@@ -9,6 +9,7 @@ use crate::eval::disk::Content;
 use crate::eval::machine::Machine;
 use crate::eval::{CHECKOUT, Command, Evaluator, dockerfile, helm, make, shell, workflow};
 use crate::facts::{Artifact, Problem, Root};
+use crate::probe;
 use crate::source::{Project, Span, Text, path};
 use crate::syntax::{json, toml};
 use crate::tools::unseen;
@@ -44,6 +45,10 @@ pub(crate) enum Start {
     ComposeServices,
     Manifest,
     Chart,
+    Bpf,
+    /// BPF code in a header that no source file includes.
+    BpfHeader,
+    ProfilerSource,
 }
 
 impl Start {
@@ -58,6 +63,8 @@ impl Start {
             Start::Makefile => 6,
             Start::Bazel | Start::CMake | Start::Cargo | Start::GoModule => 7,
             Start::MakeFragment | Start::CargoConfig | Start::BazelFragment => 9,
+            Start::Bpf | Start::ProfilerSource => 10,
+            Start::BpfHeader => 11,
         }
     }
 
@@ -68,7 +75,7 @@ impl Start {
 
     /// Whether it stays a root even if its file is reached for another purpose.
     pub(super) fn is_caller(self) -> bool {
-        matches!(self, Start::Named(_) | Start::ImageGoals)
+        matches!(self, Start::Named(_) | Start::ImageGoals | Start::ProfilerSource)
     }
 
     /// Whether it speaks for the folders beneath it.
@@ -109,7 +116,7 @@ pub(super) fn evaluate(
     links: &Arc<Links>,
 ) -> Root {
     let (artifacts, rejected, problems, transcript, reached) = Default::default();
-    let (kernel_settings, broken_documents, images, deployed, superseded) = Default::default();
+    let (kernel_settings, broken_documents, images, deployed, superseded, profiler_code) = Default::default();
     let own = || [path.to_owned()].into();
     let mut root = Root {
         path: path.to_owned(),
@@ -127,6 +134,7 @@ pub(super) fn evaluate(
         images,
         deployed,
         superseded,
+        profiler_code,
     };
     let Some(head) = project.open(path).map(|file| file.head()) else { return root };
     for &arch in request.arches {
@@ -190,6 +198,10 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         Start::Dockerfile => {
             dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })
         }
+        Start::Bpf | Start::BpfHeader => {
+            content.file().into_iter().for_each(|file| probe::bpf::examine(evaluator, file))
+        }
+        Start::ProfilerSource => content.file().into_iter().for_each(|file| probe::examine(evaluator, file)),
         Start::Workflow => workflow::run(evaluator, &place, head),
         Start::ComposeBuilds => compose::build(evaluator, &place),
         Start::ComposeServices => compose::deploy(evaluator, &place),

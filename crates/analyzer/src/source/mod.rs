@@ -16,3 +16,7 @@ pub use project::{Files, Listing, MAX_FILE_BYTES, Project};
 pub(crate) use regex::regex;
 pub use text::Text;
 pub(crate) use text::{MAX_TEXT_BYTES, UNKNOWN};
+
+pub(crate) fn has_any(bytes: &[u8], signs: &[&str]) -> bool {
+    signs.iter().any(|sign| memchr::memmem::find(bytes, sign.as_bytes()).is_some())
+}

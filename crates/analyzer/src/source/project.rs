@@ -115,6 +115,21 @@ impl Project {
         Some(self.file(id))
     }
 
+    /// Tests a listed file's bytes without keeping them, as most files that are scanned are of no interest.
+    pub(crate) fn scan<T: Default>(&self, path: &str, test: impl FnOnce(&[u8]) -> T) -> T {
+        match self.edited.get(path) {
+            Some(&id) => test(self.file(id).bytes()),
+            None => self
+                .store
+                .files
+                .read(path)
+                .ok()
+                .filter(|bytes| bytes.len() <= MAX_FILE_BYTES)
+                .map(|bytes| test(&bytes))
+                .unwrap_or_default(),
+        }
+    }
+
     pub(crate) fn paths(&self) -> &[String] {
         &self.store.listing.files
     }

@@ -1,5 +1,6 @@
 //! One parser per format. None fails: each gives what it could read, plus errors.
 
+pub(crate) mod c;
 pub(crate) mod cmake;
 pub(crate) mod dockerfile;
 pub(crate) mod dockerignore;
@@ -10,6 +11,7 @@ pub(crate) mod make;
 pub(crate) mod shell;
 pub(crate) mod starlark;
 pub(crate) mod template;
+pub(crate) mod tokens;
 pub(crate) mod toml;
 pub(crate) mod yaml;
 

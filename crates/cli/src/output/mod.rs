@@ -63,6 +63,12 @@ fn files_read(checked: &[Checked]) -> usize {
     checked.iter().map(distinct).sum()
 }
 
+/// How many sampling programs and profiler configs were judged.
+fn profilers(checked: &[Checked]) -> usize {
+    let code = checked.iter().flat_map(|checked| &checked.report.roots).map(|root| &root.profiler_code);
+    code.map(|code| code.samplers.len() + code.configs.len()).sum()
+}
+
 fn broken_documents(checked: &[Checked]) -> usize {
     checked.iter().flat_map(|checked| &checked.report.roots).map(|root| root.broken_documents).sum()
 }
@@ -77,8 +83,13 @@ fn summary(checked: &[Checked]) -> String {
     let by_verdict: Vec<String> =
         verdicts.iter().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
     let seen = match verdicts.values().sum() {
+        0 if profilers(checked) > 0 => "no artifacts".to_owned(),
         0 => "no artifacts, so nothing was judged".to_owned(),
         total => format!("{}: {}", count(total, "artifact"), by_verdict.join(", ")),
+    };
+    let seen = match profilers(checked) {
+        0 => seen,
+        all => format!("{seen}; {} of profiler code", count(all, "piece")),
     };
     let findings: Vec<&Finding> = checked.iter().flat_map(|checked| &checked.report.findings).collect();
     let of = |severity: Severity| {

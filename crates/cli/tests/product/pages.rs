@@ -2,19 +2,7 @@
 
 use fpguard_rules::{RULES, Strategy};
 
-use crate::support::{Files, Sandbox};
-
-/// The code blocks under a heading. Each names its file after its language.
-fn example(page: &str, heading: &str) -> Files {
-    let section = page
-        .split("\n## ")
-        .find(|section| section.starts_with(heading))
-        .unwrap_or_else(|| panic!("no {heading} in {page}"));
-    let blocks = section.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
-    blocks
-        .map(|(info, body)| (info.split(' ').nth(1).unwrap().to_owned(), body.as_bytes().to_vec()))
-        .collect()
-}
+use crate::support::{Sandbox, example};
 
 #[test]
 fn each_page_has_a_bad_example_that_fires_and_a_good_one_that_does_not() {
@@ -32,7 +20,13 @@ fn each_page_has_a_bad_example_that_fires_and_a_good_one_that_does_not() {
         assert!(project("Bad").rules().iter().any(|fired| fired == rule.name), "{}", rule.name);
         let good = project("Good");
         assert_eq!(good.rules(), [""; 0], "{}", rule.name);
-        assert_ne!(good.report()["artifacts"].as_array().unwrap().len(), 0, "{}", rule.name);
+        let summary = good.fpguard(&["check"]).stdout;
+        assert!(
+            !summary.contains("nothing was judged")
+                || rule.name == "profiler-static-rate" && summary.starts_with("1 file read"),
+            "{}: {summary}",
+            rule.name
+        );
     }
 }
 

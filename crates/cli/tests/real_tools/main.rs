@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod bash_oracle;
+mod c_examples;
 mod cargo_oracle;
 mod cmake_oracle;
 mod git;

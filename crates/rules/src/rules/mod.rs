@@ -1,5 +1,17 @@
 //! One file per rule. A rule reads facts and says what to add where; it never sees source text.
 
+mod bpf_dwarf_interpreter;
+mod bpf_forbidden_call;
+mod bpf_frame_ceiling;
+mod bpf_instruction_budget;
+mod bpf_recursion;
+mod bpf_sframe_header;
+mod bpf_silent_truncation;
+mod bpf_stack_copy;
+mod bpf_time_budget;
+mod bpf_unbounded_loop;
+mod bpf_uncounted_drop;
+mod bpf_user_stack;
 mod c_frame_pointer;
 mod c_leaf_frame_pointer;
 mod cgo_frame_pointer;
@@ -12,6 +24,7 @@ mod node_perf_map_unwritable;
 mod profiler_cpu_limit;
 mod profiler_dwarf_unwinding;
 mod profiler_sample_rate;
+mod profiler_static_rate;
 mod profiler_unwind_budget;
 mod rejected_flag;
 mod rust_frame_pointer;
@@ -22,7 +35,7 @@ mod unreadable_file;
 mod unwind_tables_removed;
 
 use fpguard_analyzer::facts::{
-    Artifact, Code, Compile, Language, Launch, Loss, Outcome, Profiler, Root, Runtime, Strip,
+    Artifact, Code, Compile, Language, Launch, Loss, Outcome, Profiler, Root, Runtime, Sampler, Strip,
 };
 use rustc_hash::FxHashSet;
 
@@ -77,9 +90,22 @@ pub const RULES: &[Rule] = &[
     },
     rule!("debug-info-in-image", debug_info_in_image, [OFF, OFF, E]),
     rule!("forced-frame-pointer", forced_frame_pointer, [OFF, OFF, N]),
+    rule!("bpf-unbounded-loop", bpf_unbounded_loop, [E, E, E]),
+    rule!("bpf-recursion", bpf_recursion, [E, E, E]),
+    rule!("bpf-frame-ceiling", bpf_frame_ceiling, [E, E, E]),
+    rule!("bpf-time-budget", bpf_time_budget, [W, W, W]),
+    rule!("bpf-instruction-budget", bpf_instruction_budget, [W, W, W]),
+    rule!("bpf-forbidden-call", bpf_forbidden_call, [E, E, E]),
+    rule!("bpf-silent-truncation", bpf_silent_truncation, [W, W, W]),
+    rule!("bpf-stack-copy", bpf_stack_copy, [E, E, E]),
+    rule!("bpf-user-stack", bpf_user_stack, [W, W, W]),
+    rule!("bpf-dwarf-interpreter", bpf_dwarf_interpreter, [E, E, E]),
+    rule!("bpf-sframe-header", bpf_sframe_header, [E, E, E]),
+    rule!("bpf-uncounted-drop", bpf_uncounted_drop, [N, N, N]),
     rule!("profiler-dwarf-unwinding", profiler_dwarf_unwinding, [E, W, E]),
     rule!("profiler-unwind-budget", profiler_unwind_budget, [E, E, E]),
     rule!("profiler-sample-rate", profiler_sample_rate, [W, W, W]),
+    rule!("profiler-static-rate", profiler_static_rate, [N, N, N]),
     rule!("profiler-cpu-limit", profiler_cpu_limit, [N, N, N]),
     rule!("undecided", undecided, [N, N, N]),
     rule!("unreadable-file", unreadable_file, [W, W, W]),
@@ -136,6 +162,13 @@ impl<'c> Context<'c> {
                 .filter(of_runtime)
                 .filter_map(move |launch| Some((artifact, launch.profiling.loss()?)))
         })
+    }
+
+    fn each_sampler<I: IntoIterator<Item = Finding>>(
+        &self,
+        check: impl Fn(&'c Sampler) -> I,
+    ) -> Vec<Finding> {
+        self.root.profiler_code.samplers.iter().flat_map(check).collect()
     }
 
     fn profilers(&self) -> impl Iterator<Item = (&'c Artifact, &'c Profiler)> + use<'c> {

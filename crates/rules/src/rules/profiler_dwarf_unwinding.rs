@@ -1,7 +1,15 @@
 use super::Context;
-use crate::Finding;
+use crate::{Finding, Severity};
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
+    let in_source = context.root.profiler_code.user_space_unwinding.map(|at| {
+        Finding::new(
+            at,
+            "samples are unwound with DWARF in user space".to_owned(),
+            "this is slow for continuous sampling",
+        )
+        .at_most(Severity::Warning)
+    });
     context
         .profilers()
         .filter_map(|(artifact, profiler)| {
@@ -16,5 +24,6 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
                 "keep frame pointers and use `--call-graph fp`, or run a profiler that unwinds in the kernel",
             ))
         })
+        .chain(in_source)
         .collect()
 }

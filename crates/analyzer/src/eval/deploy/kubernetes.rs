@@ -41,9 +41,8 @@ pub(crate) fn manifests(file: &SourceFile) -> Arc<Manifests> {
 }
 
 pub(crate) fn is_manifest(text: &str) -> bool {
-    let has = |sign: &str| memchr::memmem::find(text.as_bytes(), sign.as_bytes()).is_some();
-    has("kind") && (has("containers:") || has("\"containers\"") || has("ConfigMap"))
-        || has("configMapGenerator")
+    let has = |signs: &[&str]| crate::source::has_any(text.as_bytes(), signs);
+    has(&["kind"]) && has(&["containers:", "\"containers\"", "ConfigMap"]) || has(&["configMapGenerator"])
 }
 
 /// A kind as it is written after `kind:`.

@@ -1,5 +1,5 @@
 //! What one root must know of the others: which Dockerfile an image's name stands for, and which manifest holds
-//! a ConfigMap or a patch.
+//! a ConfigMap or a patch, and what the rest of a profiler's code does.
 
 use std::collections::BTreeMap;
 
@@ -30,6 +30,7 @@ pub(crate) struct BuiltImage {
 
 #[derive(Debug, Default)]
 pub(crate) struct Links {
+    pub clues: crate::probe::Clues,
     images: Vec<BuiltImage>,
     /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
     by_tag: BTreeMap<String, Vec<usize>>,
