@@ -12,5 +12,8 @@ mod source;
 mod syntax;
 mod tools;
 
-pub use roots::{Analysis, PassedOver, Request, analyze, is_foreign, is_generated, reevaluate};
+pub use roots::{
+    Analysis, Memory, PassedOver, Request, analyze, analyze_again, is_foreign, is_generated, reevaluate,
+};
 pub use source::{FileId, Files, Gap, Listing, MAX_FILE_BYTES, Project, SourceFile, Span, Text};
+pub use syntax::ignores::{Ignore, ignores};

@@ -1,30 +1,50 @@
 //! What each subcommand does. Each returns whether the run passes.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
 
+use clap::CommandFactory;
 use fpguard_rules::{RULES, Severity, Strategy};
 
-use crate::args::{Command, Format, Reporting, Scope};
+use crate::args::{Arguments, Command, Format, Reporting, Scope};
+use crate::baseline::Baseline;
 use crate::output::{self, Checked};
-use crate::{Failure, config, workspace, write};
+use crate::{Failure, config, init, lsp, pages, workspace, write};
 
 pub fn run(command: &Command, out: &mut Vec<u8>) -> Result<bool, Failure> {
     match command {
-        Command::Check { scope, reporting } => report(&check(scope)?, reporting, out),
-        Command::Fix { scope, reporting, diff, allow_unsafe } => {
-            fix(scope, reporting, *diff, *allow_unsafe, out)
+        Command::Check { scope, write_baseline: Some(path), .. } => {
+            let count = output::count(Baseline::write(&check(scope)?, path)?, "finding");
+            writeln!(out, "Recorded {count} in {}.", output::plain(&path.to_string_lossy()))?;
         }
-        Command::Explain { scope } => Ok(output::explain::write(&check(scope)?, out).map(|()| true)?),
-        Command::Rules { name } => rules(name.as_deref(), out).map(|()| true),
+        Command::Check { scope, reporting, baseline, .. } => {
+            let mut known = baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
+            let mut checked = check(scope)?;
+            checked.iter_mut().for_each(|checked| known.apply(checked));
+            return report(&checked, reporting, out);
+        }
+        Command::Fix { scope, reporting, diff, allow_unsafe } => {
+            return fix(scope, reporting, *diff, *allow_unsafe, out);
+        }
+        Command::Explain { scope } => output::explain::write(&check(scope)?, out)?,
+        Command::Rules { name } => rules(name.as_deref(), out)?,
+        Command::Init { folder } => check(&Scope { paths: vec![folder.clone()], ..Scope::default() })?
+            .iter()
+            .try_for_each(|checked| init::write(checked, out))?,
+        Command::Lsp { .. } => return Ok(lsp::serve()?),
+        Command::Schema => writeln!(out, "{:#}", init::schema())?,
+        Command::Completions { shell } => {
+            clap_complete::generate(*shell, &mut Arguments::command(), "fpguard", out)
+        }
     }
+    Ok(true)
 }
 
 fn check(scope: &Scope) -> Result<Vec<Checked>, Failure> {
     let workspaces = workspace::open(scope)?.into_iter();
     Ok(workspaces
-        .map(|workspace| Checked {
-            report: fpguard_rules::check(&workspace.project, &workspace.settings),
-            workspace,
+        .map(|workspace| {
+            Checked::new(fpguard_rules::check(&workspace.project, &workspace.settings), workspace)
         })
         .collect())
 }
@@ -34,12 +54,33 @@ fn passes(checked: &[Checked], fail_on: Severity) -> bool {
 }
 
 fn report(checked: &[Checked], reporting: &Reporting, out: &mut Vec<u8>) -> Result<bool, Failure> {
+    let mut text = Vec::new();
     match reporting.format {
-        Format::Text => output::text::write(checked, out)?,
-        Format::Concise => output::text::write_concise(checked, out)?,
-        Format::Json => output::json::write(checked, out)?,
+        Format::Text => output::text::write(checked, &mut text)?,
+        Format::Concise => output::text::write_concise(checked, &mut text)?,
+        Format::Json => output::json::write(checked, &mut text)?,
+        Format::Sarif => output::sarif::write(checked, &mut text)?,
+        Format::Github => output::github::write(checked, &mut text)?,
     }
+    if reporting.format == Format::Text && !reporting.quiet {
+        output::text::write_hint(checked, &mut text)?;
+    }
+    if is_for_people(reporting.format) && !reporting.quiet {
+        writeln!(text, "{}", output::summary(checked))?;
+    }
+    deliver(text, reporting.output_file.as_deref(), out)?;
     Ok(passes(checked, reporting.fail_on))
+}
+
+fn is_for_people(format: Format) -> bool {
+    !matches!(format, Format::Json | Format::Sarif)
+}
+
+fn deliver(text: Vec<u8>, file: Option<&Path>, out: &mut Vec<u8>) -> Result<(), Failure> {
+    let Some(file) = file else { return Ok(out.write_all(&text)?) };
+    let uncoloured = anstream::adapter::strip_bytes(&text).into_vec();
+    std::fs::write(file, uncoloured)
+        .map_err(|error| Failure::Message(format!("can't write {}: {}", file.display(), error.kind())))
 }
 
 fn fix(
@@ -49,8 +90,9 @@ fn fix(
     allow_unsafe: bool,
     out: &mut Vec<u8>,
 ) -> Result<bool, Failure> {
-    let (mut checked, mut changes, mut account) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut checked, mut changes, mut account, mut piped) = (Vec::new(), Vec::new(), Vec::new(), None);
     for mut workspace in workspace::open(scope)? {
+        workspace.settings.fixes_only_in.clone_from(&workspace.piped);
         let mut fixed = fpguard_rules::fix(
             &workspace.project,
             &workspace.settings,
@@ -58,6 +100,7 @@ fn fix(
             allow_unsafe,
         );
         changes.extend(write::changes(&workspace, &fixed.project));
+        piped = piped.or(workspace.piped.as_ref().and_then(|path| fixed.project.open(path)));
         output::text::write_fixes(&workspace, &fixed, diff, &mut account)?;
         // What is still on offer after a fix is only what it was not allowed to try.
         fixed
@@ -66,35 +109,49 @@ fn fix(
             .iter_mut()
             .for_each(|finding| finding.remedies.retain(|remedy| !remedy.safe && !allow_unsafe));
         workspace.project = fixed.project;
-        checked.push(Checked { workspace, report: fixed.report });
+        checked.push(Checked::new(fixed.report, workspace));
     }
-    if diff {
-        changes.iter().try_for_each(|change| change.write_patch(out))?;
-        _ = std::io::stderr().write_all(&account);
-        return Ok(changes.is_empty() && passes(&checked, reporting.fail_on));
+    account.retain(|_| !reporting.quiet);
+    if diff || piped.is_some() {
+        // Both must keep every byte, so unlike other output they are not made printable.
+        let mut exact = Vec::new();
+        match piped.filter(|_| !diff) {
+            Some(file) if changes.iter().all(|change| change.name == file.path()) => {
+                exact.extend(file.bytes())
+            }
+            Some(_) => {
+                return Err(Failure::Message(
+                    "the fix also changes other files, so it can't be piped; use --diff".to_owned(),
+                ));
+            }
+            None => changes.iter().try_for_each(|change| change.write_patch(&mut exact))?,
+        }
+        _ = io::stderr().write_all(&account);
+        match &reporting.output_file {
+            Some(file) => std::fs::write(file, exact).map_err(|error| {
+                Failure::Message(format!("can't write {}: {}", file.display(), error.kind()))
+            })?,
+            None => crate::print(io::stdout().lock(), &exact)?,
+        }
+        return Ok((changes.is_empty() || !diff) && passes(&checked, reporting.fail_on));
     }
     write::commit(&changes)?;
-    if reporting.format != Format::Json {
-        out.extend(account);
-    }
+    out.extend(account.iter().filter(|_| matches!(reporting.format, Format::Text | Format::Concise)));
     report(&checked, reporting, out)
 }
 
 fn rules(name: Option<&str>, out: &mut Vec<u8>) -> Result<(), Failure> {
     if let Some(name) = name {
-        return Ok(out.write_all(config::rule_named(name).map_err(Failure::Message)?.page.as_bytes())?);
+        return Ok(
+            out.write_all(pages::page(config::rule_named(name).map_err(Failure::Message)?.name).as_bytes())?
+        );
     }
     let [first, second, third] = Strategy::ALL.map(Strategy::name);
-    writeln!(out, "{:<24}{first:<15}{second:<10}{third:<9}reports", "rule")?;
+    writeln!(out, "{:<26}{first:<15}{second:<10}{third:<9}reports", "rule")?;
     for rule in RULES {
         let [first, second, third] =
             Strategy::ALL.map(|strategy| rule.default(strategy).map_or("off", Severity::name));
-        writeln!(
-            out,
-            "{:<24}{first:<15}{second:<10}{third:<9}{}",
-            rule.name,
-            rule.page.lines().nth(2).unwrap_or_default()
-        )?;
+        writeln!(out, "{:<26}{first:<15}{second:<10}{third:<9}{}", rule.name, pages::summary(rule.name))?;
     }
     Ok(())
 }

@@ -12,8 +12,8 @@ pub const FILE_NAME: &str = "fpguard.toml";
 const KEYS: [&str; 8] =
     ["strategy", "arch", "exclude", "validated-images", "rules", "ignore", "budget", "build"];
 
-type Limit = (&'static str, fn(&mut Budget) -> &mut u64);
-const LIMITS: [Limit; 6] = [
+pub type Limit = (&'static str, fn(&mut Budget) -> &mut u64);
+pub const LIMITS: [Limit; 6] = [
     ("native-frames", |budget| &mut budget.native_frames),
     ("interpreted-frames", |budget| &mut budget.interpreted_frames),
     ("sample-ns", |budget| &mut budget.sample_ns),

@@ -1,10 +1,14 @@
 //! The `fpguard` command.
 
 mod args;
+mod baseline;
 mod commands;
 mod config;
 mod git_index;
+mod init;
+mod lsp;
 mod output;
+mod pages;
 mod walk;
 mod workspace;
 mod write;
@@ -12,7 +16,7 @@ mod write;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{ColorChoice, Parser};
 
 /// Evaluation makes and drops many small strings, which took a quarter of the time with glibc's allocator.
 #[global_allocator]
@@ -32,14 +36,15 @@ impl From<io::Error> for Failure {
 }
 
 fn main() -> ExitCode {
-    let command = args::Arguments::parse().command;
+    let args::Arguments { command, color } = args::Arguments::parse();
+    match color {
+        ColorChoice::Auto => {}
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
     let mut text = Vec::new();
     let result = commands::run(&command, &mut text);
-    // A reader that stops early changes nothing about what was found.
-    let written = anstream::stdout()
-        .lock()
-        .write_all(&text)
-        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
+    let written = print(anstream::stdout().lock(), &text);
     let message = match result.and_then(|passed| Ok(written.map(|()| passed)?)) {
         Ok(passed) => return ExitCode::from(u8::from(!passed)),
         Err(Failure::Message(message)) => message,
@@ -47,4 +52,12 @@ fn main() -> ExitCode {
     };
     _ = writeln!(io::stderr(), "error: {}", output::plain(&message));
     ExitCode::from(2)
+}
+
+/// A reader that stops early changes nothing about what was found.
+fn print(mut stream: impl Write, text: &[u8]) -> io::Result<()> {
+    stream
+        .write_all(text)
+        .and_then(|()| stream.flush())
+        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }

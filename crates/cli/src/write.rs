@@ -2,16 +2,19 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use fpguard_analyzer::Project;
-use similar::TextDiff;
+use similar::{DiffOp, DiffTag, DiffableStr, TextDiff};
 use tempfile::NamedTempFile;
 
 use crate::Failure;
 use crate::workspace::Workspace;
 
 pub struct Change {
+    /// From the project's top.
+    pub name: String,
     top: PathBuf,
     path: PathBuf,
     shown: String,
@@ -22,13 +25,14 @@ pub struct Change {
 
 pub fn changes(workspace: &Workspace, fixed: &Project) -> Vec<Change> {
     let change = |file: std::sync::Arc<fpguard_analyzer::SourceFile>| Change {
+        name: file.path().to_owned(),
         top: workspace.top.clone(),
         path: workspace.top.join(file.path()),
         shown: workspace.show(file.path()),
         old: workspace.project.open(file.path()).map(|old| old.bytes().to_vec()),
         new: file.bytes().to_vec(),
     };
-    fixed.edited().map(change).collect()
+    fixed.edited().map(change).filter(|change| change.old.as_ref() != Some(&change.new)).collect()
 }
 
 pub fn commit(changes: &[Change]) -> Result<(), Failure> {
@@ -46,6 +50,20 @@ pub fn commit(changes: &[Change]) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+/// Writes a file of fpguard's own, whole or not at all.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = crate::workspace::real_path(path)?;
+    let change = Change {
+        name: String::new(),
+        top: PathBuf::new(),
+        path,
+        shown: String::new(),
+        old: None,
+        new: Vec::new(),
+    };
+    change.put(change.stage(bytes)?)
 }
 
 impl Change {
@@ -95,7 +113,39 @@ impl Change {
         };
     }
 
-    /// A patch must keep every byte, so unlike other output it is not made printable.
+    /// The stretches of the old content that differ, each with its new text.
+    pub fn replacements(&self) -> Vec<(Range<usize>, String)> {
+        let (old, new) = (self.old.as_deref().unwrap_or_default(), &self.new[..]);
+        let diff = TextDiff::from_lines(old, new);
+        let starts = |text: &[u8]| -> Vec<usize> {
+            std::iter::once(0)
+                .chain(text.tokenize_lines().into_iter().scan(0, |end, line| {
+                    *end += line.len();
+                    Some(*end)
+                }))
+                .collect()
+        };
+        let (old_starts, new_starts) = (starts(old), starts(new));
+        let replacement = |step: &DiffOp| {
+            let (mut from, mut to) = (
+                old_starts[step.old_range().start]..old_starts[step.old_range().end],
+                new_starts[step.new_range().start]..new_starts[step.new_range().end],
+            );
+            // Fixes add and remove ASCII only, so what is left after this holds no part of a character.
+            let is_shared = |(ours, theirs): &(&u8, &u8)| ours == theirs;
+            let head = old[from.clone()].iter().zip(&new[to.clone()]).take_while(is_shared).count();
+            (from.start, to.start) = (from.start + head, to.start + head);
+            let tail = old[from.clone()]
+                .iter()
+                .rev()
+                .zip(new[to.clone()].iter().rev())
+                .take_while(is_shared)
+                .count();
+            (from.start..from.end - tail, String::from_utf8_lossy(&new[to.start..to.end - tail]).into_owned())
+        };
+        diff.ops().iter().filter(|step| step.tag() != DiffTag::Equal).map(replacement).collect()
+    }
+
     pub fn write_patch(&self, out: &mut Vec<u8>) -> io::Result<()> {
         let old_name = if self.old.is_some() { format!("a/{}", self.shown) } else { "/dev/null".to_owned() };
         let diff = TextDiff::from_lines(self.old.as_deref().unwrap_or_default(), &self.new[..]);

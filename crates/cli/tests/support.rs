@@ -39,6 +39,10 @@ pub fn files(fixture: &str) -> Files {
     sections(fixture).1.into_iter().map(|(name, body)| (name, body.into_bytes())).collect()
 }
 
+pub fn page(rule: &str) -> String {
+    fs::read_to_string(format!("{}/docs/rules/{rule}.md", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 /// The code blocks under a heading of a page, with the header that examples in C share. Each names its file.
 pub fn example(page: &str, heading: &str) -> Files {
     let section = page

@@ -1,11 +1,10 @@
 //! Runs the analysis and the rules, and merges what they find.
 
-use std::collections::hash_map::Entry;
-
 use fpguard_analyzer::facts::Root;
-use fpguard_analyzer::{FileId, PassedOver, Project, Request, Span};
+use fpguard_analyzer::{Analysis, FileId, Memory, PassedOver, Project, Request, Span};
 use rustc_hash::FxHashMap;
 
+use crate::ignores::{Comments, UNUSED};
 use crate::rules::{Context, RULES};
 use crate::{Finding, Settings, Severity};
 
@@ -15,14 +14,28 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub roots: Vec<Root>,
     pub passed_over: Vec<PassedOver>,
+    pub(crate) memory: Memory,
 }
 
 pub fn check(project: &Project, settings: &Settings) -> Report {
-    let analysis = with_request(settings, false, |request| fpguard_analyzer::analyze(project, request));
-    Report {
-        findings: findings(project, settings, &analysis.roots),
-        roots: analysis.roots,
-        passed_over: analysis.passed_over,
+    Report::of(
+        project,
+        settings,
+        with_request(settings, false, |request| fpguard_analyzer::analyze(project, request)),
+    )
+}
+
+/// The same as `check`, after a change to the content of some files and to nothing else.
+pub fn check_again(project: &Project, settings: &Settings, earlier: Report, changed: &[String]) -> Report {
+    let analyze = |request: &Request| {
+        fpguard_analyzer::analyze_again(project, request, earlier.roots, earlier.memory, changed)
+    };
+    Report::of(project, settings, with_request(settings, false, analyze))
+}
+
+impl Report {
+    fn of(project: &Project, settings: &Settings, Analysis { roots, passed_over, memory }: Analysis) -> Self {
+        Self { findings: findings(project, settings, &roots), roots, passed_over, memory }
     }
 }
 
@@ -52,56 +65,77 @@ pub(crate) fn findings<'r>(
     settings: &Settings,
     roots: impl IntoIterator<Item = &'r Root>,
 ) -> Vec<Finding> {
-    let mut all: Vec<Finding> = Vec::new();
-    let mut known: FxHashMap<(&str, Cause), usize> = FxHashMap::default();
-    let mut generated = FxHashMap::default();
-    for root in roots {
-        for (rule, severity) in RULES.iter().filter_map(|rule| Some((rule, settings.severity(rule)?))) {
-            for finding in (rule.check)(&Context { root, settings }) {
-                let file = project.file(finding.at.file);
-                if settings.hides(rule.name, file.path()) {
-                    continue;
-                }
-                let cause = match !settings.keeps_causes_apart
-                    && *generated
-                        .entry(finding.at.file)
-                        .or_insert_with(|| fpguard_analyzer::is_generated(&file))
-                {
-                    _ if finding.is_project_wide => Cause::Project,
-                    true => Cause::Generated,
-                    false
-                        if finding.is_unseen
-                            && !settings.keeps_causes_apart
-                            && !known.contains_key(&(rule.name, Cause::Place(finding.at))) =>
-                    {
-                        Cause::UnseenIn(finding.at.file)
-                    }
-                    false => Cause::Place(finding.at),
-                };
-                // A rule lowers a finding that the files don't prove; the config can only lower it further.
-                let severity = if finding.severity == Severity::Error {
-                    severity
-                } else {
-                    severity.min(finding.severity)
-                };
-                let (at, finding) = (finding.at, Finding { rule: rule.name, severity, ..finding });
-                match known.entry((rule.name, cause)) {
-                    Entry::Occupied(first) => all[*first.get()].absorb(finding),
-                    Entry::Vacant(slot) => {
-                        slot.insert(all.len());
-                        known.insert((rule.name, Cause::Place(at)), all.len());
-                        all.push(finding);
-                    }
-                }
-            }
+    let roots: Vec<&Root> = roots.into_iter().collect();
+    let rules = || RULES.iter().filter_map(|rule| Some((rule, settings.severity(rule)?)));
+    let mut merger = Merger {
+        project,
+        settings,
+        comments: Comments::new(project, settings),
+        all: Vec::new(),
+        known: FxHashMap::default(),
+        generated: FxHashMap::default(),
+    };
+    for root in &roots {
+        for (rule, severity) in rules() {
+            (rule.check)(&Context { root, settings })
+                .into_iter()
+                .for_each(|finding| merger.add(rule.name, severity, finding));
         }
     }
+    for (rule, severity) in rules().filter(|(rule, _)| rule.name == UNUSED) {
+        merger
+            .comments
+            .unused(&roots)
+            .into_iter()
+            .for_each(|finding| merger.add(rule.name, severity, finding));
+    }
+    let Merger { mut all, known, .. } = merger;
     all.retain(|finding| !is_covered(finding, &known));
     all.iter_mut().for_each(|finding| rank_remedies(project, finding));
     all.sort_by_cached_key(|finding| {
         (project.file(finding.at.file).path().to_owned(), finding.at.range().start, finding.rule)
     });
     all
+}
+
+struct Merger<'m> {
+    project: &'m Project,
+    settings: &'m Settings,
+    comments: Comments<'m>,
+    all: Vec<Finding>,
+    known: FxHashMap<(&'static str, Cause), usize>,
+    generated: FxHashMap<FileId, bool>,
+}
+
+impl Merger<'_> {
+    fn add(&mut self, rule: &'static str, severity: Severity, finding: Finding) {
+        let (at, file) = (finding.at, self.project.file(finding.at.file));
+        if self.comments.hide(rule, at) || self.settings.hides(rule, file.path()) {
+            return;
+        }
+        let cause =
+            match *self.generated.entry(at.file).or_insert_with(|| fpguard_analyzer::is_generated(&file)) {
+                _ if self.settings.keeps_causes_apart
+                    || self.known.contains_key(&(rule, Cause::Place(at))) =>
+                {
+                    Cause::Place(at)
+                }
+                _ if finding.is_project_wide => Cause::Project,
+                true => Cause::Generated,
+                false if finding.is_unseen => Cause::UnseenIn(at.file),
+                false => Cause::Place(at),
+            };
+        // A rule lowers a finding that the files don't prove; the config can only lower it further.
+        let severity =
+            if finding.severity == Severity::Error { severity } else { severity.min(finding.severity) };
+        let finding = Finding { rule, severity, ..finding };
+        let index = *self.known.entry((rule, cause)).or_insert(self.all.len());
+        self.known.insert((rule, Cause::Place(at)), index);
+        match self.all.get_mut(index) {
+            Some(first) => first.absorb(finding),
+            None => self.all.push(finding),
+        }
+    }
 }
 
 /// Whether another rule's finding, at the same place, already stands for this one.

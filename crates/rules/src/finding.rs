@@ -1,6 +1,6 @@
-use fpguard_analyzer::Span;
 use fpguard_analyzer::edit::{Flag, Intent, Site};
 use fpguard_analyzer::facts::{Artifact, Cause, Constant, Loss};
+use fpguard_analyzer::{Project, Span};
 
 /// The most places that one fix edits.
 const MAX_INTENTS: usize = 64;
@@ -162,6 +162,13 @@ impl Finding {
 impl Remedy {
     pub(crate) fn new(title: impl Into<String>, intents: Vec<Intent>) -> Self {
         Self { title: title.into(), safe: true, intents, reveals: None }
+    }
+
+    /// A comment that hides the finding, if its file can hold one.
+    pub fn ignore(project: &Project, finding: &Finding) -> Option<Self> {
+        let intent = Intent::Ignore { at: finding.at, rule: finding.rule };
+        (!intent.spellings(project).is_empty())
+            .then(|| Self::new(format!("ignore {} here", finding.rule), vec![intent]))
     }
 
     pub(crate) fn add(site: &Site, flags: &[Flag]) -> Self {

@@ -35,13 +35,20 @@ pub struct Declined {
 /// Fixes the findings of at least the given severity.
 pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe: bool) -> Fixed {
     let analysis = with_request(settings, true, |request| fpguard_analyzer::analyze(project, request));
-    let mut watchful = Settings { keeps_causes_apart: true, ..settings.clone() };
-    watchful.severities.extend(WATCHDOGS.map(|rule| (rule, Some(Severity::Error))));
-    let mut fixer = Fixer { project: project.clone(), roots: analysis.roots, watchful, allow_unsafe };
+
+    let mut fixer =
+        Fixer { project: project.clone(), roots: analysis.roots, watchful: watchful(settings), allow_unsafe };
     let (mut applied, mut declined, mut tried) = (Vec::new(), Vec::new(), BTreeSet::new());
     let mut left = findings(&fixer.project, settings, &fixer.roots);
     while applied.len() < MAX_FIXES {
-        let is_due = |finding: &&Finding| finding.severity >= least && fixer.usable(finding).next().is_some();
+        let is_due = |finding: &&Finding| {
+            settings
+                .fixes_only_in
+                .as_ref()
+                .is_none_or(|path| fixer.project.file(finding.at.file).path() == path)
+                && finding.severity >= least
+                && fixer.usable(finding).next().is_some()
+        };
         // A misspelt flag may be the very one that another finding misses.
         let (first, rest): (Vec<&Finding>, Vec<&Finding>) =
             left.iter().filter(is_due).partition(|finding| WATCHDOGS.contains(&finding.rule));
@@ -51,8 +58,8 @@ pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe
             break;
         };
         let identity = fixer.identity(&finding);
-        match fixer.attempt(&finding) {
-            Ok(()) => {
+        match fixer.attempt(&finding, fixer.usable(&finding)) {
+            Ok(_) => {
                 applied.push(finding);
                 left = findings(&fixer.project, settings, &fixer.roots);
             }
@@ -68,8 +75,44 @@ pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe
         project: fixer.project,
         applied,
         declined,
-        report: Report { findings: left, roots: fixer.roots, passed_over: analysis.passed_over },
+        report: Report {
+            findings: left,
+            roots: fixer.roots,
+            passed_over: analysis.passed_over,
+            memory: Default::default(),
+        },
     }
+}
+
+/// The project after the first of these remedies that passes its check, or why none does.
+pub fn try_fix<'r>(
+    project: &Project,
+    settings: &Settings,
+    report: &Report,
+    finding: &Finding,
+    remedies: &'r [Remedy],
+) -> Result<(&'r Remedy, Project), &'static str> {
+    let paths: BTreeSet<String> = remedies
+        .iter()
+        .flat_map(|remedy| &remedy.intents)
+        .flat_map(|intent| intent.spellings(project))
+        .flatten()
+        .map(|edit| edit.path)
+        .collect();
+    let affected: Vec<&Root> =
+        report.roots.iter().filter(|root| paths.iter().any(|path| root.inputs.contains(path))).collect();
+    let watchful = watchful(settings);
+    let roots = with_request(&watchful, true, |request| reevaluate(project, request, &affected));
+    let mut fixer = Fixer { project: project.clone(), roots, watchful, allow_unsafe: true };
+    fixer.attempt(finding, remedies.iter()).map(|remedy| (remedy, fixer.project))
+}
+
+fn watchful(settings: &Settings) -> Settings {
+    let mut watchful = Settings { keeps_causes_apart: true, ..settings.clone() };
+    watchful.severities.extend(WATCHDOGS.map(|rule| (rule, Some(Severity::Error))));
+    // With only some roots in view, every other comment would seem unused.
+    watchful.severities.insert(crate::ignores::UNUSED, None);
+    watchful
 }
 
 struct Fixer {
@@ -93,14 +136,18 @@ impl Fixer {
         (finding.rule, file.path().to_owned(), line.to_owned(), finding.message.clone())
     }
 
-    fn attempt(&mut self, finding: &Finding) -> Result<(), &'static str> {
+    fn attempt<'r>(
+        &mut self,
+        finding: &Finding,
+        remedies: impl Iterator<Item = &'r Remedy>,
+    ) -> Result<&'r Remedy, &'static str> {
         let mut first_failure = None;
-        for remedy in self.usable(finding) {
+        for remedy in remedies {
             let spellings: Vec<Vec<Vec<Edit>>> =
                 remedy.intents.iter().map(|intent| intent.spellings(&self.project)).collect();
             for edits in edit::combine(&spellings) {
                 match self.try_edits(finding, remedy, &edits) {
-                    Ok(()) => return Ok(()),
+                    Ok(()) => return Ok(remedy),
                     Err(why) => first_failure = first_failure.or(Some(why)),
                 }
             }
@@ -114,9 +161,8 @@ impl Fixer {
             .filter(|&index| edits.iter().any(|edit| self.roots[index].inputs.contains(&edit.path)))
             .collect();
         let before: Vec<&Root> = affected.iter().map(|&index| &self.roots[index]).collect();
-        let after: Vec<Root> = with_request(&self.watchful, true, |request| {
-            before.iter().map(|root| reevaluate(&edited, request, root)).collect()
-        });
+        let after: Vec<Root> =
+            with_request(&self.watchful, true, |request| reevaluate(&edited, request, &before));
         if before
             .iter()
             .zip(&after)

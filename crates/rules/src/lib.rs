@@ -6,13 +6,14 @@
 mod engine;
 mod finding;
 mod fix;
+mod ignores;
 mod rules;
 mod settings;
 mod verdict;
 
-pub use engine::{Report, check};
+pub use engine::{Report, check, check_again};
 pub use finding::{Finding, Remedy, Severity};
-pub use fix::{Declined, Fixed, fix};
+pub use fix::{Declined, Fixed, fix, try_fix};
 pub use rules::{RULES, Rule};
 pub use settings::{Budget, Settings, Strategy};
 pub use verdict::Verdict;

@@ -65,6 +65,10 @@ pub struct Settings {
     pub severities: BTreeMap<&'static str, Option<Severity>>,
     /// Files, and the rules that are not reported in them.
     pub ignores: Vec<(GlobSet, Vec<&'static str>)>,
+    /// Whether ignore comments and `ignores` count.
+    pub honours_ignores: bool,
+    /// Set if only the findings in one file are to be fixed.
+    pub fixes_only_in: Option<String>,
     /// The project's config file, if it has one.
     pub config: Option<String>,
     /// The files and folders to report on; an empty path is the whole project.
@@ -89,12 +93,14 @@ impl Default for Settings {
             config,
             named,
             keeps_causes_apart: false,
+            honours_ignores: true,
+            fixes_only_in: None,
         }
     }
 }
 
 impl Settings {
-    pub(crate) fn severity(&self, rule: &Rule) -> Option<Severity> {
+    pub fn severity(&self, rule: &Rule) -> Option<Severity> {
         self.severities.get(rule.name).copied().unwrap_or(rule.default(self.strategy))
     }
 
@@ -108,8 +114,16 @@ impl Settings {
                 .any(|part| self.exclude.is_match(part))
     }
 
+    pub(crate) fn asks_for(&self, path: &str) -> bool {
+        self.named.iter().any(|named| {
+            named.is_empty()
+                || path.strip_prefix(named).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    }
+
     pub(crate) fn hides(&self, rule: &str, path: &str) -> bool {
         self.excludes(path)
-            || self.ignores.iter().any(|(files, rules)| rules.contains(&rule) && files.is_match(path))
+            || self.honours_ignores
+                && self.ignores.iter().any(|(files, rules)| rules.contains(&rule) && files.is_match(path))
     }
 }

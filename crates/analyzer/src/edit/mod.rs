@@ -3,6 +3,7 @@
 //! How a flag must be quoted depends on every layer that its text passes through. So an intent has several
 //! spellings, likeliest first, and the caller keeps the one that evaluates to what was meant.
 
+mod comment;
 mod guard;
 mod statement;
 mod variable;
@@ -119,6 +120,11 @@ pub enum Intent {
         at: Span,
         old: String,
         flags: Vec<Flag>,
+    },
+    /// A comment that hides a finding.
+    Ignore {
+        at: Span,
+        rule: &'static str,
     },
 }
 
@@ -282,7 +288,7 @@ impl Intent {
     pub fn file(&self) -> FileId {
         match self {
             Intent::Add { site, .. } => site.span().file,
-            Intent::Replace { at, .. } => at.file,
+            Intent::Replace { at, .. } | Intent::Ignore { at, .. } => at.file,
         }
     }
 
@@ -300,6 +306,7 @@ impl Intent {
             Intent::Add { site: Site(Spot::Variable { base, .. }), flags } => (flags, base.as_str()),
             Intent::Add { flags, .. } => (flags, ""),
             Intent::Replace { old, flags, .. } => (flags, old.as_str()),
+            Intent::Ignore { .. } => return Vec::new(),
         };
         flags.iter().map(|flag| flag.word).chain(other.split_ascii_whitespace()).collect()
     }
@@ -310,6 +317,7 @@ impl Intent {
         let spellings = match self {
             Intent::Replace { at, flags, .. } => word::replace(&file, at.range(), flags),
             Intent::Add { site, flags } => site.spellings(project, flags),
+            Intent::Ignore { at, rule } => comment::ignore(&file, at.range().start, rule),
         };
         let with_line_ends = |edit: Edit| {
             let line_end = project.open(&edit.path).unwrap_or(file.clone()).line_end();

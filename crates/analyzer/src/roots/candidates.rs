@@ -113,7 +113,15 @@ fn kind_of_named(project: &Project, file: &str) -> Option<Start> {
     kind_of(file).or(by_name).or(is_script.then_some(Start::Script))
 }
 
-pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec<PassedOver>) {
+/// For each file of a known kind: how it is set going, or why it is not.
+pub(super) type Examined = FxHashMap<String, Result<Vec<Start>, &'static str>>;
+
+/// Looks only at the files that `examined` does not hold yet.
+pub(super) fn find(
+    project: &Project,
+    request: &Request,
+    examined: &mut Examined,
+) -> (Vec<Candidate>, Vec<PassedOver>) {
     let (mut found, mut passed_over) = (Vec::new(), Vec::new());
     if let Some(config) = request.config {
         let builds = 0..super::start::named_builds(project, config).len();
@@ -131,28 +139,31 @@ pub(super) fn find(project: &Project, request: &Request) -> (Vec<Candidate>, Vec
     let bundled = Bundled::default();
     let examine = |&(file, start): &(&String, Start)| {
         let is_named = request.named.contains(file);
-        let why = reason_to_pass(project, request, file, start, is_named, &bundled);
-        // Most YAML is no manifest and most code no profiler, so neither is worth a mention.
-        let is_silent = matches!(start, Start::Manifest | Start::ProfilerSource);
-        match why {
-            Some(why) => {
-                Err(Some(PassedOver { path: file.clone(), why: why.to_owned() }).filter(|_| !is_silent))
-            }
-            None => Ok(starts(project, file, start, is_named)
-                .into_iter()
-                .map(|start| Candidate { path: file.clone(), start, is_named })
-                .collect::<Vec<_>>()),
-        }
+        (
+            file.clone(),
+            match reason_to_pass(project, request, file, start, is_named, &bundled) {
+                // Most YAML is no manifest and most code no profiler, so neither is worth a mention.
+                Some(_) if matches!(start, Start::Manifest | Start::ProfilerSource) => Ok(Vec::new()),
+                Some(why) => Err(why),
+                None => Ok(starts(project, file, start, is_named)),
+            },
+        )
     };
-    let examined: Vec<_> = if kinds.len() < MIN_PARALLEL_FILES {
-        kinds.iter().map(examine).collect()
+    let new: Vec<(&String, Start)> =
+        kinds.iter().copied().filter(|(file, _)| !examined.contains_key(*file)).collect();
+    examined.extend(if new.len() < MIN_PARALLEL_FILES {
+        new.iter().map(examine).collect::<Vec<_>>()
     } else {
-        kinds.par_iter().map(examine).collect()
-    };
-    for outcome in examined {
-        match outcome {
-            Ok(candidates) => found.extend(candidates),
-            Err(skipped) => passed_over.extend(skipped),
+        new.par_iter().map(examine).collect()
+    });
+    for (file, _) in kinds {
+        match &examined[file] {
+            Ok(starts) => found.extend(starts.iter().map(|&start| Candidate {
+                path: file.clone(),
+                start,
+                is_named: request.named.contains(file),
+            })),
+            Err(why) => passed_over.push(PassedOver { path: file.clone(), why: (*why).to_owned() }),
         }
     }
     found.sort_by_key(Candidate::wave);
@@ -246,8 +257,12 @@ fn reason_to_pass(
         file[..file.len() - relative.len()].trim_end_matches('/'),
     ) {
         Some("vendored")
-    } else if start == Start::Dockerfile && is_build_environment(project, relative, file) {
+    } else if start == Start::Dockerfile
+        && project.open(file).is_some_and(|content| names::is_build_environment(relative, content.content()))
+    {
         Some("a build environment")
+    } else if start == Start::Script && names::sets_up_a_machine(name) {
+        Some("it sets up a machine for building")
     } else if names::is_development_file(name) && start != Start::Workflow {
         Some("named for development or tests")
     } else if start == Start::Makefile
@@ -313,19 +328,4 @@ fn licence(project: &Project, folder: &str) -> Option<String> {
             .take(12)
             .collect(),
     )
-}
-
-/// An image that starts nothing, and is named for the tools that it holds, is where others build.
-fn is_build_environment(project: &Project, relative: &str, file: &str) -> bool {
-    let is_named_so = relative
-        .split(['/', '-', '_', '.'])
-        .any(|word| matches!(word, "android" | "builder" | "ci" | "cross" | "toolchain" | "tools"));
-    let starts = |line: &str| {
-        ["CMD", "ENTRYPOINT"].iter().any(|keyword| line.to_ascii_uppercase().starts_with(keyword))
-            && !line.contains("bash\"]")
-    };
-    is_named_so
-        && project
-            .open(file)
-            .is_some_and(|file| !file.content().lines().any(starts) && !file.content().contains("--from"))
 }

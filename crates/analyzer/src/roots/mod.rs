@@ -8,8 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-pub(crate) use names::{is_aside, is_development_file, is_dockerfile, is_for_development, is_test_framework};
+pub(crate) use names::{
+    is_aside, is_build_environment, is_development_file, is_dockerfile, is_for_development, is_test_framework,
+};
 pub(crate) use start::Start;
 
 use crate::eval::deploy::links::{ImageKey, Links};
@@ -34,6 +37,14 @@ pub struct Request<'r> {
 pub struct Analysis {
     pub roots: Vec<Root>,
     pub passed_over: Vec<PassedOver>,
+    pub memory: Memory,
+}
+
+/// What else an analysis found out, which spares the next one work.
+#[derive(Default)]
+pub struct Memory {
+    examined: candidates::Examined,
+    unreported: Vec<Root>,
 }
 
 /// A build file that is no root, and that no root reads.
@@ -43,10 +54,33 @@ pub struct PassedOver {
 }
 
 pub fn analyze(project: &Project, request: &Request) -> Analysis {
-    let (candidates, mut passed_over) = candidates::find(project, request);
+    analyze_again(project, request, Vec::new(), Memory::default(), &[])
+}
+
+/// Evaluates only the roots that a change to these files bears on. The request and the list of files must be the same.
+pub fn analyze_again(
+    project: &Project,
+    request: &Request,
+    earlier: Vec<Root>,
+    memory: Memory,
+    changed: &[String],
+) -> Analysis {
+    let Memory { mut examined, unreported } = memory;
+    changed.iter().for_each(|file| drop(examined.remove(file)));
+    let has_new_code = changed.iter().any(|file| crate::probe::is_source(file));
+    let is_current = |root: &Root| {
+        !(changed.iter().any(|file| root.inputs.contains(file)) || has_new_code && root.start.reads_code())
+    };
+    let mut current: FxHashMap<(String, Start), Root> = earlier
+        .into_iter()
+        .chain(unreported)
+        .filter(is_current)
+        .map(|root| ((root.path.clone(), root.start), root))
+        .collect();
+    let (candidates, mut passed_over) = candidates::find(project, request, &mut examined);
     let mut roots: Vec<Root> = Vec::new();
     let mut reached: BTreeMap<String, Start> = BTreeMap::new();
-    let mut links = Arc::default();
+    let mut links: Arc<Links> = Arc::default();
     for wave in candidates.chunk_by(|a, b| a.wave() == b.wave()) {
         if wave[0].start.deploys() {
             let manifests = wave.iter().filter(|candidate| candidate.start == Start::Manifest);
@@ -62,13 +96,26 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
                 None => open.push(candidate),
             }
         }
-        let evaluate = |candidate: &&Candidate| {
-            start::evaluate(project, request, &candidate.path, candidate.start, &links)
+        let is_linked_alike = |root: &Root| !root.start.deploys() || root.links.matches(&links);
+        let jobs: Vec<(&Candidate, Option<Root>)> = open
+            .into_iter()
+            .map(|candidate| {
+                (
+                    candidate,
+                    current.remove(&(candidate.path.clone(), candidate.start)).filter(is_linked_alike),
+                )
+            })
+            .collect();
+        let is_small = jobs.iter().filter(|(_, known)| known.is_none()).count() < MIN_PARALLEL_ROOTS;
+        let evaluate = |(candidate, known): (&Candidate, Option<Root>)| {
+            known.unwrap_or_else(|| {
+                start::evaluate(project, request, &candidate.path, candidate.start, &links)
+            })
         };
-        let evaluated: Vec<Root> = if open.len() < MIN_PARALLEL_ROOTS {
-            open.iter().map(evaluate).collect()
+        let evaluated: Vec<Root> = if is_small {
+            jobs.into_iter().map(evaluate).collect()
         } else {
-            open.par_iter().map(evaluate).collect()
+            jobs.into_par_iter().with_max_len(1).map(evaluate).collect()
         };
         for root in evaluated {
             reached.extend(
@@ -77,11 +124,13 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
             roots.push(root);
         }
     }
-    drop_reached(&mut roots);
+    let mut unreported = drop_reached(&mut roots);
     let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
     let is_asked_for = |file: &String| request.named.iter().any(|named| path::below(named, file).is_some());
-    roots.retain(|root| is_asked_for(&root.path) || root.files.iter().any(is_asked_for));
+    unreported.extend(
+        roots.extract_if(.., |root| !is_asked_for(&root.path) && !root.files.iter().any(is_asked_for)),
+    );
     passed_over.retain(|skipped| {
         is_asked_for(&skipped.path) && roots.iter().all(|root| !root.files.contains(&skipped.path))
     });
@@ -96,11 +145,11 @@ pub fn analyze(project: &Project, request: &Request) -> Analysis {
         why: "only for development, or for another platform".to_owned(),
     }));
     passed_over.sort_by(|a, b| a.path.cmp(&b.path));
-    Analysis { roots, passed_over }
+    Analysis { roots, passed_over, memory: Memory { examined, unreported } }
 }
 
 /// A file that another root reaches is judged only as reached. Of two that reach each other, one stays.
-fn drop_reached(roots: &mut Vec<Root>) {
+fn drop_reached(roots: &mut Vec<Root>) -> Vec<Root> {
     let mut callers: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (index, root) in roots.iter().enumerate() {
         root.reached
@@ -118,16 +167,23 @@ fn drop_reached(roots: &mut Vec<Root>) {
         }
     }
     let mut indices = 0..;
-    roots.retain(|_| indices.next().is_none_or(|index| !dropped.contains(&index)));
+    roots.extract_if(.., |_| indices.next().is_some_and(|index| dropped.contains(&index))).collect()
 }
 
-/// Evaluates a root again, in a project whose files may have changed.
-pub fn reevaluate(project: &Project, request: &Request, root: &Root) -> Root {
-    let mut again = start::evaluate(project, request, &root.path, root.start, &root.links);
-    supersede(&mut again, |image| {
-        root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
-    });
-    again
+/// Evaluates roots again, in a project whose files may have changed.
+pub fn reevaluate(project: &Project, request: &Request, roots: &[&Root]) -> Vec<Root> {
+    let again = |root: &&Root| {
+        let mut again = start::evaluate(project, request, &root.path, root.start, &root.links);
+        supersede(&mut again, |image| {
+            root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
+        });
+        again
+    };
+    if roots.len() < MIN_PARALLEL_ROOTS {
+        roots.iter().map(again).collect()
+    } else {
+        roots.par_iter().map(again).collect()
+    }
 }
 
 /// An image that a manifest runs is judged as it is started there, and not as it would start by itself.

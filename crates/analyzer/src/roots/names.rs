@@ -187,3 +187,26 @@ impl Evaluator<'_> {
         Text::from(self.project_path(folder).as_deref().unwrap_or(folder)).to_string()
     }
 }
+
+/// An image that starts nothing, and is named for the tools that it holds, is where others build.
+pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
+    let words: Vec<String> = relative.to_lowercase().split(['/', '-', '_', '.']).map(str::to_owned).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();
+    let last_stage = lines.rsplit(|line| line.starts_with("from ")).next().unwrap_or_default();
+    let starts = |line: &String| {
+        (line.starts_with("cmd") || line.starts_with("entrypoint")) && !line.contains("bash\"]")
+    };
+    let takes_a_build = last_stage.iter().any(|line| line.contains("--from"));
+    let is_plainly_so =
+        has(&["buildenv", "cross", "devenv", "toolchain"]) || has(&["build"]) && has(&["env", "tools"]);
+    !last_stage.iter().any(starts)
+        && (is_plainly_so || has(&["android", "builder", "ci", "tools"]) && !takes_a_build)
+}
+
+/// Whether a script is named for installing what a build needs.
+pub(super) fn sets_up_a_machine(name: &str) -> bool {
+    let has = |wanted: &[&str]| parts(&name.to_lowercase()).any(|part| wanted.contains(&part));
+    has(&["setup", "bootstrap", "provision", "prerequisites", "prereqs"])
+        || has(&["install"]) && has(&["deps", "dependencies", "tools", "toolchain"])
+}

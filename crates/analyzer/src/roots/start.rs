@@ -19,7 +19,7 @@ const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
 /// Where a default goal that builds nothing, such as `help`, leaves the work.
 const BUILD_GOALS: &[&str] = &["all", "build"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Start {
     /// A `[[build]]` of the config.
     Named(usize),
@@ -71,6 +71,11 @@ impl Start {
     /// Whether it starts containers, and so must know which images the project builds.
     pub(super) fn deploys(self) -> bool {
         matches!(self, Start::ComposeServices | Start::Manifest | Start::Chart)
+    }
+
+    /// Whether any source file of the project may bear on it.
+    pub(super) fn reads_code(self) -> bool {
+        matches!(self, Start::Bpf | Start::BpfHeader | Start::ProfilerSource)
     }
 
     /// Whether it stays a root even if its file is reached for another purpose.

@@ -23,7 +23,7 @@ impl Files for BTreeMap<String, Vec<u8>> {
 }
 
 /// Everything that may be read, by path from the project's top.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     pub files: Vec<String>,
     /// Symbolic links, and what each points to, as written.

@@ -40,7 +40,7 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
     writeln!(out, "{}", summary(all))
 }
 
-fn write_artifact(workspace: &Workspace, artifact: &Artifact, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn write_artifact(workspace: &Workspace, artifact: &Artifact, out: &mut Vec<u8>) -> io::Result<()> {
     let strategy = workspace.settings.strategy;
     for group in groups(artifact) {
         let verdict =

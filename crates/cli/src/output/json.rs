@@ -12,6 +12,7 @@ use crate::workspace::{Position, Workspace};
 struct Document<'r> {
     version: u32,
     files: usize,
+    read: Vec<String>,
     broken_documents: usize,
     findings: Vec<JsonFinding<'r>>,
     artifacts: Vec<JsonArtifact<'r>>,
@@ -58,6 +59,10 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
     let mut document = Document {
         version: 1,
         files: files_read(all),
+        read: all
+            .iter()
+            .flat_map(|checked| checked.files().into_iter().map(|file| checked.workspace.show(file)))
+            .collect(),
         broken_documents: broken_documents(all),
         findings: Vec::new(),
         artifacts: Vec::new(),

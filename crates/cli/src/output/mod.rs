@@ -1,27 +1,38 @@
 //! The output formats.
 
 pub mod explain;
+pub mod github;
 pub mod json;
+pub mod sarif;
 pub mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fpguard_analyzer::facts::{Artifact, Profiler, Root};
 use fpguard_rules::{Finding, Report, Severity, Verdict};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::workspace::Workspace;
 
 pub struct Checked {
     pub workspace: Workspace,
     pub report: Report,
+    /// How many findings a baseline took out.
+    pub in_baseline: usize,
 }
 
 impl Checked {
-    /// A profiler that the project deploys, and that needs no frame pointers.
-    pub fn eh_frame_profiler(&self) -> Option<&Profiler> {
-        self.artifacts()
-            .flat_map(|(_, artifact, _)| &artifact.profilers)
-            .find(|profiler| profiler.reads_eh_frame)
+    pub fn new(report: Report, workspace: Workspace) -> Self {
+        Self { workspace, report, in_baseline: 0 }
+    }
+
+    fn files(&self) -> BTreeSet<&String> {
+        self.report.roots.iter().flat_map(|root| &root.files).collect()
+    }
+
+    pub fn profilers(&self) -> impl Iterator<Item = &Profiler> {
+        self.artifacts().flat_map(|(_, artifact, _)| &artifact.profilers)
     }
 
     fn artifacts(&self) -> impl Iterator<Item = (&Root, &Artifact, Verdict)> {
@@ -37,6 +48,13 @@ fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A path as part of a URI.
+pub fn uri_path(path: &str) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+    utf8_percent_encode(path, RESERVED).to_string()
+}
+
 /// Text from a user's file, on one line and with nothing that a terminal would act on.
 pub fn plain(text: &str) -> String {
     text.chars()
@@ -46,25 +64,16 @@ pub fn plain(text: &str) -> String {
         .collect()
 }
 
-fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn files_read(checked: &[Checked]) -> usize {
-    let distinct = |checked: &Checked| {
-        checked
-            .report
-            .roots
-            .iter()
-            .flat_map(|root| &root.files)
-            .collect::<std::collections::BTreeSet<_>>()
-            .len()
-    };
-    checked.iter().map(distinct).sum()
+    checked.iter().map(|checked| checked.files().len()).sum()
 }
 
 /// How many sampling programs and profiler configs were judged.
-fn profilers(checked: &[Checked]) -> usize {
+fn pieces_of_code(checked: &[Checked]) -> usize {
     let code = checked.iter().flat_map(|checked| &checked.report.roots).map(|root| &root.profiler_code);
     code.map(|code| code.samplers.len() + code.configs.len()).sum()
 }
@@ -74,7 +83,7 @@ fn broken_documents(checked: &[Checked]) -> usize {
 }
 
 /// What was seen and what was found, so that an empty run can't pass for a clean one.
-fn summary(checked: &[Checked]) -> String {
+pub fn summary(checked: &[Checked]) -> String {
     let mut verdicts: BTreeMap<Verdict, usize> = BTreeMap::new();
     checked
         .iter()
@@ -83,11 +92,11 @@ fn summary(checked: &[Checked]) -> String {
     let by_verdict: Vec<String> =
         verdicts.iter().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
     let seen = match verdicts.values().sum() {
-        0 if profilers(checked) > 0 => "no artifacts".to_owned(),
+        0 if pieces_of_code(checked) > 0 => "no artifacts".to_owned(),
         0 => "no artifacts, so nothing was judged".to_owned(),
         total => format!("{}: {}", count(total, "artifact"), by_verdict.join(", ")),
     };
-    let seen = match profilers(checked) {
+    let seen = match pieces_of_code(checked) {
         0 => seen,
         all => format!("{seen}; {} of profiler code", count(all, "piece")),
     };
@@ -114,12 +123,16 @@ fn summary(checked: &[Checked]) -> String {
         (0, risky) => format!("; `fpguard fix --unsafe` can fix {risky}"),
         (safe, risky) => format!("; `fpguard fix` can fix {safe}, and {risky} more with `--unsafe`"),
     };
+    let known = match checked.iter().map(|checked| checked.in_baseline).sum() {
+        0usize => String::new(),
+        known => format!(" ({known} more in the baseline)"),
+    };
     let broken = match broken_documents(checked) {
         0 => String::new(),
         broken => format!(" ({} not parsed)", count(broken, "YAML document")),
     };
     format!(
-        "{} read{broken}, {seen}. {}{offer}.",
+        "{} read{broken}, {seen}. {}{known}{offer}.",
         count(files_read(checked), "file"),
         if found.is_empty() { "No findings".to_owned() } else { found.join(", ") }
     )

@@ -8,7 +8,7 @@ use codespan_reporting::term::{self, termcolor::Ansi};
 use fpguard_analyzer::{SourceFile, Span};
 use fpguard_rules::{Finding, Fixed, Severity};
 
-use super::{Checked, count, is_unprintable, plain, summary};
+use super::{Checked, count, is_unprintable, plain};
 use crate::workspace::Workspace;
 
 const MAX_PLACES: usize = 8;
@@ -25,9 +25,14 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
                 .map_err(io::Error::other)?;
         }
     }
+    Ok(())
+}
+
+/// Says so if a profiler that the project deploys needs no frame pointers.
+pub fn write_hint(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
     let mut undecided = all.iter().filter(|checked| !checked.workspace.settings.has_chosen_strategy);
-    if let Some((checked, profiler)) =
-        undecided.find_map(|checked| Some((checked, checked.eh_frame_profiler()?)))
+    if let Some((checked, profiler)) = undecided
+        .find_map(|checked| Some((checked, checked.profilers().find(|profiler| profiler.reads_eh_frame)?)))
     {
         let place = checked.workspace.position(profiler.at);
         writeln!(
@@ -36,7 +41,7 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
             profiler.name
         )?;
     }
-    writeln!(out, "{}", summary(all))
+    Ok(())
 }
 
 fn diagnostic(
@@ -130,7 +135,7 @@ pub fn write_concise(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
             )?;
         }
     }
-    writeln!(out, "{}", summary(all))
+    Ok(())
 }
 
 /// One line for each fix that was made or turned down.

@@ -2,9 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod adoption;
 mod cases;
 mod command_line;
 mod damaged_input;
+mod editor;
+#[path = "../editor_client.rs"]
+mod editor_client;
 mod make_oracle;
 mod pages;
 mod rebuild;

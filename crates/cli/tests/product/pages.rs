@@ -2,18 +2,18 @@
 
 use fpguard_rules::{RULES, Strategy};
 
-use crate::support::{Sandbox, example};
+use crate::support::{Sandbox, example, page};
 
 #[test]
 fn each_page_has_a_bad_example_that_fires_and_a_good_one_that_does_not() {
     for rule in RULES {
-        assert!(rule.page.starts_with(&format!("# {}\n\n", rule.name)));
+        assert!(page(rule.name).starts_with(&format!("# {}\n\n", rule.name)));
         for heading in ["Why", "Fix", "Limits"] {
-            assert!(rule.page.contains(&format!("\n## {heading}\n")), "{} lacks {heading}", rule.name);
+            assert!(page(rule.name).contains(&format!("\n## {heading}\n")), "{} lacks {heading}", rule.name);
         }
         let strategy = Strategy::ALL.into_iter().find(|&strategy| rule.default(strategy).is_some()).unwrap();
         let project = |heading| {
-            let sandbox = Sandbox::with(&example(rule.page, heading));
+            let sandbox = Sandbox::with(&example(&page(rule.name), heading));
             sandbox.write("fpguard.toml", format!("strategy = \"{}\"", strategy.name()).as_bytes());
             sandbox
         };

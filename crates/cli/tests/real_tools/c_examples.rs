@@ -2,7 +2,7 @@
 
 use fpguard_rules::RULES;
 
-use crate::support::{Sandbox, example};
+use crate::support::{Sandbox, example, page};
 
 #[test]
 fn good_examples_compile() {
@@ -10,7 +10,7 @@ fn good_examples_compile() {
     for rule in
         RULES.iter().filter(|rule| rule.name.starts_with("bpf-") || rule.name == "profiler-static-rate")
     {
-        let files = example(rule.page, "Good");
+        let files = example(&page(rule.name), "Good");
         let sandbox = Sandbox::with(&files);
         for file in files.keys().filter(|file| file.ends_with(".c")) {
             match file.ends_with(".bpf.c") {

@@ -8,5 +8,6 @@ mod cargo_oracle;
 mod cmake_oracle;
 mod git;
 mod helm_oracle;
+mod integrations;
 #[path = "../support.rs"]
 mod support;

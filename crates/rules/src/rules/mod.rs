@@ -43,8 +43,7 @@ use crate::{Finding, Settings, Severity, Strategy};
 
 pub struct Rule {
     pub name: &'static str,
-    /// Its page of the manual, in Markdown.
-    pub page: &'static str,
+
     defaults: [Option<Severity>; 3],
     pub(crate) check: fn(&Context) -> Vec<Finding>,
     /// The rule whose finding at the same place makes this one's redundant.
@@ -58,13 +57,7 @@ const OFF: Option<Severity> = None;
 
 macro_rules! rule {
     ($name:literal, $module:ident, $defaults:expr) => {
-        Rule {
-            name: $name,
-            page: include_str!(concat!("../../../../docs/rules/", $name, ".md")),
-            defaults: $defaults,
-            check: $module::check,
-            covered_by: None,
-        }
+        Rule { name: $name, defaults: $defaults, check: $module::check, covered_by: None }
     };
 }
 
@@ -109,6 +102,8 @@ pub const RULES: &[Rule] = &[
     rule!("profiler-cpu-limit", profiler_cpu_limit, [N, N, N]),
     rule!("undecided", undecided, [N, N, N]),
     rule!("unreadable-file", unreadable_file, [W, W, W]),
+    // Only the engine knows what a comment hid.
+    Rule { name: crate::ignores::UNUSED, defaults: [W, W, W], check: |_| Vec::new(), covered_by: None },
 ];
 
 impl Rule {

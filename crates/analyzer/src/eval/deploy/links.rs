@@ -135,6 +135,19 @@ impl Links {
         alike.iter().all(|image| image.request.file == first.request.file).then_some(first)
     }
 
+    /// Whether containers that were linked with `other` would be linked the same way.
+    pub fn matches(&self, other: &Links) -> bool {
+        let same = |(ours, theirs): (&BuiltImage, &BuiltImage)| {
+            ours.request.is(&theirs.request)
+                && (&ours.key, &ours.base, ours.is_native, ours.has_builds)
+                    == (&theirs.key, &theirs.base, theirs.is_native, theirs.has_builds)
+                && ours.request.tags == theirs.request.tags
+        };
+        self.objects == other.objects
+            && self.images.len() == other.images.len()
+            && self.images.iter().zip(&other.images).all(same)
+    }
+
     /// The manifests that hold a ConfigMap or a patch of this name, those nearest to `from` first.
     pub fn files_with(&self, name: &str, patches: bool, from: &str) -> Vec<&str> {
         let mut files: Vec<&str> =

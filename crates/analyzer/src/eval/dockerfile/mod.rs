@@ -78,6 +78,13 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     if evaluator.is_test_path(&request.file) || crate::roots::is_development_file(path::name(&request.file)) {
         return;
     }
+    let relative = evaluator.project_path(&request.file).unwrap_or_default();
+    if evaluator
+        .peek(&request.file)
+        .is_some_and(|content| crate::roots::is_build_environment(&relative, content.as_str()))
+    {
+        return;
+    }
     // Jobs and goals often build one image several times, under other names.
     match evaluator
         .root
