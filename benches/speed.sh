@@ -1,15 +1,24 @@
 #!/bin/sh
-# Times `fpguard check` against ripgrep on each folder given, or on the demo. Needs hyperfine and ripgrep.
+# Times `fpguard check` against ripgrep on each checkout in a folder, or on the demo. Needs hyperfine and ripgrep.
 set -eu
 top=$(cd "$(dirname "$0")/.." && pwd)
-cargo build --quiet --release --manifest-path "$top/Cargo.toml"
-if [ $# = 0 ]; then
-    # A copy, so that this repository is not the project around it.
-    scratch=$(mktemp -d)
-    trap 'rm -r "$scratch"' EXIT
-    cp -R "$top/demo" "$scratch"
-    set -- "$scratch/demo"
-fi
-for folder in "$@"; do
-    hyperfine --shell=none --ignore-failure --warmup 5 "'$top/target/release/fpguard' check '$folder'" "rg --hidden frame-pointer '$folder'"
-done
+fpguard=${FPGUARD:-$top/target/release/fpguard}
+[ -n "${FPGUARD-}" ] || cargo build --quiet --release --manifest-path "$top/Cargo.toml"
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+# A copy, so that this repository is not the project around it.
+mkdir "$scratch/checkouts"
+cp -R "$top/demo" "$scratch/checkouts"
+
+for checkout in "${1:-$scratch/checkouts}"/*/; do
+    cd "$checkout"
+    hyperfine --shell=none --ignore-failure --warmup 2 --runs "${RUNS:-7}" --export-csv "$scratch/times.csv" \
+        "'$fpguard' check ." "rg --hidden --count omit-frame-pointer ." >/dev/null 2>&1
+    awk -F, -v name="$(basename "$checkout")" '
+        NR == 2 { ours = $4 }
+        NR == 3 { printf "%6.1fx %8.1f ms %8.1f ms  %s\n", ours / $4, ours * 1000, $4 * 1000, name }' "$scratch/times.csv"
+    cd "$OLDPWD"
+done | sort -n | awk '
+    BEGIN { print "  ratio     fpguard     ripgrep" }
+    { print; ratios[NR] = $1 + 0 }
+    END { printf "median %.1fx, worst %.1fx\n", (ratios[int((NR + 1) / 2)] + ratios[int(NR / 2) + 1]) / 2, ratios[NR] }'

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::edit::{Compiler, Intent, Site};
 use crate::eval::deploy::links::{BuiltImage, ImageKey, Links};
 pub use crate::probe::facts::*;
@@ -36,7 +38,7 @@ pub struct Root {
     /// How many YAML documents that seem to matter could not be parsed.
     pub broken_documents: usize,
     /// Every project path that was read or looked for.
-    pub inputs: BTreeSet<String>,
+    pub inputs: FxHashSet<String>,
     /// The inputs that were read.
     pub files: BTreeSet<String>,
     /// Every command, if the request asked for that.
@@ -52,8 +54,52 @@ pub struct Root {
     pub(crate) superseded: Vec<Artifact>,
 }
 
+impl Root {
+    pub(crate) fn new(path: &str, start: Start, links: &Arc<Links>) -> Self {
+        let (artifacts, rejected, problems, transcript, reached, kernel_settings) = Default::default();
+        let (broken_documents, images, deployed, superseded, profiler_code) = Default::default();
+        let (inputs, files) = ([path.to_owned()].into_iter().collect(), [path.to_owned()].into());
+        Self {
+            path: path.to_owned(),
+            artifacts,
+            rejected,
+            problems,
+            inputs,
+            files,
+            transcript,
+            reached,
+            start,
+            kernel_settings,
+            broken_documents,
+            links: links.clone(),
+            images,
+            deployed,
+            superseded,
+            profiler_code,
+        }
+    }
+
+    /// Takes in what another evaluation read and found, apart from its artifacts.
+    pub(crate) fn absorb(&mut self, other: &Root) {
+        let is_new_flag = |flag: &&RejectedFlag| self.rejected.iter().all(|known| known.at != flag.at);
+        self.rejected.extend(other.rejected.iter().filter(is_new_flag).cloned().collect::<Vec<_>>());
+        let is_new_file =
+            |problem: &&Problem| self.problems.iter().all(|known| known.at.file != problem.at.file);
+        self.problems.extend(other.problems.iter().filter(is_new_file).cloned().collect::<Vec<_>>());
+        self.inputs.extend(
+            other.inputs.iter().filter(|input| !self.inputs.contains(*input)).cloned().collect::<Vec<_>>(),
+        );
+        self.files.extend(other.files.iter().cloned());
+        self.reached.extend(other.reached.iter().cloned());
+        self.transcript.extend(other.transcript.iter().cloned());
+        self.kernel_settings.extend(other.kernel_settings.iter().cloned());
+        self.images.extend(other.images.iter().cloned());
+        self.deployed.extend(other.deployed.iter().cloned());
+    }
+}
+
 /// One top-level build command, one launch, or an image with neither.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Artifact {
     pub name: String,
     pub at: Span,
@@ -211,7 +257,7 @@ pub struct Loss {
     pub dead_flag: Option<DeadFlag>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Cause {
     /// Options that ask for the loss. The last one decides.
     Flags(Vec<Text>),
@@ -248,7 +294,7 @@ pub struct Launch {
 }
 
 /// A profiling agent that a container runs.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Profiler {
     pub name: &'static str,
     pub at: Span,
@@ -260,14 +306,14 @@ pub struct Profiler {
     pub reads_eh_frame: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rate {
     pub hertz: u64,
     pub at: Span,
 }
 
 /// A value that a container writes to one of the kernel's `perf_*` settings.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct KernelSetting {
     pub name: String,
     pub value: u64,
@@ -340,7 +386,7 @@ pub struct Musl {
     pub is_image: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RejectedFlag {
     pub flag: Text,
     pub at: Span,
@@ -351,7 +397,7 @@ pub struct RejectedFlag {
 }
 
 /// A file that could not be read or parsed.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub at: Span,
     pub cause: String,

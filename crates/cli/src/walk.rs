@@ -37,7 +37,11 @@ pub fn list(top: &Path, named: &[String]) -> Listing {
 
 fn add_tree(listing: &mut Listing, top: &Path, start: &Path, in_work_tree: bool) {
     // An exported tree may hold tracked files that a pattern matches, so there only whole folders are skipped.
-    let skipped = if in_work_tree { Gitignore::empty() } else { Gitignore::new(start.join(".gitignore")).0 };
+    let skipped = if in_work_tree || !start.join(".gitignore").is_file() {
+        Gitignore::empty()
+    } else {
+        Gitignore::new(start.join(".gitignore")).0
+    };
     let is_wanted = move |entry: &ignore::DirEntry| {
         entry.file_name() != ".git"
             && !(entry.file_type().is_some_and(|kind| kind.is_dir())

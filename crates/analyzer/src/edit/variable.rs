@@ -18,7 +18,14 @@ pub(super) fn create(
     };
     let Some(guarded) = guard::spell(file, at.start, flags) else { return Vec::new() };
     let value = format!("{base} {}", guarded.words.join(" "));
-    let assignment = format!("{name}=\"{}\"", value.trim_start());
+    // Whoever runs a script or a makefile may set the variable too.
+    let callers = match Format::of(file) {
+        _ if !base.is_empty() => String::new(),
+        Format::Make => format!("$${name}"),
+        Format::Shell => format!("${{{name}-}}"),
+        _ => String::new(),
+    };
+    let assignment = format!("{name}=\"{}\"", format!("{callers} {}", value.trim_start()).trim_start());
     let instruction = |start: usize, assignment: &str| {
         let keyword = if file.content()[start..].starts_with(char::is_lowercase) { "env" } else { "ENV" };
         format!("{}{keyword} {assignment}", indentation(file, start))

@@ -53,6 +53,13 @@ impl<'f> Setting<'f> {
 }
 
 pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags: &[Flag]) -> Vec<Vec<Edit>> {
+    // Inside `${NAME:+...}`, a flag would be there only while that variable is set.
+    let lead = &file.content()[line_start(file, anchor.start)..anchor.start];
+    let conditional = lead
+        .rfind("${")
+        .filter(|&open| !lead[open..].contains('}') && lead[open..].contains(":+"))
+        .map(|open| anchor.start - lead.len() + open);
+    let (anchor, after) = conditional.map_or((anchor, after), |open| (open..open + 1, false));
     // A piece that ends at a comma is an argument of a function that builds the word.
     let is_fragment = !after && file.content()[anchor.end..].starts_with(',');
     let Some(guarded) = guard::spell(file, anchor.start, flags).filter(|_| !is_fragment) else {

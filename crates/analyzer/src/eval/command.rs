@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use crate::facts::CommandLine;
 use crate::source::{Gap, Span, Text, path};
 
@@ -69,7 +71,7 @@ impl Command {
 
 /// Environment variables. Clones share their content until one changes.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Env(Rc<BTreeMap<String, Text>>);
+pub(crate) struct Env(Rc<BTreeMap<CompactString, Rc<Text>>>);
 
 impl Env {
     pub fn standard() -> Self {
@@ -80,19 +82,19 @@ impl Env {
     }
 
     pub fn get(&self, name: &str) -> Option<&Text> {
-        self.0.get(name)
+        self.0.get(name).map(Rc::as_ref)
     }
 
     pub fn set(&mut self, name: &str, value: Text) {
-        Rc::make_mut(&mut self.0).insert(name.to_owned(), value);
+        Rc::make_mut(&mut self.0).insert(name.into(), Rc::new(value));
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Text> {
-        self.0.contains_key(name).then(|| Rc::make_mut(&mut self.0).remove(name))?
+        self.0.contains_key(name).then(|| Rc::make_mut(&mut self.0).remove(name).map(Rc::unwrap_or_clone))?
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Text)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value))
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_ref()))
     }
 
     pub fn is(&self, other: &Env) -> bool {

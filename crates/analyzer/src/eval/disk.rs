@@ -15,6 +15,9 @@ const SYSTEM_FOLDERS: &[&str] = &[
     "/bin", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/run", "/sbin", "/sys",
     "/usr", "/var",
 ];
+/// Folders among those that are empty on Linux, or belong to macOS.
+const NEVER_THERE: &[&str] =
+    &["/usr/src", "/opt/homebrew", "/opt/local", "/usr/local/opt", "/usr/local/Cellar"];
 const MAX_LINK_HOPS: usize = 8;
 
 #[derive(Clone, Default)]
@@ -22,6 +25,8 @@ pub(crate) struct Disk {
     entries: BTreeMap<String, Entry>,
     /// Oldest first; they lie under the entries.
     trees: Vec<(String, Tree)>,
+    /// Spares most disks the search for links on every path.
+    may_have_links: bool,
 }
 
 #[derive(Clone)]
@@ -128,7 +133,11 @@ impl Content {
 
 impl Disk {
     pub fn with_project(at: &str) -> Self {
-        Self { entries: BTreeMap::new(), trees: vec![(at.to_owned(), Tree::Project(String::new(), None))] }
+        Self {
+            entries: BTreeMap::new(),
+            trees: vec![(at.to_owned(), Tree::Project(String::new(), None))],
+            may_have_links: false,
+        }
     }
 
     fn entries_below<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
@@ -144,6 +153,16 @@ impl Disk {
             Entry::Product(id) => Some((rest, *id)),
             _ => None,
         })
+    }
+
+    /// Whether a build in this folder would see the project's own files there, and nothing else.
+    pub fn is_untouched(&self, folder: &str) -> bool {
+        let is_elsewhere = |at: &String| path::below(at, folder).or(path::below(folder, at)).is_none();
+        self.entries_below(folder).all(|(_, entry)| matches!(entry, Entry::Folder | Entry::Product(_)))
+            && self.trees.iter().all(|(at, tree)| {
+                at == super::CHECKOUT && matches!(tree, Tree::Project(top, None) if top.is_empty())
+                    || is_elsewhere(at)
+            })
     }
 
     pub fn size(&self) -> usize {
@@ -186,12 +205,12 @@ impl Disk {
             )),
             (None, _) => path::below(at, folder).map(|_| ("/".to_owned(), tree.clone())),
         });
-        Disk { entries: entries.collect(), trees: trees.collect() }
+        Disk { entries: entries.collect(), trees: trees.collect(), may_have_links: self.may_have_links }
     }
 
     pub fn resolve(&self, path: &str) -> String {
         let mut path = path.to_owned();
-        for _ in 0..MAX_LINK_HOPS {
+        for _ in (0..MAX_LINK_HOPS).take_while(|_| self.may_have_links) {
             let followed = path::ancestors(&path).find_map(|above| match self.entries.get(above)? {
                 Entry::Link(target) => Some(path::join(target, path::below(above, &path)?)),
                 _ => None,
@@ -223,7 +242,9 @@ impl Evaluator<'_> {
                     let listed = self.project.find(&source);
                     let ignored =
                         listed.is_some() && filter.as_ref().is_some_and(|filter| filter.excludes(&source));
-                    self.root.inputs.insert(source.clone());
+                    if !self.root.inputs.contains(&source) {
+                        self.root.inputs.insert(source.clone());
+                    }
                     match listed {
                         Some(Listed::File(real)) if !ignored => return Found::Here(Entry::Source(real)),
                         Some(Listed::Folder(_)) if !ignored || self.lets_some_in(&source, filter) => {
@@ -311,6 +332,7 @@ impl Evaluator<'_> {
         if !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
             let path =
                 if matches!(entry, Entry::Link(_)) { path.to_owned() } else { self.disk.resolve(path) };
+            self.disk.may_have_links |= matches!(entry, Entry::Link(_));
             self.disk.entries.insert(path, entry);
         }
     }
@@ -388,6 +410,7 @@ impl Evaluator<'_> {
                 self.disk.entries.remove(&path::join(&folder, &rest));
             }
         }
+        self.disk.may_have_links |= subtree.may_have_links;
         let rebase = |at: &str| path::join(&folder, at.trim_start_matches('/'));
         // A removal hides the source's own files only, not those at the destination.
         let trees =
@@ -457,6 +480,6 @@ impl Filter {
 }
 
 fn is_system(path: &str) -> bool {
-    path::below("/usr/src", path).is_none()
+    NEVER_THERE.iter().all(|folder| path::below(folder, path).is_none())
         && SYSTEM_FOLDERS.iter().any(|folder| path::below(folder, path).is_some())
 }

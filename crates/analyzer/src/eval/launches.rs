@@ -101,6 +101,10 @@ impl Evaluator<'_> {
         }
     }
 
+    pub fn has_made_nothing(&self) -> bool {
+        self.artifacts.is_empty() && self.ledger.products.is_empty()
+    }
+
     pub fn add_artifacts(&mut self, artifacts: Vec<Artifact>) {
         self.artifacts.extend(artifacts);
     }

@@ -37,6 +37,7 @@ pub(crate) struct Made {
     pub gap: Option<Arc<Gap>>,
     /// Built from test sources, or for a platform that is not judged.
     pub silent: bool,
+    pub is_downloaded: bool,
 }
 
 pub(crate) struct Product {

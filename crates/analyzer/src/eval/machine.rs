@@ -85,16 +85,30 @@ pub(crate) struct Machine<'a> {
     /// Set by `FROM --platform`.
     pub pinned: Option<Target>,
     looked: bool,
+    /// Called when a build first turns out to depend on the architecture.
+    on_look: &'a dyn Fn(),
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(judged: &'a [Arch], current: Arch) -> Self {
-        Self { judged, current, pinned: None, looked: false }
+    pub fn new(judged: &'a [Arch], current: Arch, on_look: &'a dyn Fn()) -> Self {
+        Self { judged, current, pinned: None, looked: false, on_look }
+    }
+
+    pub fn afresh(&self) -> Self {
+        Self::new(self.judged, self.current, self.on_look)
+    }
+
+    pub fn note_look(&mut self) {
+        if !std::mem::replace(&mut self.looked, true) {
+            (self.on_look)();
+        }
     }
 
     /// The machine, for a build that asks. Its commands then hold for this architecture alone.
     pub fn look(&mut self) -> Target {
-        self.looked |= self.pinned.is_none();
+        if self.pinned.is_none() {
+            self.note_look();
+        }
         self.pinned.clone().unwrap_or(Target::Judged(self.current))
     }
 

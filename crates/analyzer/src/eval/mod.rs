@@ -65,6 +65,9 @@ pub(crate) struct Evaluator<'a> {
     /// The profiling agents that it has started.
     pub profilers: Vec<Profiler>,
     pub published: workflow::Published,
+    pub has_pushed: bool,
+    /// The images that were run for one command. Unless they are pushed too, they start no service.
+    pub one_off_images: Vec<deploy::links::ImageKey>,
     /// For a default that stands in no file, by the place that it is ascribed to: where it can be replaced.
     pub default_sites: Vec<(Span, Site)>,
     /// Set while a generator's commands run: where its flags are best edited.
@@ -85,8 +88,7 @@ pub(crate) struct Evaluator<'a> {
     running: Vec<String>,
     shadowed: Vec<dead_flags::Shadowed>,
     artifacts: Vec<Artifact>,
-    /// How many of the root's images were built for other architectures.
-    earlier_images: usize,
+    shared: &'a dockerfile::SharedImages,
     transcribe: bool,
     steps: usize,
     depth: usize,
@@ -99,12 +101,13 @@ impl<'a> Evaluator<'a> {
         project: &'a Project,
         root: &'a mut Root,
         machine: machine::Machine<'a>,
+        shared: &'a dockerfile::SharedImages,
         at: Span,
         transcribe: bool,
     ) -> Self {
         Self {
             project,
-            earlier_images: root.images.len(),
+            shared,
             root,
             machine,
             disk: disk::Disk::with_project(CHECKOUT),
@@ -115,6 +118,8 @@ impl<'a> Evaluator<'a> {
             confinement: deploy::Confinement::default(),
             profilers: Vec::new(),
             published: workflow::Published::default(),
+            has_pushed: false,
+            one_off_images: Vec::new(),
             default_sites: Vec::new(),
             flag_home: None,
             folder_homes: Vec::new(),
@@ -137,6 +142,12 @@ impl<'a> Evaluator<'a> {
     /// What ships, and whether another architecture might give other commands.
     pub fn finish(mut self) -> (Vec<Artifact>, bool) {
         self.ship_checkout();
+        let is_tool = |image: &deploy::links::ImageKey| {
+            !self.has_pushed
+                && self.one_off_images.contains(image)
+                && self.root.start != crate::roots::Start::Workflow
+        };
+        self.artifacts.retain(|artifact| !artifact.start_of.as_ref().is_some_and(is_tool));
         if let Some(gap) = self.exhausted.take() {
             let mut unfinished = Artifact::new(self.root.path.clone(), self.position);
             unfinished.gaps.push(gap);

@@ -52,10 +52,8 @@ impl Evaluator<'_> {
     /// Ships what a job published since the checkpoint. What it only built speaks for nothing.
     pub fn ship_published(&mut self, before: Checkpoint) {
         let published = std::mem::take(&mut self.published);
-        let takes_from_job = self.artifacts[before.artifacts..]
-            .iter()
-            .any(|artifact| artifact.start_of.is_some() && !artifact.gaps.is_empty());
-        let (mut present, mut is_untracked) = (Vec::new(), published.images && takes_from_job);
+
+        let (mut present, mut is_untracked) = (Vec::new(), published.images && published.takes_builds);
         for wanted in published.files.iter().filter(|file| !crate::tools::files::is_data(file)) {
             let places = self.glob("/", &wanted.replace(crate::source::UNKNOWN, "*"));
             let found: Vec<ProductId> =
@@ -64,7 +62,12 @@ impl Evaluator<'_> {
             present.extend(found);
         }
         if is_untracked {
-            let escaped: Vec<ProductId> = self.ledger.at_large(0..self.ledger.products.len()).collect();
+            // What a job downloads and builds is a tool for that job, unless it is linked into something.
+            let escaped: Vec<ProductId> = self
+                .ledger
+                .at_large(0..self.ledger.products.len())
+                .filter(|&id| !self.ledger.products[id].made.is_downloaded)
+                .collect();
             let is_located = escaped.iter().any(|id| self.disk.products("/").any(|(_, there)| there == *id));
             present.extend(
                 self.disk.products(super::CHECKOUT).map(|(_, id)| id).filter(|_| !is_located).chain(escaped),

@@ -7,6 +7,9 @@ const RATE: &[&str] = &["sampleratehz", "samplefreq", "samplespersecond", "sampl
 const STRATEGY: &[&str] = &["unwindstrategy", "unwindmode"];
 const DEPTH: &[&str] = &["maxstackdepth"];
 
+/// No config is longer.
+const MAX_TOKENS: usize = 1000;
+
 fn key(token: &Token) -> String {
     token.string().unwrap_or(&token.text).replace('_', "").to_ascii_lowercase()
 }
@@ -23,7 +26,10 @@ pub(super) fn find(tokens: &[Token]) -> Vec<Config> {
             _ => {}
         }
     }
-    starts.into_iter().filter_map(|start| config(inside(tokens, start))).collect()
+    starts
+        .into_iter()
+        .filter_map(|start| config(inside(&tokens[start..tokens.len().min(start + MAX_TOKENS)], 0)))
+        .collect()
 }
 
 fn config(body: &[Token]) -> Option<Config> {

@@ -15,8 +15,9 @@ use crate::syntax::tokens::{self, Token};
 const EXTENSIONS: &[&str] = &["c", "h", "cc", "cpp", "go", "rs", "ts", "mts", "tsx"];
 /// Where a metric may be named, beside those.
 const OTHER_EXTENSIONS: &[&str] = &["py", "js", "json", "java"];
+/// The first two mark a program, without which a header is only ever included.
 const SIGNS_OF_BPF: &[&str] =
-    &["SEC(", "bpf_probe_read", "bpf_perf_event_data", "bpf_tail_call", "bpf_get_stack"];
+    &["SEC(\"", "bpf_perf_event_data", "SEC(", "bpf_probe_read", "bpf_tail_call", "bpf_get_stack"];
 const SIGNS_OF_SAMPLING: &[&str] =
     &["unw_step", "dwfl_thread_getframes", "PERF_SAMPLE_STACK_USER", "sample_freq"];
 /// Parts of the rate keys, in each style of name.
@@ -57,7 +58,7 @@ pub(crate) fn is_source(file: &str) -> bool {
 pub(crate) fn may_be_bpf(file: &str, bytes: &[u8]) -> bool {
     matches!(path::extension(file), "c" | "h")
         && has_any(bytes, &["bpf", "SEC("])
-        && has_any(bytes, SIGNS_OF_BPF)
+        && has_any(bytes, if file.ends_with(".h") { &SIGNS_OF_BPF[..2] } else { SIGNS_OF_BPF })
 }
 
 pub(crate) fn may_be_profiler(file: &str, bytes: &[u8]) -> bool {

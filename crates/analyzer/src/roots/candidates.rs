@@ -110,7 +110,11 @@ fn kind_of_named(project: &Project, file: &str) -> Option<Start> {
     let by_name = (path::name(file) == "package.json")
         .then_some(Start::Package)
         .or(path::name(file).starts_with("Makefile.").then_some(Start::MakeFragment));
-    kind_of(file).or(by_name).or(is_script.then_some(Start::Script))
+    let is_compose = content.content().lines().any(|line| line.trim_end() == "services:");
+    kind_of(file)
+        .map(|kind| if kind == Start::Manifest && is_compose { Start::ComposeServices } else { kind })
+        .or(by_name)
+        .or(is_script.then_some(Start::Script))
 }
 
 /// For each file of a known kind: how it is set going, or why it is not.
@@ -175,7 +179,7 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
     let folder = path::parent(file);
     let beside = |name: &str| project.has(&path::join(folder, name));
     let holds = |test: &dyn Fn(&str) -> bool| project.open(file).is_some_and(|file| test(file.content()));
-    let builds_images = || holds(&|text| text.contains("build") && text.lines().any(docker::mentions_build));
+
     let in_chart = || {
         path::ancestors(folder).any(|above| {
             path::name(above) == "templates" && project.has(&path::join(path::parent(above), helm::MANIFEST))
@@ -193,9 +197,13 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
                     .collect()
             });
         }
-        Start::Script if builds_images() => return vec![Start::ImageScript],
-        Start::Makefile if builds_images() => return vec![Start::ImageGoals, start],
-        Start::ComposeServices if holds(&|text| text.contains("services:")) => {
+        Start::Script if builds_images(project, file) => return vec![Start::ImageScript],
+        Start::Makefile if builds_images(project, file) => return vec![Start::ImageGoals, start],
+        Start::ComposeServices
+            if holds(&|text| {
+                text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with("services:"))
+            }) =>
+        {
             return vec![Start::ComposeBuilds, start];
         }
         Start::ComposeServices => return starts(project, file, Start::Manifest, is_named),
@@ -224,6 +232,14 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
         _ => true,
     };
     is_root.then_some(start).into_iter().collect()
+}
+
+fn builds_images(project: &Project, file: &str) -> bool {
+    project.open(file).is_some_and(|file| {
+        file.content()
+            .lines()
+            .any(|line| (line.contains("build") || line.contains("bud")) && docker::mentions_build(line))
+    })
 }
 
 fn reason_to_pass(
@@ -261,8 +277,10 @@ fn reason_to_pass(
         && project.open(file).is_some_and(|content| names::is_build_environment(relative, content.content()))
     {
         Some("a build environment")
-    } else if start == Start::Script && names::sets_up_a_machine(name) {
-        Some("it sets up a machine for building")
+    } else if start.deploys() && file.starts_with(".github/") {
+        Some("for CI")
+    } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
+        Some("it prepares for a build")
     } else if names::is_development_file(name) && start != Start::Workflow {
         Some("named for development or tests")
     } else if start == Start::Makefile

@@ -19,6 +19,7 @@ use crate::eval::deploy::links::{ImageKey, Links};
 use crate::facts::{Arch, Root};
 use crate::source::{Project, SourceFile, path};
 use candidates::Candidate;
+use start::World;
 
 /// With fewer roots in a wave, starting threads costs more than it saves.
 const MIN_PARALLEL_ROOTS: usize = 3;
@@ -80,6 +81,7 @@ pub fn analyze_again(
     let (candidates, mut passed_over) = candidates::find(project, request, &mut examined);
     let mut roots: Vec<Root> = Vec::new();
     let mut reached: BTreeMap<String, Start> = BTreeMap::new();
+    let world = World { project, request, images: &Default::default() };
     let mut links: Arc<Links> = Arc::default();
     for wave in candidates.chunk_by(|a, b| a.wave() == b.wave()) {
         if wave[0].start.deploys() {
@@ -108,9 +110,7 @@ pub fn analyze_again(
             .collect();
         let is_small = jobs.iter().filter(|(_, known)| known.is_none()).count() < MIN_PARALLEL_ROOTS;
         let evaluate = |(candidate, known): (&Candidate, Option<Root>)| {
-            known.unwrap_or_else(|| {
-                start::evaluate(project, request, &candidate.path, candidate.start, &links)
-            })
+            known.unwrap_or_else(|| start::evaluate(world, &candidate.path, candidate.start, &links))
         };
         let evaluated: Vec<Root> = if is_small {
             jobs.into_iter().map(evaluate).collect()
@@ -172,8 +172,9 @@ fn drop_reached(roots: &mut Vec<Root>) -> Vec<Root> {
 
 /// Evaluates roots again, in a project whose files may have changed.
 pub fn reevaluate(project: &Project, request: &Request, roots: &[&Root]) -> Vec<Root> {
+    let world = World { project, request, images: &Default::default() };
     let again = |root: &&Root| {
-        let mut again = start::evaluate(project, request, &root.path, root.start, &root.links);
+        let mut again = start::evaluate(world, &root.path, root.start, &root.links);
         supersede(&mut again, |image| {
             root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
         });

@@ -12,6 +12,8 @@ const NOT_PRODUCTION: &[&str] = &[
     "benchmarks",
     "demo",
     "demos",
+    "dev",
+    "devtools",
     "doc",
     "docs",
     "documentation",
@@ -24,6 +26,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "fuzzer",
     "fuzzers",
     "fuzzing",
+    "regression",
     "sample",
     "samples",
     "test",
@@ -31,6 +34,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "testing",
     "tests",
     "testsuite",
+    "tilt",
     "unittest",
     "unittests",
 ];
@@ -53,7 +57,10 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "asan",
     "bench",
     "benchmark",
+    "benchmarking",
+    "benchmarks",
     "check",
+    "codegen",
     "cov",
     "coverage",
     "debug",
@@ -65,6 +72,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "e2e",
     "example",
     "fuzz",
+    "ide",
     "lint",
     "msan",
     "sanitizer",
@@ -201,12 +209,12 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let is_plainly_so =
         has(&["buildenv", "cross", "devenv", "toolchain"]) || has(&["build"]) && has(&["env", "tools"]);
     !last_stage.iter().any(starts)
-        && (is_plainly_so || has(&["android", "builder", "ci", "tools"]) && !takes_a_build)
+        && (is_plainly_so || has(&["android", "base", "builder", "ci", "tools"]) && !takes_a_build)
 }
 
-/// Whether a script is named for installing what a build needs.
-pub(super) fn sets_up_a_machine(name: &str) -> bool {
+/// Whether a script is named for installing what a build needs, or for generating code.
+pub(super) fn is_a_chore(name: &str) -> bool {
     let has = |wanted: &[&str]| parts(&name.to_lowercase()).any(|part| wanted.contains(&part));
-    has(&["setup", "bootstrap", "provision", "prerequisites", "prereqs"])
+    has(&["gen", "generate", "setup", "bootstrap", "provision", "prerequisites", "prereqs"])
         || has(&["install"]) && has(&["deps", "dependencies", "tools", "toolchain"])
 }

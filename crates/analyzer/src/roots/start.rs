@@ -1,14 +1,16 @@
 //! How each kind of root is set going, with production defaults.
 
+use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::Request;
 use crate::eval::deploy::{compose, kubernetes, links::Links};
 use crate::eval::disk::Content;
+use crate::eval::dockerfile::SharedImages;
 use crate::eval::machine::Machine;
 use crate::eval::{CHECKOUT, Command, Evaluator, dockerfile, helm, make, shell, workflow};
-use crate::facts::{Artifact, Problem, Root};
+use crate::facts::{Arch, Artifact, Problem, Root};
 use crate::probe;
 use crate::source::{Project, Span, Text, path};
 use crate::syntax::{json, toml};
@@ -113,54 +115,68 @@ pub(super) fn named_builds(project: &Project, config: &str) -> Vec<Text> {
     builds.iter().filter_map(|build| build.get(&["command"])?.text().cloned()).collect()
 }
 
-pub(super) fn evaluate(
-    project: &Project,
-    request: &Request,
-    path: &str,
-    start: Start,
-    links: &Arc<Links>,
-) -> Root {
-    let (artifacts, rejected, problems, transcript, reached) = Default::default();
-    let (kernel_settings, broken_documents, images, deployed, superseded, profiler_code) = Default::default();
-    let own = || [path.to_owned()].into();
-    let mut root = Root {
-        path: path.to_owned(),
-        artifacts,
-        rejected,
-        problems,
-        inputs: own(),
-        files: own(),
-        transcript,
-        reached,
-        start,
-        kernel_settings,
-        broken_documents,
-        links: links.clone(),
-        images,
-        deployed,
-        superseded,
-        profiler_code,
-    };
-    let Some(head) = project.open(path).map(|file| file.head()) else { return root };
-    for &arch in request.arches {
-        root.broken_documents = 0;
-        let mut evaluator =
-            Evaluator::new(project, &mut root, Machine::new(request.arches, arch), head, request.transcribe);
+/// What all roots of one analysis are evaluated in.
+#[derive(Clone, Copy)]
+pub(super) struct World<'w> {
+    pub project: &'w Project,
+    pub request: &'w Request<'w>,
+    pub images: &'w SharedImages,
+}
+
+impl World<'_> {
+    fn on(self, arch: Arch, mut root: Root, on_look: &dyn Fn()) -> Root {
+        let (World { project, request, images }, path, start) = (self, root.path.clone(), root.start);
+        let Some(head) = project.open(&path).map(|file| file.head()) else { return root };
+        let mut evaluator = Evaluator::new(
+            project,
+            &mut root,
+            Machine::new(request.arches, arch, on_look),
+            images,
+            head,
+            request.transcribe,
+        );
         let evaluated = catch_unwind(AssertUnwindSafe(move || {
-            begin(&mut evaluator, path, start, head);
+            begin(&mut evaluator, &path, start, head);
             evaluator.finish()
         }));
-        let Ok((artifacts, depends_on_arch)) = evaluated else {
-            root.problems.push(Problem {
+        match evaluated {
+            Ok((artifacts, _)) => root.artifacts = artifacts,
+            Err(_) => root.problems.push(Problem {
                 at: head,
                 cause: "fpguard failed on it, which is a bug in fpguard".to_owned(),
-            });
-            break;
-        };
-        merge(&mut root.artifacts, artifacts);
-        if !depends_on_arch {
-            break;
+            }),
         }
+        root
+    }
+}
+
+pub(super) fn evaluate(world: World, path: &str, start: Start, links: &Arc<Links>) -> Root {
+    let fresh = || Root::new(path, start, links);
+    let Some((&first, others)) = world.request.arches.split_first() else { return fresh() };
+    // As soon as the build asks for its machine, the other architectures start beside it.
+    let (mut root, more) = std::thread::scope(|scope| {
+        let more = OnceCell::new();
+        let start_others = || {
+            _ = more.get_or_init(|| {
+                others
+                    .iter()
+                    .map(|&arch| scope.spawn(move || world.on(arch, fresh(), &|| ())))
+                    .collect::<Vec<_>>()
+            })
+        };
+        let root = world.on(first, fresh(), &start_others);
+        (
+            root,
+            more.into_inner()
+                .into_iter()
+                .flatten()
+                .filter_map(|thread| thread.join().ok())
+                .collect::<Vec<Root>>(),
+        )
+    });
+    for other in more {
+        root.absorb(&other);
+        merge(&mut root.artifacts, other.artifacts);
     }
     // A script that only prepares a build, such as `autogen.sh`, does not speak for it.
     if start == Start::Script && root.artifacts.is_empty() {
@@ -199,6 +215,13 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
             let Some(code) = named_builds(evaluator.project, file).into_iter().nth(index) else { return };
             let command = Command::new(&["sh"], folder, code.extent(..).unwrap_or(head));
             shell::run_text(evaluator, &code, &command);
+            if evaluator.has_made_nothing() {
+                unseen::unknown_build(
+                    evaluator,
+                    &command,
+                    "what this command builds, since fpguard saw it build nothing".to_owned(),
+                );
+            }
         }
         Start::Dockerfile => {
             dockerfile::build(evaluator, &dockerfile::Request { file: place, ..Default::default() })

@@ -77,7 +77,12 @@ pub(crate) fn hints_at_unwinding(word: &str) -> bool {
         "native_stack",
     ];
     let optimises = word.strip_prefix("-O").is_some_and(|level| (1..=4).contains(&level.len()));
-    optimises || SIGNS.iter().any(|sign| word.contains(sign))
+    // Most words have none of the pairs of letters that the signs start with.
+    let may_start_sign = |pair: &[u8]| matches!(pair, b"fr" | b"Fr" | b"un" | b"-s" | b"sf" | b"-p" | b"na");
+    let has_sign = |(at, pair): (usize, &[u8])| {
+        may_start_sign(pair) && SIGNS.iter().any(|sign| word.as_bytes()[at..].starts_with(sign.as_bytes()))
+    };
+    optimises || word.as_bytes().windows(2).enumerate().any(has_sign)
 }
 
 impl Text {

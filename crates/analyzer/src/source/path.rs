@@ -4,6 +4,12 @@
 pub(crate) fn join(base: &str, path: &str) -> String {
     let (base, absolute) = if path.starts_with('/') { ("", true) } else { (base, base.starts_with('/')) };
     let mut joined = String::with_capacity(base.len() + path.len() + 2);
+    if is_plain(base) && is_plain(path) {
+        joined.push_str(base);
+        joined.push_str(if base.is_empty() || path.is_empty() { "" } else { "/" });
+        joined.push_str(path);
+        return joined;
+    }
     for part in base.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
@@ -21,8 +27,16 @@ pub(crate) fn join(base: &str, path: &str) -> String {
     if absolute && joined.is_empty() { "/".to_owned() } else { joined }
 }
 
+/// Whether a path has nothing to fold. A hidden name counts as something, which only costs time.
+fn is_plain(path: &str) -> bool {
+    let bytes = path.as_bytes();
+    bytes.first() != Some(&b'.')
+        && bytes.last() != Some(&b'/')
+        && !bytes.windows(2).any(|pair| pair[0] == b'/' && matches!(pair[1], b'/' | b'.'))
+}
+
 pub(crate) fn parent(path: &str) -> &str {
-    match path.rfind('/') {
+    match last_slash(path) {
         Some(0) => "/",
         Some(at) => &path[..at],
         None => "",
@@ -30,7 +44,11 @@ pub(crate) fn parent(path: &str) -> &str {
 }
 
 pub(crate) fn name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    last_slash(path).map_or(path, |at| &path[at + 1..])
+}
+
+fn last_slash(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| byte == b'/')
 }
 
 pub(crate) fn extension(path: &str) -> &str {

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 
 use super::{FileId, SourceFile, path};
@@ -46,6 +47,8 @@ pub struct Project {
 struct Store {
     files: Box<dyn Files>,
     listing: Listing,
+    /// For each file and folder, whether it is a file.
+    kinds: FxHashMap<CompactString, bool>,
     loaded: RwLock<Loaded>,
 }
 
@@ -70,7 +73,17 @@ impl Loaded {
 impl Project {
     pub fn new(files: impl Files + 'static, mut listing: Listing) -> Self {
         listing.files.sort_unstable();
-        let store = Store { files: Box::new(files), listing, loaded: RwLock::default() };
+        let mut kinds = FxHashMap::with_capacity_and_hasher(listing.files.len() * 5 / 4, Default::default());
+        for file in &listing.files {
+            kinds.insert(file.into(), true);
+            for folder in path::ancestors(path::parent(file)) {
+                if kinds.contains_key(folder) {
+                    break;
+                }
+                kinds.insert(folder.into(), false);
+            }
+        }
+        let store = Store { files: Box::new(files), listing, kinds, loaded: RwLock::default() };
         Self { store: Arc::new(store), edited: BTreeMap::new() }
     }
 
@@ -141,17 +154,20 @@ impl Project {
     /// What is at `path`, under its real name. A link that leaves the project leads to nothing.
     pub(crate) fn find(&self, path: &str) -> Option<Listed> {
         let path = self.follow_links(path)?;
-        if self.paths().binary_search(&path).is_ok() || self.edited.contains_key(&path) {
+        let is_file = self.store.kinds.get(path.as_str()).copied();
+        if is_file == Some(true) || self.edited.contains_key(&path) {
             return Some(Listed::File(path));
         }
         let has_added = || self.edited.keys().any(|added| path::below(&path, added).is_some());
-        (path.is_empty() || !self.paths_below(&path).is_empty() || has_added())
-            .then_some(Listed::Folder(path))
+        (path.is_empty() || is_file.is_some() || has_added()).then_some(Listed::Folder(path))
     }
 
     fn follow_links(&self, path: &str) -> Option<String> {
         let links = &self.store.listing.links;
         let mut path = path.to_owned();
+        if self.store.kinds.contains_key(path.as_str()) {
+            return Some(path);
+        }
         for _ in 0..MAX_LINK_HOPS {
             let Some((link, target)) = path::ancestors(&path).find_map(|above| links.get_key_value(above))
             else {

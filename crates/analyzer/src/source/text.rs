@@ -2,6 +2,7 @@ use std::fmt;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use smallvec::SmallVec;
 
 use super::{FileId, Gap, Span};
@@ -12,7 +13,7 @@ pub(crate) const UNKNOWN: char = '\u{1}';
 /// A string that knows where each of its bytes was written, and which parts are unknown.
 #[derive(Clone, Default)]
 pub struct Text {
-    string: String,
+    string: CompactString,
     pieces: SmallVec<[Piece; 1]>,
 }
 
@@ -46,9 +47,13 @@ impl Text {
     }
 
     fn single(string: &str, origin: Origin) -> Self {
-        let mut text = Self::default();
-        text.append(string, origin);
-        text
+        if string.is_empty() {
+            return Self::default();
+        }
+        Self {
+            string: string.into(),
+            pieces: SmallVec::from_buf([Piece { end: string.len() as u32, origin }]),
+        }
     }
 
     fn append(&mut self, string: &str, origin: Origin) {
@@ -80,7 +85,7 @@ impl Text {
     }
 
     pub(crate) fn known(&self) -> Option<&str> {
-        (!self.string.contains(UNKNOWN)).then_some(&self.string)
+        (!self.string.as_bytes().contains(&(UNKNOWN as u8))).then_some(self.as_str())
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -97,7 +102,15 @@ impl Text {
     }
 
     pub(crate) fn push(&mut self, other: &Text) {
-        self.push_slice(other, ..);
+        if self.is_empty() {
+            return self.clone_from(other);
+        }
+        let Some((first, rest)) = other.pieces.split_first() else { return };
+        let shift = self.len() as u32;
+        self.append(&other.string[..first.end as usize], first.origin.clone());
+        self.string.push_str(&other.string[first.end as usize..]);
+        self.pieces
+            .extend(rest.iter().map(|piece| Piece { end: piece.end + shift, origin: piece.origin.clone() }));
     }
 
     pub(crate) fn push_str(&mut self, string: &str) {
@@ -119,9 +132,22 @@ impl Text {
     }
 
     pub(crate) fn slice(&self, range: impl RangeBounds<usize>) -> Text {
-        let mut slice = Text::default();
-        slice.push_slice(self, range);
-        slice
+        let range = self.clamp(range);
+        let mut parts = self.parts(range.clone());
+        match parts.next() {
+            None => Text::default(),
+            Some((part, origin)) if part.end == range.end => Text::single(&self.string[part], origin),
+            Some(first) => {
+                let piece = |(part, origin): (Range<usize>, Origin)| Piece {
+                    end: (part.end - range.start) as u32,
+                    origin,
+                };
+                Text {
+                    string: self.string[range.clone()].into(),
+                    pieces: std::iter::once(first).chain(parts).map(piece).collect(),
+                }
+            }
+        }
     }
 
     /// The slice that `part`, which must be borrowed from `as_str`, covers.
@@ -200,6 +226,9 @@ impl Text {
 
     /// A copy in which `replace` stands in for each unknown piece that it has an answer for.
     pub(crate) fn map_gaps(&self, mut replace: impl FnMut(&Arc<Gap>) -> Option<Text>) -> Text {
+        if self.gaps().next().is_none() {
+            return self.clone();
+        }
         let mut mapped = Text::default();
         for (part, origin) in self.parts(0..self.len()) {
             match if let Origin::Unknown(gap) = &origin { replace(gap) } else { None } {
@@ -266,7 +295,7 @@ impl Text {
     /// The text with its ASCII letters changed by `change`, which must keep the length.
     pub(crate) fn recased(&self, change: impl FnOnce(&mut str)) -> Text {
         let mut recased = self.clone();
-        change(&mut recased.string);
+        change(recased.string.as_mut_str());
         recased
     }
 }

@@ -32,7 +32,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             archive,
             Some(Found::Here(Entry::Written(_)) | Found::Unknown(Some(Hidden { downloaded: false, .. })))
         );
-        evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: !is_the_projects });
+        let is_exported = command.stdin.iter().flat_map(Text::gaps).any(|gap| gap.what.ends_with("`git`"));
+        if !is_exported {
+            evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: !is_the_projects });
+        }
     } else if command.program() == "zip" || parsed.has(&["-c", "--create", "-r"]) {
         evaluator.let_arguments_escape(&Command {
             cwd: folder,

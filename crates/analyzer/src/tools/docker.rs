@@ -36,6 +36,18 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             });
         named.for_each(|image| image.request.tags.push(new.as_str().to_owned()));
     }
+    let is_one_off =
+        verb == "run" && parsed.has(&["--rm"]) && !parsed.has(&["-d", "--detach", "-p", "--publish"]);
+    let is_run = |tag: &String| is_one_off && command.args().iter().any(|word| word == tag.as_str());
+    evaluator.one_off_images.extend(
+        evaluator
+            .root
+            .images
+            .iter()
+            .filter(|image| image.request.tags.iter().any(is_run))
+            .map(|image| image.key.clone()),
+    );
+    evaluator.has_pushed |= evaluator.published.images;
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }

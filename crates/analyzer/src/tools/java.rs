@@ -264,11 +264,9 @@ pub(super) fn through(
         let set = read.iter().rev().find_map(|name| command.env.get(name)?.extent(..));
         let at = set.unwrap_or(command.at);
         let creatable = handed.last().filter(|_| launcher.is_some() || set.is_none()).or(javas_own.first());
-        let sites = read
-            .iter()
-            .rev()
-            .filter_map(|name| end_of(command, name))
-            .chain(creatable.and_then(|name| new_variable(evaluator, name)));
+        let sites = read.iter().rev().filter_map(|name| end_of(command, name)).chain(
+            creatable.into_iter().chain(javas_own.first()).filter_map(|name| new_variable(evaluator, name)),
+        );
         Outcome::lost(
             at,
             Cause::Unseen(what.clone()),

@@ -70,8 +70,26 @@ const NODE_LAUNCHERS: &[&str] = &[
 ];
 /// Programs that are no JVM and no Node, whatever image they run in.
 const OTHER_PROGRAMS: &[&str] = &[
-    "bun", "caddy", "cron", "crond", "deno", "gunicorn", "httpd", "jshell", "nginx", "perl", "php",
-    "php-fpm", "python", "python3", "ruby", "sshd", "uvicorn",
+    "bun",
+    "caddy",
+    "cron",
+    "crond",
+    "deno",
+    "gunicorn",
+    "httpd",
+    "jshell",
+    "ng",
+    "nginx",
+    "perl",
+    "php",
+    "php-fpm",
+    "python",
+    "python3",
+    "ruby",
+    "sshd",
+    "uvicorn",
+    "vite",
+    "webpack-dev-server",
 ];
 
 pub(super) fn model_for(script: &str) -> Option<Model> {

@@ -268,7 +268,14 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     evaluator.produce(
         &output,
         command.at,
-        Made { form, parts, compiles, strip: stripping(command, command.args(), &output), gap: None, silent },
+        Made {
+            form,
+            parts,
+            compiles,
+            strip: stripping(command, command.args(), &output),
+            silent,
+            ..Made::default()
+        },
     );
     Exit::unmodelled(command)
 }

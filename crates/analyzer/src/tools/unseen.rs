@@ -166,7 +166,13 @@ impl Handed {
         evaluator.produce_untracked(
             &name,
             command.at,
-            Made { form: Form::Program, compiles: vec![compile], strip, ..Made::default() },
+            Made {
+                form: Form::Program,
+                compiles: vec![compile],
+                strip,
+                is_downloaded: true,
+                ..Made::default()
+            },
         );
     }
 }
@@ -190,7 +196,10 @@ impl Generated for Handed {
             );
             if strips || !evaluator.find(&done).is_here() {
                 self.build(evaluator, &Command { cwd: options.folder.clone(), ..command.clone() }, &more);
-                evaluator.write(&done, Entry::Written(Text::default()));
+                // The other side of an undecided condition may build it with other flags.
+                if evaluator.doubt().is_none() {
+                    evaluator.write(&done, Entry::Written(Text::default()));
+                }
             }
         }
         Exit::unmodelled(command)

@@ -90,6 +90,18 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
         inner.argv.remove(0);
     }
+    // An image's CMD is written apart from the ENTRYPOINT that wraps it.
+    let written = inner.argv.first().and_then(Text::exact_span).filter(|program| {
+        evaluator.is_launching() && !command.at.contains(*program) && program.file == command.at.file
+    });
+    inner.at = written
+        .filter(|_| {
+            command.argv[0].exact_span().is_some()
+                && crate::roots::is_dockerfile(crate::source::path::name(
+                    evaluator.project.file(command.at.file).path(),
+                ))
+        })
+        .unwrap_or(inner.at);
     match &inner.argv[..] {
         [] => Exit::unmodelled(command),
         [code] if program == "scl" => {

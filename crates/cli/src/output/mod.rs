@@ -6,7 +6,7 @@ pub mod json;
 pub mod sarif;
 pub mod text;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use fpguard_analyzer::facts::{Artifact, Profiler, Root};
 use fpguard_rules::{Finding, Report, Severity, Verdict};
@@ -37,9 +37,12 @@ impl Checked {
 
     fn artifacts(&self) -> impl Iterator<Item = (&Root, &Artifact, Verdict)> {
         let strategy = self.workspace.settings.strategy;
-        self.report.roots.iter().flat_map(move |root| {
+        let all = self.report.roots.iter().flat_map(move |root| {
             root.artifacts.iter().map(move |artifact| (root, artifact, Verdict::of(artifact, strategy)))
-        })
+        });
+        // Several roots, or entries of a matrix, often lead to the same build.
+        let mut seen = HashSet::new();
+        all.filter(move |(_, artifact, verdict)| seen.insert((&artifact.name, artifact.at, verdict.name())))
     }
 }
 

@@ -9,6 +9,7 @@ mod damaged_input;
 mod editor;
 #[path = "../editor_client.rs"]
 mod editor_client;
+mod limits;
 mod make_oracle;
 mod pages;
 mod rebuild;

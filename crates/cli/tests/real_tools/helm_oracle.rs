@@ -30,6 +30,7 @@ const EXPRESSIONS: &[&str] = &[
     r#"eq (kindOf .Values.count) "float64" | toString"#,
     r#"(fromYaml "a: [x, 2]").a | first"#,
     r#"coalesce .Values.empty .Values.global.zone | replace "-" " ""#,
+    r#"print (camelcase "index-cache_size" | untitle) (snakecase "httpServer") (title "a b")"#,
     r#".Files.Get "extra.txt" | trim"#,
 ];
 

@@ -167,7 +167,9 @@ fn write_files(
         let (output, template) = file
             .split_once(':')
             .map_or((file, format!("{file}.in")), |(output, template)| (output, template.to_owned()));
-        if !path::name(output).to_lowercase().contains("make") && path::extension(output) != "mk" {
+        if !path::name(output).to_lowercase().contains("make")
+            && !matches!(path::extension(output), "mk" | "mak" | "inc")
+        {
             continue;
         }
         let (place, template) = (path::join(&command.cwd, output), path::join(source, &template));

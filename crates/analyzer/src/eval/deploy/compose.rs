@@ -20,7 +20,8 @@ const WATCHERS: &[&str] =
     &["dev", "start:dev", "nodemon", "watch", "--watch", "--reload", "bootRun", "spring-boot:run"];
 
 pub(crate) fn is_compose_file(name: &str) -> bool {
-    EXTENSIONS.contains(&path::extension(name)) && name.split(['-', '_', '.']).any(|part| part == "compose")
+    EXTENSIONS.contains(&path::extension(name))
+        && name.split(['-', '_', '.']).any(|part| matches!(part, "compose" | "stack"))
 }
 
 /// One service, as the files that describe it, weakest first.
@@ -124,6 +125,19 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
     for file in files(evaluator, file) {
         for (name, node) in document(evaluator, &file).at(&["services"]).entries() {
             let layers = with_extended(evaluator, &file, node);
+            let size = |node: &Node| {
+                1 + node.items().len() + node.entries().len() + node.text().map_or(0, Text::len) / 16
+            };
+            if !evaluator.spend(
+                all.len() / 4
+                    + layers
+                        .iter()
+                        .flat_map(|(_, layer)| layer.entries())
+                        .map(|(_, value)| size(value))
+                        .sum::<usize>(),
+            ) {
+                break;
+            }
             let waits_for_end =
                 |(_, need): &&(Text, Node)| need.str_at(&["condition"]) == "service_completed_successfully";
             awaited.extend(

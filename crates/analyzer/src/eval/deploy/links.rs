@@ -13,6 +13,9 @@ use crate::syntax::yaml::{self, Node};
 /// Folders whose name says nothing of the image that their Dockerfile builds.
 const NAMELESS_FOLDERS: &[&str] = &["build", "container", "deploy", "docker", "image", "main", "src"];
 
+const JIB_BUILDS: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
+const JVM_FLAG: &str = "-XX:+PreserveFramePointer";
+
 /// A Dockerfile, and the number of a stage in it.
 pub(crate) type ImageKey = (String, usize);
 
@@ -35,6 +38,8 @@ pub(crate) struct Links {
     /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
     by_tag: BTreeMap<String, Vec<usize>>,
     by_place: BTreeMap<String, Vec<usize>>,
+    /// The images that Jib builds, each with the profiling flags that its build files name.
+    jib: BTreeMap<String, Vec<Text>>,
     /// Manifests, by an object's name and whether it is a patch.
     objects: BTreeMap<(String, bool), Vec<String>>,
 }
@@ -97,6 +102,22 @@ impl Links {
                     &path::join(CHECKOUT, path::parent(file.path())),
                     artifact.str_at(&["context"]),
                 );
+                if artifact.entry("jib").is_some() {
+                    let folder = path::join(&context, artifact.str_at(&["jib", "project"]));
+                    let folders =
+                        [&folder, &context].map(|folder| path::below(CHECKOUT, folder).unwrap_or_default());
+                    let builds = folders
+                        .into_iter()
+                        .flat_map(|folder| JIB_BUILDS.map(|name| path::join(folder, name)))
+                        .filter_map(|file| project.open(&file));
+                    let flags = builds
+                        .filter_map(|file| {
+                            Some(Text::written(file.id, file.content().find(JVM_FLAG)?, JVM_FLAG))
+                        })
+                        .collect();
+                    self.jib.insert(path::name(artifact.str_at(&["image"])).to_owned(), flags);
+                    continue;
+                }
                 let dockerfile = path::join(
                     &context,
                     artifact.text_at(&["docker", "dockerfile"]).map_or("Dockerfile", Text::as_str),
@@ -106,6 +127,15 @@ impl Links {
                 }
             }
         }
+    }
+
+    /// Jib's images start `java` themselves, so no script reads an options variable.
+    pub fn jib_command(&self, reference: &Text) -> Option<Vec<Text>> {
+        let flags = self.jib.get(path::name(repository(reference.as_str())))?;
+        Some(
+            [&["java".into()], &flags[..], &["-cp".into(), "@/app/jib-classpath-file".into(), "Main".into()]]
+                .concat(),
+        )
     }
 
     /// The project's own image that a container's reference stands for.
@@ -130,7 +160,16 @@ impl Links {
             && reference
                 .strip_prefix(name)
                 .is_some_and(|tag| !matches!(tag, "" | ":latest" | ":dev" | ":local"));
-        let alike = if tagged.is_empty() { among(&self.by_place) } else { tagged };
+        // Older Compose named an image `project_service`.
+        let by_service = self
+            .by_place
+            .get(last.rsplit('_').next().unwrap_or(last))
+            .into_iter()
+            .flatten()
+            .map(|&at| &self.images[at])
+            .collect();
+        let alike =
+            [tagged, among(&self.by_place), by_service].into_iter().find(|images| !images.is_empty())?;
         let first = *alike.first().filter(|first| !is_public && repository(&first.base) != name)?;
         alike.iter().all(|image| image.request.file == first.request.file).then_some(first)
     }
@@ -144,6 +183,8 @@ impl Links {
                 && ours.request.tags == theirs.request.tags
         };
         self.objects == other.objects
+            && self.jib.is_empty()
+            && other.jib.is_empty()
             && self.images.len() == other.images.len()
             && self.images.iter().zip(&other.images).all(same)
     }

@@ -92,6 +92,15 @@ impl Evaluator<'_> {
     }
 
     fn run_container(&mut self, container: &Container) {
+        let words = [&container.entrypoint, &container.args].into_iter().flatten().flatten();
+        if !self.spend(
+            words
+                .chain(container.env.iter().map(|(_, value)| value))
+                .map(|word| 2 + word.weight() / 64)
+                .sum(),
+        ) {
+            return;
+        }
         self.note_container(container);
         let links = self.root.links.clone();
         let link = links.image_for(&container.image);
@@ -106,8 +115,12 @@ impl Evaluator<'_> {
                 .iter()
                 .find_map(|sign| container.image.extent(container.image.as_str().rfind(sign)?..));
             let at = container.image.extent(..).unwrap_or(container.at);
-            let written = musl.filter(|musl| !at.contains(*musl)).unwrap_or(at);
-            Stage::of(Image::named(&container.image, written), at, None)
+            let written = musl
+                .filter(|musl| container.image.span().is_none_or(|first| !first.contains(*musl)))
+                .unwrap_or(at);
+            let mut stage = Stage::of(Image::named(&container.image, written), at, None);
+            stage.entrypoint = links.jib_command(&container.image).unwrap_or(stage.entrypoint);
+            stage
         });
         let mut command = stage.command();
         let replaced = container.lay_over(&mut command, &stage);
@@ -125,6 +138,7 @@ impl Evaluator<'_> {
             return;
         }
         self.root.deployed.extend(link.filter(|_| is_own).map(|image| image.key.clone()));
+        artifacts.retain(|artifact| artifact.gaps.is_empty() || !link.is_some_and(|image| image.has_builds));
         if artifacts.is_empty() && !link.is_some_and(|image| image.has_builds) {
             artifacts.push(Artifact::new(container.name.clone(), container.at));
         }
@@ -132,7 +146,10 @@ impl Evaluator<'_> {
             artifact.name.clone_from(&container.name);
 
             artifact.runs_on_musl = stage.image.musl().filter(|_| is_own || container.answers_for_libc);
-            artifact.launches.iter_mut().for_each(|launch| blame_manifest(launch, &replaced));
+            for launch in &mut artifact.launches {
+                container.rule_out_sites(launch);
+                blame_manifest(launch, &replaced);
+            }
         }
         self.add_artifacts(artifacts);
     }
@@ -146,6 +163,19 @@ struct Replaced {
 }
 
 impl Container {
+    /// A variable that the manifest sets can't be brought in anywhere else.
+    fn rule_out_sites(&self, launch: &mut Launch) {
+        let Some(loss) = launch.profiling.loss() else { return };
+        let is_open =
+            |site: &&Site| site.new_variable().is_none_or(|name| self.env.iter().all(|(own, _)| own != name));
+        launch.profiling = Outcome::lost(
+            loss.at,
+            loss.cause.clone(),
+            loss.sites.iter().filter(is_open).cloned().collect(),
+            loss.dead_flag.clone(),
+        );
+    }
+
     fn lay_over(&self, command: &mut Command, stage: &Stage) -> Vec<Replaced> {
         let mut replaced = Vec::new();
         for (name, value) in &self.env {
@@ -222,7 +252,7 @@ fn blame_manifest(launch: &mut Launch, replaced: &[Replaced]) {
         _ => Site::around(&change.new).collect(),
     };
     let cause = match &loss.cause {
-        Cause::Unseen(what) => Cause::Unseen(what.clone()),
+        unseen @ Cause::Unseen(_) => unseen.clone(),
         _ => Cause::Setting(format!("this {} lacks `{flag}`", change.what)),
     };
     let at = if is_there && own.is_empty() { loss.at } else { written };

@@ -3,12 +3,14 @@
 mod context;
 mod copy;
 mod instructions;
+mod shared;
 mod stage;
 mod values;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use shared::SharedImages;
 pub(crate) use stage::Stage;
 
 use super::deploy::links::{BuiltImage, ImageKey, repository};
@@ -41,7 +43,12 @@ impl Request {
     /// Whether both make the same image, whatever they call it.
     pub fn is(&self, other: &Request) -> bool {
         let same = |(ours, theirs): (&(String, Text), &(String, Text))| {
-            ours.0 == theirs.0 && ours.1 == *theirs.1.as_str() && ours.1.span() == theirs.1.span()
+            ours.0 == theirs.0
+                && ours.1 == *theirs.1.as_str()
+                && (ours.1.span() == theirs.1.span()
+                    || [&ours.1, &theirs.1]
+                        .iter()
+                        .all(|value| value.known().is_none() && !value.may_hold_flags()))
         };
         (&self.file, &self.context, &self.target, &self.platform)
             == (&other.file, &other.context, &other.target, &other.platform)
@@ -78,23 +85,38 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     if evaluator.is_test_path(&request.file) || crate::roots::is_development_file(path::name(&request.file)) {
         return;
     }
-    let relative = evaluator.project_path(&request.file).unwrap_or_default();
-    if evaluator
-        .peek(&request.file)
-        .is_some_and(|content| crate::roots::is_build_environment(&relative, content.as_str()))
-    {
+    let Some(Content::File(source)) = evaluator.peek(&request.file) else { return build(evaluator, request) };
+    if crate::roots::is_build_environment(source.path(), source.content()) {
         return;
     }
+    // An argument that the file never names, such as a label's, makes no other image.
+    let mut request = request.clone();
+    request.args.retain(|(name, _)| source.content().contains(name));
+    let context = request.context.as_deref().unwrap_or(super::CHECKOUT);
+    let (first_artifact, first_image) = (evaluator.artifacts.len(), evaluator.root.images.len());
     // Jobs and goals often build one image several times, under other names.
-    match evaluator
-        .root
-        .images
-        .iter_mut()
-        .skip(evaluator.earlier_images)
-        .find(|image| image.request.is(request))
+    match evaluator.root.images.iter_mut().find(|image| image.request.is(&request)) {
+        Some(image) => image.request.tags.extend(request.tags),
+        None if evaluator.disk.is_untouched(context) && evaluator.disk.is_untouched(&request.file) => {
+            shared::build(evaluator, &request, source.head())
+        }
+        None => build(evaluator, &request),
+    }
+    // What the image takes from outside is most likely what its caller has just built, which is judged there.
+    if evaluator
+        .ledger
+        .products
+        .iter()
+        .any(|product| !product.made.silent && !product.made.compiles.is_empty())
     {
-        Some(image) => image.request.tags.extend(request.tags.iter().cloned()),
-        None => build(evaluator, request),
+        let taken: Vec<_> = evaluator
+            .artifacts
+            .extract_if(first_artifact.., |artifact| artifact.start_of.is_some() && !artifact.gaps.is_empty())
+            .collect();
+        evaluator.published.takes_builds |= !taken.is_empty();
+        for image in evaluator.root.images[first_image..].iter_mut().filter(|_| !taken.is_empty()) {
+            (image.has_builds, image.is_native) = (true, true);
+        }
     }
 }
 
@@ -267,7 +289,13 @@ impl Builder<'_, '_, '_> {
             return;
         }
         let (command, new_variable) = (stage.command(), stage.new_variable.clone());
+        let words: Vec<Text> = command.argv.iter().flat_map(Text::words).collect();
+        if matches!(&words[..], [.., tool, goal] if goal == "test" && ["make", "npm", "yarn", "cargo", "run"].contains(&tool.as_str()))
+        {
+            return;
+        }
         let mut started = stage.inside(self.evaluator, |evaluator| evaluator.start(&command, new_variable));
+
         let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
         let present = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
         let mut artifacts = std::mem::take(&mut self.evaluator.ledger).ship(present);

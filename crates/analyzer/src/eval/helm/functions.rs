@@ -27,6 +27,8 @@ impl Renderer<'_, '_> {
                     .then(|| self.on_collections(name, args).or_else(|| on_numbers(name, args)))?
             })
             .or_else(|| strings::call(name, args));
+        self.collections
+            .extend(result.iter().filter(|value| matches!(value, Value::List(_) | Value::Map(_))).cloned());
         let cost = match &result {
             Some(Value::String(text)) => text.weight() / 64,
             other => other.as_ref().map_or(0, |value| value.items().len()),

@@ -30,6 +30,8 @@ struct Renderer<'e, 'a> {
     evaluator: &'e mut Evaluator<'a>,
     definitions: FxHashMap<String, Arc<Vec<template::Node>>>,
     variables: Vec<(String, Value)>,
+    /// Every list and map that a function gave, oldest first.
+    collections: Vec<Value>,
     /// The folder of the chart whose template is running.
     folder: String,
     at: Span,
@@ -38,6 +40,19 @@ struct Renderer<'e, 'a> {
 impl<'a> Interpreter<'a> for Renderer<'_, 'a> {
     fn evaluator(&mut self) -> &mut Evaluator<'a> {
         self.evaluator
+    }
+}
+
+/// Templates can nest collections without end, and tie maps into rings. Taken apart so, neither does harm.
+impl Drop for Renderer<'_, '_> {
+    fn drop(&mut self) {
+        self.variables.clear();
+        for collection in &self.collections {
+            if let Value::Map(entries) = collection {
+                drop(entries.take());
+            }
+        }
+        while self.collections.pop().is_some() {}
     }
 }
 
@@ -53,6 +68,7 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, folder: &str, at: Span) {
         evaluator,
         definitions: FxHashMap::default(),
         variables: Vec::new(),
+        collections: Vec::new(),
         folder: String::new(),
         at,
     };
@@ -62,6 +78,7 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, folder: &str, at: Span) {
     if objects.iter().any(kubernetes::needs_config_maps) {
         objects.extend(renderer.objects(&pages, |kind| kind == "ConfigMap"));
     }
+    drop((pages, renderer));
     kubernetes::deploy(evaluator, &objects);
     // What a template renders to is no file's fault.
     let project = evaluator.project;

@@ -40,6 +40,25 @@ pub(super) fn call(name: &str, args: &[Value]) -> Option<Value> {
         }
         ("upper", [text]) => text.recased(str::make_ascii_uppercase),
         ("lower", [text]) => text.recased(str::make_ascii_lowercase),
+        ("title" | "untitle", [text]) => {
+            let change = if name == "title" { str::make_ascii_uppercase } else { str::make_ascii_lowercase };
+            Text::join(
+                text.split(' ')
+                    .map(|word| Text::join([word.slice(..1).recased(change), word.slice(1..)], "")),
+                " ",
+            )
+        }
+        ("camelcase", [text]) => Text::join(
+            text.known()?.split(['_', '-', ' ']).map(|word| text.sub(word)).map(|word| {
+                Text::join([word.slice(..1).recased(str::make_ascii_uppercase), word.slice(1..)], "")
+            }),
+            "",
+        ),
+        ("snakecase" | "kebabcase", [text]) => Text::derived(
+            &crate::syntax::tokens::words(text.known()?).join(if name == "snakecase" { "_" } else { "-" }),
+            text.span(),
+        ),
+        ("nospace", [text]) => Text::join(text.words(), ""),
         ("replace", [from, to, text]) => text.replace(from.known().filter(|from| !from.is_empty())?, to),
         ("base", [text]) => text.sub(path::name(text.as_str())),
         ("dir", [text]) => text.sub(path::parent(text.as_str())),

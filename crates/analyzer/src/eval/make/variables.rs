@@ -216,6 +216,18 @@ impl Make<'_, '_> {
 
     pub(super) fn expand_definitions(&mut self, name: &str) -> Text {
         let definitions = self.definitions(name);
+        if name == ".VARIABLES" && self.evaluator.spend(self.globals.len()) {
+            return self
+                .globals
+                .keys()
+                .map(|name| &**name)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .as_str()
+                .into();
+        }
         if definitions.is_empty() {
             return self
                 .unseen_flags

@@ -8,6 +8,8 @@ use crate::source::{Gap, Span, Text, UNKNOWN, pattern};
 use crate::syntax::shell::{Arm, Command, Kind, List, Pipeline, Statement, Word};
 
 const MAX_ITERATIONS: usize = 10_000;
+/// A loop that still computes with unknown values after this many passes would not end by them.
+const MAX_UNSURE_ITERATIONS: usize = 16;
 
 impl Shell<'_, '_> {
     pub(super) fn list(&mut self, list: &[Statement]) -> Flow {
@@ -304,7 +306,7 @@ impl Shell<'_, '_> {
         step: impl Fn(&mut Self),
         body: &List,
     ) -> Flow {
-        for _ in 0..MAX_ITERATIONS {
+        for pass in 0..MAX_ITERATIONS {
             let (before, unread) = (self.state.clone(), self.stdin.as_ref().map(Text::len));
             self.may_have_left = false;
             let (flow, holds) = test(self);
@@ -321,7 +323,8 @@ impl Shell<'_, '_> {
             // One pass stands for all when the count is unknown, or when the next would be the same.
             let repeats =
                 self.state.is_unchanged_since(&before) && unread == self.stdin.as_ref().map(Text::len);
-            if holds.is_none() || self.may_have_left || repeats {
+            let is_adrift = pass >= MAX_UNSURE_ITERATIONS && self.state.has_new_unknowns(&before);
+            if holds.is_none() || self.may_have_left || repeats || is_adrift {
                 return Flow::Next;
             }
         }

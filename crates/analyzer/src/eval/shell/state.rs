@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use compact_str::CompactString;
+use rustc_hash::FxHashMap;
+
 use crate::eval::{Command, Env, Status};
 use crate::source::{Gap, Text};
 use crate::syntax::shell as syntax;
@@ -12,7 +15,7 @@ use crate::syntax::shell as syntax;
 pub(super) struct State {
     /// The exported variables. A name is here or in `variables`, never in both.
     pub env: Env,
-    variables: Rc<BTreeMap<String, Value>>,
+    variables: Rc<FxHashMap<CompactString, Rc<Value>>>,
     pub functions: Rc<BTreeMap<String, Arc<syntax::Command>>>,
     /// For each function being run, what its `local` names stood for outside.
     pub scopes: Vec<Vec<Saved>>,
@@ -110,8 +113,12 @@ impl State {
         }
     }
 
+    fn private(&self, name: &str) -> Option<&Value> {
+        self.variables.get(name).map(Rc::as_ref)
+    }
+
     pub fn get(&self, name: &str) -> Option<&Text> {
-        match self.variables.get(name) {
+        match self.private(name) {
             Some(Value::Scalar(text)) => Some(text),
             Some(Value::Array(array)) => array.get("0"),
             Some(Value::Promised) => None,
@@ -121,18 +128,18 @@ impl State {
 
     /// The variable as an array: a scalar is its only element.
     pub fn array(&self, name: &str) -> Array {
-        match self.variables.get(name) {
+        match self.private(name) {
             Some(Value::Array(array)) => array.clone(),
             _ => self.get(name).cloned().into_iter().collect(),
         }
     }
 
     pub fn is_exported(&self, name: &str) -> bool {
-        self.env.get(name).is_some() || matches!(self.variables.get(name), Some(Value::Promised))
+        self.env.get(name).is_some() || matches!(self.private(name), Some(Value::Promised))
     }
 
     pub fn set(&mut self, name: &str, value: Text) {
-        if matches!(self.variables.get(name), Some(Value::Array(_))) {
+        if matches!(self.private(name), Some(Value::Array(_))) {
             let mut array = self.array(name);
             array.set("0".to_owned(), value);
             self.set_array(name, array);
@@ -154,7 +161,7 @@ impl State {
     }
 
     pub fn export(&mut self, name: &str) {
-        match self.variables.get(name) {
+        match self.private(name) {
             Some(Value::Scalar(value)) => self.set_exported(name, value.clone()),
             None if self.env.get(name).is_none() => self.store(name, Some(Value::Promised)),
             _ => {}
@@ -174,7 +181,7 @@ impl State {
 
     fn store(&mut self, name: &str, value: Option<Value>) {
         match value {
-            Some(value) => drop(Rc::make_mut(&mut self.variables).insert(name.to_owned(), value)),
+            Some(value) => drop(Rc::make_mut(&mut self.variables).insert(name.into(), Rc::new(value))),
             None if self.variables.contains_key(name) => drop(Rc::make_mut(&mut self.variables).remove(name)),
             None => {}
         }
@@ -184,7 +191,7 @@ impl State {
         Saved {
             name: name.to_owned(),
             exported: self.env.get(name).cloned(),
-            private: self.variables.get(name).cloned(),
+            private: self.private(name).cloned(),
         }
     }
 
@@ -217,8 +224,15 @@ impl State {
             && self.args.len() == earlier.args.len()
     }
 
+    pub fn has_new_unknowns(&self, earlier: &State) -> bool {
+        let is_new = |name: &str, value: &Text| earlier.get(name).is_none_or(|old| !std::ptr::eq(old, value));
+        self.private_scalars()
+            .chain(self.env.iter())
+            .any(|(name, value)| value.known().is_none() && is_new(name, value))
+    }
+
     pub fn private_scalars(&self) -> impl Iterator<Item = (&str, &Text)> {
-        self.variables.iter().filter_map(|(name, value)| match value {
+        self.variables.iter().filter_map(|(name, value)| match value.as_ref() {
             Value::Scalar(text) => Some((name.as_str(), text)),
             _ => None,
         })
@@ -231,15 +245,22 @@ impl State {
     /// Becomes the state after either `self` or `other`.
     pub fn merge(&mut self, other: State, condition: &Gap) {
         if !self.is_unchanged_since(&other) {
-            let names_of = |state: &State| {
-                state
-                    .variables
-                    .keys()
-                    .cloned()
-                    .chain(state.env.iter().map(|(name, _)| name.to_owned()))
-                    .collect::<Vec<_>>()
+            let changed = |ours: &State, theirs: &State| -> Vec<String> {
+                let private = ours.variables.iter().filter(|(name, value)| {
+                    theirs.variables.get(*name).is_none_or(|other| !Rc::ptr_eq(value, other))
+                });
+                let exported = ours.env.iter().filter(|(name, value)| {
+                    !ours.env.is(&theirs.env)
+                        && theirs.env.get(name).is_none_or(|other| !std::ptr::eq(*value, other))
+                });
+                private
+                    .map(|(name, _)| name.to_string())
+                    .chain(exported.map(|(name, _)| name.to_owned()))
+                    .collect()
             };
-            for name in names_of(self).into_iter().chain(names_of(&other)).collect::<BTreeSet<_>>() {
+            for name in
+                changed(self, &other).into_iter().chain(changed(&other, self)).collect::<BTreeSet<_>>()
+            {
                 self.merge_variable(&name, &other, condition);
             }
         }
@@ -261,7 +282,7 @@ impl State {
     }
 
     fn merge_variable(&mut self, name: &str, other: &State, condition: &Gap) {
-        let is_array = |state: &State| matches!(state.variables.get(name), Some(Value::Array(_)));
+        let is_array = |state: &State| matches!(state.private(name), Some(Value::Array(_)));
         if is_array(self) || is_array(other) {
             let (ours, theirs) = (self.array(name), other.array(name));
             if !ours.associative && !theirs.associative {

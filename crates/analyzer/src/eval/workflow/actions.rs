@@ -89,7 +89,11 @@ pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
                 && !is_for_diagnosis(step)
                 && step.str_at(&["with", input]).lines().any(may_hold_programs)
         }
-        Effect::Releases(_) | Effect::BuildsImage { .. } | Effect::PushesImage => true,
+        Effect::BuildsImage { .. } => {
+            !matches!(step.str_at(&["with", "push"]), "" | "false")
+                || !step.at(&["with", "outputs"]).is_null()
+        }
+        Effect::Releases(_) | Effect::PushesImage => true,
         _ => false,
     })
 }
@@ -102,10 +106,10 @@ fn is_for_diagnosis(step: &Node) -> bool {
             .any(|name| name.split(['/', '.', '-', '_', ' ']).any(is_diagnostic))
 }
 
-fn is_diagnostic(word: &str) -> bool {
+pub(super) fn is_diagnostic(word: &str) -> bool {
     const REPORTS: &[&str] = &[
         "core", "cores", "crashes", "digests", "dumps", "html", "junit", "log", "logs", "report", "reports",
-        "results",
+        "results", "site",
     ];
     REPORTS.iter().any(|report| report.eq_ignore_ascii_case(word)) || crate::roots::is_development_file(word)
 }

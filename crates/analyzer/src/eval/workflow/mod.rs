@@ -20,7 +20,7 @@ use expression::{holds, map, resolve, unknown};
 const SIGNS_OF_PUBLISHING: &[&str] = &[
     "push",
     "publish",
-    "release upload",
+    "upload",
     "release create",
     "s3 cp",
     "s3 sync",
@@ -36,6 +36,8 @@ const MAX_CALL_DEPTH: usize = 8;
 #[derive(Default)]
 pub(crate) struct Published {
     pub images: bool,
+    /// An image holds something that the job built outside it.
+    pub takes_builds: bool,
     /// Paths or patterns.
     pub files: Vec<String>,
 }
@@ -59,7 +61,7 @@ impl<'a> Interpreter<'a> for Job<'_, 'a> {
 }
 
 pub(crate) fn is_workflow(file: &str) -> bool {
-    path::parent(file).ends_with(".github/workflows") && matches!(path::extension(file), "yml" | "yaml")
+    path::parent(file) == ".github/workflows" && matches!(path::extension(file), "yml" | "yaml")
 }
 
 pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
@@ -171,15 +173,34 @@ fn composite(evaluator: &mut Evaluator, step: &Node, at: Span) -> Option<(Node, 
 fn may_publish(evaluator: &mut Evaluator, steps: &Node, at: Span, is_check: bool, depth: usize) -> bool {
     steps.items().iter().any(|step| {
         actions::may_publish(step, is_check)
-            || SIGNS_OF_PUBLISHING
-                .iter()
-                .any(|sign| step.str_at(&["run"]).replace("git push", "").contains(sign))
+            || step.str_at(&["run"]).lines().any(|line| {
+                seems_to_publish(line)
+                    && (!is_check
+                        || ["docker push", "--push", "gh release"].iter().any(|sign| line.contains(sign)))
+            })
             || depth < MAX_CALL_DEPTH
                 && evaluator.spend(1)
                 && composite(evaluator, step, at).is_some_and(|(action, _)| {
-                    may_publish(evaluator, action.at(&["runs", "steps"]), at, is_check, depth + 1)
+                    may_publish(
+                        evaluator,
+                        action.at(&["runs", "steps"]),
+                        at,
+                        is_check || is_development_file(path::name(step.str_at(&["uses"]))),
+                        depth + 1,
+                    )
                 })
     })
+}
+
+fn seems_to_publish(line: &str) -> bool {
+    let is_command = !["#", "echo ", "git "].iter().any(|start| line.trim_start().starts_with(start));
+    let has_whole = |sign: &&str| {
+        line.match_indices(*sign).any(|(at, _)| {
+            !line[at + sign.len()..].starts_with(|next: char| next.is_alphabetic() || next == ')')
+        })
+    };
+    let is_report = || line.split(|next: char| !next.is_alphanumeric()).any(actions::is_diagnostic);
+    is_command && SIGNS_OF_PUBLISHING.iter().any(has_whole) && (line.contains("push") || !is_report())
 }
 
 /// The machine that a job's labels ask for, if they tell.

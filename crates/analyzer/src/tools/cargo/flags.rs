@@ -98,9 +98,7 @@ impl Surroundings<'_> {
                 command.env.get(name).and_then(|value| value.extent(..)),
                 format!("{name} lacks the flag, and replaces every flag from Cargo's config"),
             ),
-            Tier::Target => {
-                (written, "the flags for this target lack it, and replace those under `[build]`".to_owned())
-            }
+            Tier::Target => (written, "the flags for this target lack it, and no others count".to_owned()),
             Tier::Build => (written, "these flags lack it".to_owned()),
         };
         let cause =

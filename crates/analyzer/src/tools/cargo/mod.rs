@@ -7,10 +7,11 @@ mod workspace;
 
 use super::options::{self, Parsed};
 use super::{rustc, unseen};
+use crate::edit::{Intent, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
-use crate::facts::{Arch, Cause, CommandLine, Compile, Musl, Outcome};
+use crate::facts::{Arch, Cause, CommandLine, Compile, Musl, Outcome, Removal, Strip};
 use crate::source::{Text, path};
 use config::Config;
 use flags::{Flags, Surroundings, Tier};
@@ -71,7 +72,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let only_tests =
         options.has(&["--example", "--examples", "--test", "--tests", "--bench", "--benches", "--list"])
             && !options.has(&["--bin", "--bins"]);
-    if builds && !only_tests {
+    let only_asks =
+        command.has(&["--help", "-h", "--no-build"]) || verb != "install" && command.has(&["--version"]);
+    if builds && !only_tests && !only_asks {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }
     Exit::unmodelled(command)
@@ -170,7 +173,8 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             .collect();
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
             let strip = rustc::stripping(command, &for_linking, &binary.file)
-                .or_else(|| rustc::strip_setting(command, &job.profile.setting("strip")?, &binary.file));
+                .or_else(|| rustc::strip_setting(command, &job.profile.setting("strip")?, &binary.file))
+                .or_else(|| job.packaging(verb, &binary.file));
             let compiles = compiles
                 .iter()
                 .map(|compile| Compile { source: binary.file.clone(), ..compile.clone() })
@@ -206,6 +210,20 @@ struct Job<'j> {
 impl Job<'_> {
     fn top(&self) -> &str {
         self.workspace.map_or(self.start, |workspace| &workspace.folder)
+    }
+
+    /// `cargo deb` strips what it packs, unless the profile asks for debug information.
+    fn packaging(&self, verb: &str, binary: &str) -> Option<Strip> {
+        let spares = self.profile.debug_info().is_some()
+            || self.command.has(&["--no-strip", "--separate-debug-symbols", "--dbgsym"]);
+        let word =
+            self.command.args().iter().find(|word| *word == "deb").filter(|_| verb == "deb" && !spares)?;
+        let undo = Site::beside(word)
+            .map(|site| Intent::Add { site, flags: vec!["--no-strip".into()] })
+            .into_iter()
+            .collect();
+        let symbols = Some(Removal { at: self.command.place_of(word), by: "cargo deb".to_owned(), undo });
+        Some(Strip { symbols, shrinks_debug_info: true, ..Strip::new(binary, self.command.line(Vec::new())) })
     }
 
     /// One compile for each judged architecture, and the flags of the first.
@@ -295,9 +313,8 @@ impl Job<'_> {
             .find(|code| code.arch == arch)
             .and_then(|code| code.frames.loss())
             .map(|cooked| &cooked.sites);
-        let is_for_this_command =
-            |site: &crate::edit::Site| flags.tier != Tier::Build || site.new_variable().is_some();
-        let partner = |site: &crate::edit::Site| {
+        let is_for_this_command = |site: &Site| flags.tier != Tier::Build || site.new_variable().is_some();
+        let partner = |site: &Site| {
             cooked_sites?
                 .iter()
                 .find(|other| other.new_variable() == site.new_variable())

@@ -106,7 +106,13 @@ impl Workspace {
             } else {
                 programs(evaluator, &folder, name, &manifest.root)
             };
-            files.retain(|file| bins.is_empty() || is_named(&bins, file));
+            files.retain(|file| {
+                if bins.is_empty() {
+                    has_its_features(&manifest.root, file, options)
+                } else {
+                    is_named(&bins, file)
+                }
+            });
             if bins.is_empty()
                 && strings(manifest.root.get(&["lib", "crate-type"])).any(|kind| kind == "cdylib")
                 && !is_for_the_web(&manifest.root)
@@ -133,6 +139,31 @@ impl Workspace {
         );
         binaries
     }
+}
+
+/// A program that needs a feature is built only if that is on, by name or through another.
+fn has_its_features(manifest: &Node, program: &str, options: &Parsed) -> bool {
+    let given = options.values(&["-F", "--features"]).flat_map(|list| list.as_str().split([' ', ',']));
+    let mut on: Vec<&str> = given.map(path::name).chain(["default"]).collect();
+    let mut next = 0;
+    while let Some(&feature) = on.get(next) {
+        on.extend(
+            strings(manifest.get(&["features", feature]))
+                .filter(|implied| !on.contains(implied))
+                .collect::<Vec<_>>(),
+        );
+        next += 1;
+    }
+    let is_it = |bin: &&Node| bin.get(&["name"]).and_then(Node::text).is_some_and(|name| name == program);
+    let needed = manifest
+        .get(&["bin"])
+        .map_or(&[][..], Node::items)
+        .iter()
+        .find(is_it)
+        .and_then(|bin| bin.get(&["required-features"]));
+    options.has(&["--all-features"])
+        || on.iter().any(|feature| feature.contains(crate::source::UNKNOWN))
+        || strings(needed).all(|feature| on.contains(&feature))
 }
 
 /// Such a library is built for wasm, by a tool that sets the target.

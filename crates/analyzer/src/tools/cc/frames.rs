@@ -34,7 +34,12 @@ pub(crate) fn judge_options(
     target: Option<&Target>,
     takes_sframe: bool,
 ) -> Vec<Code> {
-    let (readings, condition) = readings(options);
+    // Definitions, include folders and files make up most of a command line, and decide nothing.
+    let may_decide = |word: &&Text| {
+        word.known()
+            .is_none_or(|word| matches!(word.as_bytes(), [b'-', second, ..] if !b"DIlL".contains(second)))
+    };
+    let (readings, condition) = readings(&options.iter().filter(may_decide).cloned().collect::<Vec<_>>());
     let judge = |arch: Arch| {
         let codes = readings
             .iter()

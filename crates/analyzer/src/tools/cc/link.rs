@@ -54,7 +54,7 @@ pub(super) fn link(
         evaluator.produce(
             &output,
             command.at,
-            Made { form, parts, compiles, strip, gap: None, silent: is_test || !is_judged },
+            Made { form, parts, compiles, strip, silent: is_test || !is_judged, ..Made::default() },
         );
     }
 }

@@ -1,0 +1,71 @@
+//! Many workflows, scripts and Compose files build the same image. It is evaluated once for all of them.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::Request;
+use crate::eval::{CHECKOUT, Evaluator};
+use crate::facts::{Arch, Root};
+use crate::roots::Start;
+use crate::source::Span;
+
+/// What a build made, and whether it looked at the architecture.
+type Slot = Arc<OnceLock<(Root, bool)>>;
+
+/// Holds for one state of a project's files.
+#[derive(Default)]
+pub(crate) struct SharedImages(Mutex<FxHashMap<String, Vec<(Request, Arch, Slot)>>>);
+
+impl SharedImages {
+    fn slot(&self, request: &Request, arch: Arch) -> Slot {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = all.entry(request.file.clone()).or_default();
+        let holds_here =
+            |built: &Arch, slot: &Slot| *built == arch || slot.get().is_some_and(|(_, looked)| !looked);
+        known
+            .iter()
+            .find(|(other, built, slot)| holds_here(built, slot) && other.is(request))
+            .map(|(.., slot)| slot.clone())
+            .unwrap_or_else(|| {
+                let slot = Slot::default();
+                known.push((request.clone(), arch, slot.clone()));
+                slot
+            })
+    }
+}
+
+/// Builds an image whose context no command has changed, so that its caller has no bearing on it.
+pub(super) fn build(evaluator: &mut Evaluator, request: &Request, head: Span) {
+    let (arch, _) = evaluator.machine.looked_at();
+    let slot = evaluator.shared.slot(request, arch);
+    let (built, looked) = slot.get_or_init(|| {
+        let mut root = Root::new(
+            crate::source::path::below(CHECKOUT, &request.file).unwrap_or_default(),
+            Start::Dockerfile,
+            &evaluator.root.links,
+        );
+        let mut own = Evaluator::new(
+            evaluator.project,
+            &mut root,
+            evaluator.machine.afresh(),
+            evaluator.shared,
+            head,
+            evaluator.transcribe,
+        );
+        super::build(&mut own, request);
+        let (artifacts, looked) = own.finish();
+        root.artifacts = artifacts;
+        (root, looked)
+    });
+    let first = evaluator.root.images.len();
+    evaluator.root.absorb(built);
+    evaluator.root.images[first..].iter_mut().for_each(|image| image.request.tags.clone_from(&request.tags));
+    evaluator.add_artifacts(built.artifacts.clone());
+    evaluator.spend(
+        built.inputs.len() + built.artifacts.iter().map(|artifact| artifact.compiles.len()).sum::<usize>(),
+    );
+    if *looked {
+        evaluator.machine.note_look();
+    }
+}
