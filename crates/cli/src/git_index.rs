@@ -11,11 +11,16 @@ const STAT_BYTES: usize = 40;
 /// Paths from the top of the work tree. An index that can't be read gives none.
 pub fn tracked_files(work_tree: &Path) -> Vec<String> {
     let marker = work_tree.join(".git");
-    let linked = fs::read_to_string(&marker)
-        .ok()
+    let linked = marker
+        .is_file()
+        .then(|| fs::read_to_string(&marker).ok())
+        .flatten()
         .and_then(|text| Some(work_tree.join(text.strip_prefix("gitdir:")?.trim())));
     let folder: PathBuf = linked.unwrap_or(marker);
-    let index = fs::read(folder.join("index")).unwrap_or_default();
+    let index = Some(folder.join("index"))
+        .filter(|index| index.is_file())
+        .and_then(|index| fs::read(index).ok())
+        .unwrap_or_default();
     // Object names are SHA-1 or SHA-256, and only one reading makes sense of every entry.
     [20, 32].into_iter().find_map(|hash_bytes| paths(&index, hash_bytes)).unwrap_or_default()
 }

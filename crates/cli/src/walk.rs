@@ -1,14 +1,20 @@
 //! Lists a project's files.
+//!
+//! The `ignore` crate's own walker would open any `.gitignore`, also a pipe or a link out of the project.
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use fpguard_analyzer::Listing;
-use ignore::WalkBuilder;
-use ignore::gitignore::Gitignore;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
 
 use crate::{config, git_index};
+
+/// With fewer folders side by side, threads cost more than they save.
+const MIN_PARALLEL_FOLDERS: usize = 4;
 
 pub fn relative(top: &Path, path: &Path) -> Option<String> {
     let parts: Option<Vec<&str>> = path.strip_prefix(top).ok()?.iter().map(|part| part.to_str()).collect();
@@ -17,71 +23,117 @@ pub fn relative(top: &Path, path: &Path) -> Option<String> {
 
 /// Everything that git does not ignore, hidden folders included, and whatever the user named.
 pub fn list(top: &Path, named: &[String]) -> Listing {
-    let mut listing = Listing::default();
     let work_tree = top.ancestors().find(|above| above.join(".git").exists());
-    add_tree(&mut listing, top, top, work_tree.is_some());
-    if let Some(work_tree) = work_tree {
-        add_tracked(&mut listing, top, work_tree);
+    let tracked = work_tree.map(git_index::tracked_files).unwrap_or_default();
+    let prefix = work_tree
+        .and_then(|above| relative(above, top))
+        .filter(|folder| !folder.is_empty())
+        .map(|folder| folder + "/")
+        .unwrap_or_default();
+    let mut walk = Walk { top, tracked: HashSet::new(), in_work_tree: work_tree.is_some() };
+    for file in tracked.iter().filter_map(|path| path.strip_prefix(&prefix)) {
+        let with_folders = std::iter::successors(Some(file), |path| Some(path.rsplit_once('/')?.0));
+        with_folders.take_while(|path| walk.tracked.insert(path)).count();
     }
-    for path in named.iter().map(String::as_str).chain([config::FILE_NAME]) {
+    let mut outer: Vec<Patterns> =
+        work_tree.iter().map(|above| Patterns::new(above, ".git/info/exclude")).collect();
+    let above: Vec<&Path> = top
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| work_tree.is_some_and(|work_tree| folder.starts_with(work_tree)))
+        .collect();
+    outer.extend(above.into_iter().rev().map(|folder| Patterns::new(folder, ".gitignore")));
+    let mut listing = walk.folder("", &outer.iter().collect::<Vec<_>>(), true);
+
+    walk.in_work_tree = false;
+    for path in named.iter().map(String::as_str).chain([config::FILE_NAME]).filter(|path| !path.is_empty()) {
         let is_listed = |file: &String| {
-            path.is_empty()
-                || file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        if !listing.files.iter().any(is_listed) && !listing.links.contains_key(path) {
-            add_tree(&mut listing, top, &top.join(path), false);
+        match fs::symlink_metadata(top.join(path)) {
+            _ if listing.files.iter().any(is_listed) => {}
+            Ok(found) if found.is_file() => listing.files.push(path.to_owned()),
+            Ok(found) if found.is_dir() => listing = joined(listing, walk.folder(path, &[], true)),
+            _ => {}
         }
     }
     listing
 }
 
-fn add_tree(listing: &mut Listing, top: &Path, start: &Path, in_work_tree: bool) {
-    // An exported tree may hold tracked files that a pattern matches, so there only whole folders are skipped.
-    let skipped = if in_work_tree || !start.join(".gitignore").is_file() {
-        Gitignore::empty()
-    } else {
-        Gitignore::new(start.join(".gitignore")).0
-    };
-    let is_wanted = move |entry: &ignore::DirEntry| {
-        entry.file_name() != ".git"
-            && !(entry.file_type().is_some_and(|kind| kind.is_dir())
-                && skipped.matched(entry.path(), true).is_ignore())
-    };
-    let mut walk = WalkBuilder::new(start);
-    walk.standard_filters(false)
-        .git_ignore(in_work_tree)
-        .git_exclude(in_work_tree)
-        .parents(in_work_tree)
-        .filter_entry(is_wanted);
-    for entry in walk.build().flatten() {
-        let Some((path, kind)) = relative(top, entry.path()).zip(entry.file_type()) else { continue };
-        if kind.is_file() {
-            listing.files.push(path);
-        } else if let Some(target) = kind.is_symlink().then(|| fs::read_link(entry.path()).ok()).flatten() {
-            listing.links.insert(path, target.to_string_lossy().into_owned());
-        }
+fn joined(mut first: Listing, mut second: Listing) -> Listing {
+    first.files.append(&mut second.files);
+    first.links.append(&mut second.links);
+    first
+}
+
+/// An ignore file. Compiling one takes long, and a clean checkout never needs it.
+struct Patterns {
+    folder: PathBuf,
+    name: &'static str,
+    compiled: OnceLock<Option<Gitignore>>,
+}
+
+impl Patterns {
+    fn new(folder: &Path, name: &'static str) -> Self {
+        Self { folder: folder.to_owned(), name, compiled: OnceLock::new() }
+    }
+
+    fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
+        let compile = || {
+            let (file, mut builder) = (self.folder.join(self.name), GitignoreBuilder::new(&self.folder));
+            fs::symlink_metadata(&file).ok().filter(fs::Metadata::is_file)?;
+            // A pattern that can't be read costs that pattern only.
+            _ = builder.add(file);
+            builder.build().ok()
+        };
+        let found = self.compiled.get_or_init(compile).as_ref()?.matched_path_or_any_parents(path, is_folder);
+        (!found.is_none()).then(|| found.is_ignore())
     }
 }
 
-fn add_tracked(listing: &mut Listing, top: &Path, work_tree: &Path) {
-    let prefix = relative(work_tree, top)
-        .filter(|folder| !folder.is_empty())
-        .map(|folder| folder + "/")
-        .unwrap_or_default();
-    let listed: HashSet<&str> = listing.files.iter().map(String::as_str).collect();
-    let tracked = git_index::tracked_files(work_tree);
-    // The index is the repository's own data, so a path in it may lead anywhere.
-    let is_plain_file = |path: &&str| {
-        fs::canonicalize(top.join(path))
-            .is_ok_and(|real| real.is_file() && relative(top, &real).as_deref() == Some(path))
-    };
-    let mut missed: Vec<String> = tracked
-        .iter()
-        .filter_map(|path| path.strip_prefix(&prefix))
-        .filter(|path| !listed.contains(path))
-        .filter(is_plain_file)
-        .map(str::to_owned)
-        .collect();
-    missed.dedup();
-    listing.files.extend(missed);
+struct Walk<'w> {
+    top: &'w Path,
+    /// The tracked files, and the folders that hold them. These count whatever a pattern says.
+    tracked: HashSet<&'w str>,
+    in_work_tree: bool,
+}
+
+impl Walk<'_> {
+    fn folder(&self, folder: &str, outer: &[&Patterns], is_start: bool) -> Listing {
+        let place = self.top.join(folder);
+        let entries: Vec<fs::DirEntry> = fs::read_dir(&place).into_iter().flatten().flatten().collect();
+        let named = entries
+            .iter()
+            .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?)));
+        let entries: Vec<(String, fs::FileType)> = named.filter(|(name, _)| name != ".git").collect();
+        let has_own = (self.in_work_tree || is_start) && entries.iter().any(|(name, _)| name == ".gitignore");
+        let own = has_own.then(|| Patterns::new(&place, ".gitignore"));
+        let patterns: Vec<&Patterns> = outer.iter().copied().chain(&own).collect();
+        let (mut listing, mut folders) = (Listing::default(), Vec::new());
+        for (name, kind) in entries {
+            let path = if folder.is_empty() { name } else { format!("{folder}/{name}") };
+            // An exported tree may hold tracked files that a pattern matches, so there only whole folders are skipped.
+            let may_be_ignored =
+                (self.in_work_tree || kind.is_dir()) && !self.tracked.contains(path.as_str());
+            if may_be_ignored
+                && patterns.iter().rev().find_map(|file| file.ignores(&self.top.join(&path), kind.is_dir()))
+                    == Some(true)
+            {
+                continue;
+            } else if kind.is_dir() {
+                folders.push(path);
+            } else if kind.is_file() {
+                listing.files.push(path);
+            } else if let Some(target) =
+                kind.is_symlink().then(|| fs::read_link(self.top.join(&path)).ok()).flatten()
+            {
+                listing.links.insert(path, target.to_string_lossy().into_owned());
+            }
+        }
+        let descend = |folder: &String| self.folder(folder, &patterns, false);
+        match folders.len() < MIN_PARALLEL_FOLDERS {
+            true => folders.iter().map(descend).fold(listing, joined),
+            false => joined(listing, folders.par_iter().map(descend).reduce(Listing::default, joined)),
+        }
+    }
 }

@@ -34,8 +34,11 @@ struct Folder(PathBuf);
 impl Files for Folder {
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::new();
-        let read = File::open(self.0.join(path))
-            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let read = File::open(self.0.join(path)).and_then(|file| {
+            let limit = MAX_FILE_BYTES as u64 + 1;
+            bytes.reserve_exact(file.metadata()?.len().min(limit) as usize + 1);
+            file.take(limit).read_to_end(&mut bytes)
+        });
         read.map(|_| bytes).map_err(|error| error.kind().to_string())
     }
 }

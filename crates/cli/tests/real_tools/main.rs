@@ -8,6 +8,7 @@ mod cargo_oracle;
 mod cmake_oracle;
 mod git;
 mod helm_oracle;
+mod hostile_files;
 mod integrations;
 #[path = "../support.rs"]
 mod support;
