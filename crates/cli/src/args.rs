@@ -11,6 +11,7 @@ Examples:
   fpguard check .                  report on the project in this folder
   fpguard fix --diff               preview the edits
   fpguard explain Dockerfile       show where each flag comes from
+  fpguard verify build/server      confirm it on what was built
   fpguard rules c-frame-pointer    read about a rule
 
 Exit code: 0 if nothing is at or above --fail-on, 1 for findings, 2 if fpguard could not do its job.";
@@ -21,6 +22,11 @@ Examples:
   fpguard check --select 'bpf-*' --fail-on error
   fpguard check --format sarif --output-file fpguard.sarif
   fpguard check --write-baseline baseline.json    and later    --baseline baseline.json";
+
+const VERIFY_EXAMPLES: &str = "\
+Examples:
+  fpguard verify target/release/server
+  docker save -o image.tar shop/api && fpguard verify image.tar";
 
 const FIX_EXAMPLES: &str = "\
 Examples:
@@ -72,6 +78,19 @@ pub enum Command {
     Explain {
         #[command(flatten)]
         scope: Scope,
+    },
+    /// Judge built programs, folders of them, image archives and BPF objects
+    #[command(after_help = VERIFY_EXAMPLES)]
+    Verify {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Take every ELF file of an image, and not only what its entrypoint loads
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        choices: Choices,
+        #[command(flatten)]
+        reporting: Reporting,
     },
     /// List the rules, or print one's page
     Rules { name: Option<String> },

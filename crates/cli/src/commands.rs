@@ -9,7 +9,7 @@ use fpguard_rules::{RULES, Severity, Strategy};
 use crate::args::{Arguments, Command, Format, Reporting, Scope};
 use crate::baseline::Baseline;
 use crate::output::{self, Checked};
-use crate::{Failure, config, init, lsp, pages, workspace, write};
+use crate::{Failure, config, init, lsp, pages, verify, workspace, write};
 
 pub fn run(command: &Command, out: &mut Vec<u8>) -> Result<bool, Failure> {
     match command {
@@ -27,6 +27,15 @@ pub fn run(command: &Command, out: &mut Vec<u8>) -> Result<bool, Failure> {
             return fix(scope, reporting, *diff, *allow_unsafe, out);
         }
         Command::Explain { scope } => output::explain::write(&check(scope)?, out)?,
+        Command::Verify { files, all, choices, reporting } => {
+            let (judged, mut text) = (verify::run(files, *all, choices)?, Vec::new());
+            output::binaries::write(&judged, reporting.format, &mut text)?;
+            deliver(text, &output::binaries::summary(&judged), reporting, out)?;
+            return Ok(judged
+                .iter()
+                .flat_map(|judged| &judged.verified.findings)
+                .all(|flaw| flaw.severity < reporting.fail_on));
+        }
         Command::Rules { name } => rules(name.as_deref(), out)?,
         Command::Init { folder } => check(&Scope { paths: vec![folder.clone()], ..Scope::default() })?
             .iter()
@@ -65,21 +74,27 @@ fn report(checked: &[Checked], reporting: &Reporting, out: &mut Vec<u8>) -> Resu
     if reporting.format == Format::Text && !reporting.quiet {
         output::text::write_hint(checked, &mut text)?;
     }
-    if is_for_people(reporting.format) && !reporting.quiet {
-        writeln!(text, "{}", output::summary(checked))?;
-    }
-    deliver(text, reporting.output_file.as_deref(), out)?;
+    deliver(text, &output::summary(checked), reporting, out)?;
     Ok(passes(checked, reporting.fail_on))
 }
 
-fn is_for_people(format: Format) -> bool {
-    !matches!(format, Format::Json | Format::Sarif)
+fn deliver(
+    mut text: Vec<u8>,
+    summary: &str,
+    reporting: &Reporting,
+    out: &mut Vec<u8>,
+) -> Result<(), Failure> {
+    if !matches!(reporting.format, Format::Json | Format::Sarif) && !reporting.quiet {
+        writeln!(text, "{summary}")?;
+    }
+    match &reporting.output_file {
+        Some(file) => save(file, &anstream::adapter::strip_bytes(&text).into_vec()),
+        None => Ok(out.write_all(&text)?),
+    }
 }
 
-fn deliver(text: Vec<u8>, file: Option<&Path>, out: &mut Vec<u8>) -> Result<(), Failure> {
-    let Some(file) = file else { return Ok(out.write_all(&text)?) };
-    let uncoloured = anstream::adapter::strip_bytes(&text).into_vec();
-    std::fs::write(file, uncoloured)
+fn save(file: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    std::fs::write(file, bytes)
         .map_err(|error| Failure::Message(format!("can't write {}: {}", file.display(), error.kind())))
 }
 
@@ -128,9 +143,7 @@ fn fix(
         }
         _ = io::stderr().write_all(&account);
         match &reporting.output_file {
-            Some(file) => std::fs::write(file, exact).map_err(|error| {
-                Failure::Message(format!("can't write {}: {}", file.display(), error.kind()))
-            })?,
+            Some(file) => save(file, &exact)?,
             None => crate::print(io::stdout().lock(), &exact)?,
         }
         return Ok((changes.is_empty() || !diff) && passes(&checked, reporting.fail_on));

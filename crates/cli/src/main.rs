@@ -9,6 +9,7 @@ mod init;
 mod lsp;
 mod output;
 mod pages;
+mod verify;
 mod walk;
 mod workspace;
 mod write;

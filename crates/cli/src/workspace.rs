@@ -59,7 +59,7 @@ pub fn top_above(folder: &Path) -> Option<&Path> {
         .find(|above| [config::FILE_NAME, ".git"].iter().any(|marker| above.join(marker).exists()))
 }
 
-fn cannot_open(path: &Path, error: &io::Error) -> Failure {
+pub fn cannot_open(path: &Path, error: &io::Error) -> Failure {
     Failure::Message(format!("can't open {}: {}", path.display(), error.kind()))
 }
 

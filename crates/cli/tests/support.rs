@@ -152,12 +152,23 @@ impl Sandbox {
         serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no report: {}", run.stderr))
     }
 
-    pub fn rules(&self) -> Vec<String> {
-        self.report()["findings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|finding| finding["rule"].as_str().unwrap().to_owned())
-            .collect()
+    /// The report of `verify`.
+    pub fn verified(&self, args: &[&str]) -> Value {
+        let run = self.fpguard(&[&["verify", "--format", "json"], args].concat());
+        serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no report: {}", run.stderr))
     }
+
+    /// Runs shell code that must succeed.
+    pub fn shell(&self, code: &str) -> String {
+        self.output("sh", &["-ec", code])
+    }
+
+    pub fn rules(&self) -> Vec<String> {
+        column(&self.report(), "findings", "rule")
+    }
+}
+
+/// One key of each entry in a list of a report.
+pub fn column(report: &Value, list: &str, key: &str) -> Vec<String> {
+    report[list].as_array().unwrap().iter().map(|entry| entry[key].as_str().unwrap().to_owned()).collect()
 }

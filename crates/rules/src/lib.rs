@@ -3,6 +3,7 @@
 //! The crate does no I/O and parses nothing. It exists for the `fpguard` command, and exports only what that
 //! needs.
 
+mod binaries;
 mod engine;
 mod finding;
 mod fix;
@@ -11,6 +12,7 @@ mod rules;
 mod settings;
 mod verdict;
 
+pub use binaries::{Flaw, Verified, verify};
 pub use engine::{Report, check, check_again};
 pub use finding::{Finding, Remedy, Severity};
 pub use fix::{Declined, Fixed, fix, try_fix};

@@ -20,7 +20,7 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
     for Checked { workspace, report, .. } in all {
         for finding in &report.findings {
             let position = workspace.position(finding.at);
-            let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
+
             let trace = finding.trace.iter().map(|(at, why)| format!("{}: {why}", workspace.position(*at)));
             let fix = finding.remedies.first().map(|remedy| format!("fix: {}", remedy.title));
             let lines: Vec<String> = [finding.message.clone(), finding.label.clone()]
@@ -29,14 +29,32 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
                 .chain(finding.help.clone())
                 .chain(fix)
                 .collect();
-            let (file, line, column) = (property(&position.path), position.line, position.column);
-            writeln!(
-                out,
-                "::{level} file={file},line={line},col={column},title=fpguard {}::{}",
+            annotate(
+                finding.severity,
+                &position.path,
+                (position.line, position.column),
                 finding.rule,
-                data(&lines.join("\n"))
+                &lines.join("\n"),
+                out,
             )?;
         }
     }
     Ok(())
+}
+
+pub(super) fn annotate(
+    severity: Severity,
+    file: &str,
+    (line, column): (usize, usize),
+    rule: &str,
+    text: &str,
+    out: &mut Vec<u8>,
+) -> io::Result<()> {
+    let level = if severity == Severity::Note { "notice" } else { severity.name() };
+    writeln!(
+        out,
+        "::{level} file={},line={line},col={column},title=fpguard {rule}::{}",
+        property(file),
+        data(text)
+    )
 }

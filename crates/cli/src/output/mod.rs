@@ -1,5 +1,6 @@
 //! The output formats.
 
+pub mod binaries;
 pub mod explain;
 pub mod github;
 pub mod json;
@@ -85,32 +86,33 @@ fn broken_documents(checked: &[Checked]) -> usize {
     checked.iter().flat_map(|checked| &checked.report.roots).map(|root| root.broken_documents).sum()
 }
 
-/// What was seen and what was found, so that an empty run can't pass for a clean one.
-pub fn summary(checked: &[Checked]) -> String {
-    let mut verdicts: BTreeMap<Verdict, usize> = BTreeMap::new();
-    checked
-        .iter()
-        .flat_map(Checked::artifacts)
-        .for_each(|(.., verdict)| *verdicts.entry(verdict).or_default() += 1);
+fn seen(verdicts: impl Iterator<Item = Verdict>, has_other_results: bool) -> String {
+    let mut numbers: BTreeMap<Verdict, usize> = BTreeMap::new();
+    verdicts.for_each(|verdict| *numbers.entry(verdict).or_default() += 1);
     let by_verdict: Vec<String> =
-        verdicts.iter().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
-    let seen = match verdicts.values().sum() {
-        0 if pieces_of_code(checked) > 0 => "no artifacts".to_owned(),
+        numbers.iter().map(|(verdict, number)| format!("{number} {}", verdict.name())).collect();
+    match numbers.values().sum() {
+        0 if has_other_results => "no artifacts".to_owned(),
         0 => "no artifacts, so nothing was judged".to_owned(),
         total => format!("{}: {}", count(total, "artifact"), by_verdict.join(", ")),
-    };
-    let seen = match pieces_of_code(checked) {
-        0 => seen,
-        all => format!("{seen}; {} of profiler code", count(all, "piece")),
-    };
+    }
+}
+
+fn found(severities: impl Iterator<Item = Severity>) -> String {
+    let mut numbers: BTreeMap<Severity, usize> = BTreeMap::new();
+    severities.for_each(|severity| *numbers.entry(severity).or_default() += 1);
+    let by_severity: Vec<String> =
+        numbers.iter().rev().map(|(severity, &number)| count(number, severity.name())).collect();
+    if numbers.is_empty() { "No findings".to_owned() } else { by_severity.join(", ") }
+}
+
+/// What was seen and what was found, so that an empty run can't pass for a clean one.
+pub fn summary(checked: &[Checked]) -> String {
+    let pieces = pieces_of_code(checked);
+    let seen = seen(checked.iter().flat_map(Checked::artifacts).map(|(.., verdict)| verdict), pieces > 0);
+    let seen =
+        if pieces == 0 { seen } else { format!("{seen}; {} of profiler code", count(pieces, "piece")) };
     let findings: Vec<&Finding> = checked.iter().flat_map(|checked| &checked.report.findings).collect();
-    let of = |severity: Severity| {
-        Some(findings.iter().filter(|finding| finding.severity == severity).count())
-            .filter(|&number| number > 0)
-            .map(|number| count(number, severity.name()))
-    };
-    let found: Vec<String> =
-        [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(of).collect();
     let fixable = |safe: bool| {
         findings
             .iter()
@@ -137,6 +139,6 @@ pub fn summary(checked: &[Checked]) -> String {
     format!(
         "{} read{broken}, {seen}. {}{known}{offer}.",
         count(files_read(checked), "file"),
-        if found.is_empty() { "No findings".to_owned() } else { found.join(", ") }
+        found(findings.iter().map(|finding| finding.severity))
     )
 }

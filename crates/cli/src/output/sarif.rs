@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use fpguard_analyzer::{SourceFile, Span};
-use fpguard_rules::{Finding, RULES, Rule, Strategy};
+use fpguard_rules::{Finding, RULES, Rule, Severity, Strategy};
 use serde_json::{Value, json};
 
 use super::{Checked, summary, uri_path};
@@ -14,15 +14,17 @@ use crate::workspace::Workspace;
 use crate::{pages, write};
 
 pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
-    let (mut results, mut repeats) = (Vec::new(), BTreeMap::<Key, usize>::new());
-    for checked in all {
-        for finding in &checked.report.findings {
-            let key = Key::new(&checked.workspace.project, finding.rule, finding.at);
-            let seen = repeats.entry(key.clone()).or_default();
-            *seen += 1;
-            results.push(result(checked, finding, format!("{:016x}:{seen}", digest(&key))));
-        }
-    }
+    let mut repeats = BTreeMap::new();
+    let findings =
+        all.iter().flat_map(|checked| checked.report.findings.iter().map(move |finding| (checked, finding)));
+    write_run(
+        findings.map(|(checked, finding)| in_source(checked, finding, &mut repeats)).collect(),
+        &summary(all),
+        out,
+    )
+}
+
+pub(super) fn write_run(results: Vec<Value>, summary: &str, out: &mut Vec<u8>) -> io::Result<()> {
     let document = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -30,7 +32,7 @@ pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
             "tool": { "driver": { "name": "fpguard", "version": env!("CARGO_PKG_VERSION"), "rules": RULES.iter().map(rule).collect::<Vec<_>>() } },
             "columnKind": "unicodeCodePoints",
             "results": results,
-            "properties": { "summary": summary(all) },
+            "properties": { "summary": summary },
         }],
     });
     serde_json::to_writer_pretty(&mut *out, &document)?;
@@ -75,7 +77,27 @@ fn location(workspace: &Workspace, at: Span, label: &str) -> Value {
     json!({ "physicalLocation": physical, "message": message(label) })
 }
 
-fn result(checked: &Checked, finding: &Finding, fingerprint: String) -> Value {
+/// `repeats` tells apart the findings of one key.
+pub(super) fn result(
+    key: Key,
+    severity: Severity,
+    text: &str,
+    location: Value,
+    repeats: &mut BTreeMap<Key, usize>,
+) -> Value {
+    let seen = repeats.entry(key.clone()).or_default();
+    *seen += 1;
+    json!({
+        "ruleId": key.rule,
+        "ruleIndex": RULES.iter().position(|rule| rule.name == key.rule),
+        "level": severity.name(),
+        "message": message(text),
+        "locations": [location],
+        "partialFingerprints": { "fpguard/v1": format!("{:016x}:{seen}", digest(&key)) },
+    })
+}
+
+fn in_source(checked: &Checked, finding: &Finding, repeats: &mut BTreeMap<Key, usize>) -> Value {
     let workspace = &checked.workspace;
     let others = finding
         .trace
@@ -87,16 +109,17 @@ fn result(checked: &Checked, finding: &Finding, fingerprint: String) -> Value {
         related["id"] = id.into();
         related
     });
-    json!({
-        "ruleId": finding.rule,
-        "ruleIndex": RULES.iter().position(|rule| rule.name == finding.rule),
-        "level": finding.severity.name(),
-        "message": message(&finding.message),
-        "locations": [location(workspace, finding.at, &finding.label)],
-        "relatedLocations": related.collect::<Vec<_>>(),
-        "partialFingerprints": { "fpguard/v1": fingerprint },
-        "fixes": fix(checked, finding).into_iter().collect::<Vec<_>>(),
-    })
+    let key = Key::new(&workspace.project, finding.rule, finding.at);
+    let mut result = result(
+        key,
+        finding.severity,
+        &finding.message,
+        location(workspace, finding.at, &finding.label),
+        repeats,
+    );
+    result["relatedLocations"] = related.collect();
+    result["fixes"] = fix(checked, finding).into_iter().collect();
+    result
 }
 
 /// Only a safe fix that passes its check, since a service may apply it unseen.

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod bash_oracle;
+mod built_images;
+mod built_programs;
 mod c_examples;
 mod cargo_oracle;
 mod cmake_oracle;
