@@ -60,6 +60,20 @@ pub fn list(top: &Path, named: &[String]) -> Listing {
     listing
 }
 
+/// Whether git would ignore a new file.
+pub fn is_ignored(top: &Path, path: &str) -> bool {
+    let (file, outermost) =
+        (top.join(path), top.ancestors().find(|above| above.join(".git").exists()).unwrap_or(top));
+    let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(outermost));
+    let files = folders
+        .map(|folder| Patterns::new(folder, ".gitignore"))
+        .chain([Patterns::new(outermost, ".git/info/exclude")]);
+    files
+        .into_iter()
+        .find_map(|patterns| Patterns { only_for: Some(file.clone()), ..patterns }.ignores(&file, false))
+        == Some(true)
+}
+
 fn joined(mut first: Listing, mut second: Listing) -> Listing {
     first.files.append(&mut second.files);
     first.links.append(&mut second.links);
@@ -70,20 +84,33 @@ fn joined(mut first: Listing, mut second: Listing) -> Listing {
 struct Patterns {
     folder: PathBuf,
     name: &'static str,
+    /// If it is asked about one path only, the patterns that plainly miss that need no compiling.
+    only_for: Option<PathBuf>,
     compiled: OnceLock<Option<Gitignore>>,
 }
 
 impl Patterns {
     fn new(folder: &Path, name: &'static str) -> Self {
-        Self { folder: folder.to_owned(), name, compiled: OnceLock::new() }
+        Self { folder: folder.to_owned(), name, only_for: None, compiled: OnceLock::new() }
     }
 
     fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
         let compile = || {
             let (file, mut builder) = (self.folder.join(self.name), GitignoreBuilder::new(&self.folder));
             fs::symlink_metadata(&file).ok().filter(fs::Metadata::is_file)?;
+            let (bytes, wanted) =
+                (fs::read(file).ok()?, self.only_for.as_ref().map(|path| path.to_string_lossy()));
+            let may_match = |line: &&str| {
+                let mut literals =
+                    line.split(['[', '\\']).next().unwrap_or_default().split(['!', '/', '*', '?', ' ']);
+                wanted.as_ref().is_none_or(|path| literals.all(|literal| path.contains(literal)))
+            };
             // A pattern that can't be read costs that pattern only.
-            _ = builder.add(file);
+            for line in
+                String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().filter(may_match)
+            {
+                _ = builder.add_line(None, line);
+            }
             builder.build().ok()
         };
         let found = self.compiled.get_or_init(compile).as_ref()?.matched_path_or_any_parents(path, is_folder);

@@ -41,6 +41,10 @@ impl Files for Folder {
         });
         read.map(|_| bytes).map_err(|error| error.kind().to_string())
     }
+
+    fn would_ignore(&self, path: &str) -> bool {
+        crate::walk::is_ignored(&self.0, path)
+    }
 }
 
 /// The path with its links resolved, as far as it exists.

@@ -15,6 +15,11 @@ pub trait Files: Send + Sync {
     /// The bytes of a listed file, or a phrase that says why not. More than [`MAX_FILE_BYTES`] and one need
     /// not be read.
     fn read(&self, path: &str) -> Result<Vec<u8>, String>;
+
+    /// Whether a new file at this path would be left out of the listing.
+    fn would_ignore(&self, _path: &str) -> bool {
+        false
+    }
 }
 
 impl Files for BTreeMap<String, Vec<u8>> {
@@ -149,6 +154,11 @@ impl Project {
 
     pub(crate) fn has(&self, path: &str) -> bool {
         self.find(path).is_some()
+    }
+
+    /// Whether a file can be created at this path, and would then be part of the project.
+    pub(crate) fn would_add(&self, path: &str) -> bool {
+        !self.has(path) && !self.store.files.would_ignore(path)
     }
 
     /// What is at `path`, under its real name. A link that leaves the project leads to nothing.

@@ -1,6 +1,6 @@
 //! `docker build` and its kin.
 
-use super::options;
+use super::{binutils, options};
 use crate::eval::deploy::links::repository;
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit, dockerfile};
@@ -48,6 +48,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .map(|image| image.key.clone()),
     );
     evaluator.has_pushed |= evaluator.published.images;
+    if verb == "run" {
+        rework_mounted(evaluator, command);
+    }
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }
@@ -79,4 +82,23 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     };
     dockerfile::build_if_shipped(evaluator, &request);
     Exit::unmodelled(command)
+}
+
+/// Follows a `strip` or its kin on mounted files. A build in a container is not followed, as its image may set flags.
+fn rework_mounted(evaluator: &mut Evaluator, command: &Command) {
+    let is_tool = |word: &Text| binutils::model_for(path::name(word.as_str())).is_some();
+    let Some(start) = command.args().iter().position(is_tool) else { return };
+    let (own, inner) = command.args().split_at(start);
+    let own = options::parse(own, "-v -w --volume --workdir");
+    let outside = |place: &str| {
+        own.values(&["-v", "--volume"]).find_map(|mount| {
+            let (host, rest) = mount.split_once(':')?;
+            Some(path::join(&command.path(&host), path::below(rest.as_str().split(':').next()?, place)?))
+        })
+    };
+    let translated =
+        |word: &Text| outside(word.as_str()).map_or(word.clone(), |place| Text::derived(&place, word.span()));
+    let cwd =
+        own.value(&["-w", "--workdir"]).and_then(|folder| outside(folder.as_str())).unwrap_or("/".to_owned());
+    evaluator.run(&Command { cwd, ..command.with_argv(inner.iter().map(translated).collect()) });
 }

@@ -72,6 +72,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let template =
         &template[..template.iter().position(|word| word == ";" || word == "+").unwrap_or(template.len())];
     for file in &matched {
+        // `-delete` spares a folder that still holds something.
+        if verb == "-delete" && !evaluator.list(&command.path(file)).is_empty() {
+            continue;
+        }
         let argv = if verb == "-delete" {
             vec!["rm".into(), file.clone()]
         } else {

@@ -26,6 +26,12 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("tinygo", &["build"]),
     ("gccgo", &[]),
 ];
+/// Programs that run a project's own steps, written in a language with no model.
+const RUNNERS: &[&str] =
+    &["invoke", "just", "mage", "mise", "perl", "python", "python3", "rake", "ruby", "task"];
+/// The names and extensions that show native code in a folder.
+const NATIVE_SOURCES: &[&str] =
+    &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
 /// Marks a folder in which an unseen build has run.
 const BUILT: &str = ".built";
 /// Goals that compile nothing.
@@ -64,6 +70,23 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         && matches!(evaluator.find(&program), Found::Unknown(Some(_)))
     {
         return configure(evaluator, command);
+    }
+    let is_told_to_build = |word: &Text| {
+        word.as_str().split(['-', '_', '.', '/']).any(|part| matches!(part, "build" | "compile" | "release"))
+            && !word.as_str().starts_with('-')
+    };
+    let is_native =
+        |name: &String| NATIVE_SOURCES.iter().any(|sign| name == sign || path::extension(name) == *sign);
+    if RUNNERS.contains(&command.program())
+        && evaluator.image.is_some()
+        && command.args().iter().any(is_told_to_build)
+        && evaluator.list(&command.cwd).iter().any(is_native)
+    {
+        unknown_build(
+            evaluator,
+            command,
+            format!("what `{}` builds, since fpguard has no model of it", command.program()),
+        );
     }
     Exit::unmodelled(command)
 }

@@ -160,3 +160,16 @@ fn a_link_out_of_the_project_is_not_followed() {
     std::os::unix::fs::symlink(outside.path().join("flags.mk"), sandbox.path().join("flags.mk")).unwrap();
     assert_eq!(sandbox.rules(), ["undecided"]);
 }
+
+#[test]
+fn no_fix_creates_a_file_that_git_would_ignore() {
+    let project =
+        "-- Cargo.toml --\n[package]\nname = \"app\"\n-- src/main.rs --\n-- .gitignore --\n/target\n";
+    for (pattern, is_ignored) in
+        [(".cargo", true), ("*.tom[l]", true), (".*", true), (".*\n!.cargo", false), ("*.o", false)]
+    {
+        let sandbox = Sandbox::new(&format!("{project}{pattern}\n"));
+        sandbox.fpguard(&["fix", "Cargo.toml"]);
+        assert_eq!(sandbox.path().join(".cargo/config.toml").exists(), !is_ignored, "{pattern}");
+    }
+}

@@ -18,6 +18,8 @@ fn report(artifact: &Artifact, strip: &Strip) -> Option<Finding> {
     let removal = strip.symbols.as_ref()?;
     let finding = Finding {
         message: format!("`{}` loses its symbol table, so its frames have no names", strip.binary),
+        // A recipe for a download often strips a dozen of its programs, a line each.
+        is_unseen: artifact.compiles.is_empty(),
         ..Finding::about(artifact, removal.at, "", format!("`{}` removes `.symtab`", removal.by))
     };
     let finding = finding.with_remedies([Remedy::new("strip debug information only", removal.undo.clone())]);

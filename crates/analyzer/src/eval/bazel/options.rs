@@ -37,6 +37,8 @@ pub(super) struct Options {
     pub patterns: Vec<Text>,
     /// Each line's first word, and the rest.
     lines: Vec<(String, Vec<Text>)>,
+    /// The configs being expanded. Bazel refuses one that leads back to itself.
+    open: Vec<String>,
 }
 
 impl Options {
@@ -88,11 +90,16 @@ impl Options {
     }
 
     fn apply_section(&mut self, evaluator: &mut Evaluator, suffix: &str, depth: usize) {
+        if self.open.iter().any(|open| open == suffix) || !evaluator.spend(self.lines.len() / 8) {
+            return;
+        }
+        self.open.push(suffix.to_owned());
         for verb in ["always", "common", "build"] {
             let lines = self.lines.iter().filter(|(head, _)| head.strip_prefix(verb) == Some(suffix));
             let words: Vec<Text> = lines.flat_map(|(_, words)| words.clone()).collect();
             self.apply(evaluator, &words, depth);
         }
+        self.open.pop();
     }
 
     fn apply(&mut self, evaluator: &mut Evaluator, args: &[Text], depth: usize) {

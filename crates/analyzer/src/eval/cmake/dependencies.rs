@@ -74,6 +74,30 @@ impl CMake<'_, '_> {
         }
     }
 
+    /// A custom target that runs make in another tree is an external project by another name.
+    pub(super) fn add_custom_build(&mut self, name: &str, args: &[Text]) -> bool {
+        let Some(folder) =
+            after(args, "WORKING_DIRECTORY").map(|folder| path::join(self.binary_folder(), folder.as_str()))
+        else {
+            return false;
+        };
+        let steps: Vec<Vec<Text>> = sections(args, "COMMAND")
+            .map(|argv| argv.iter().map(|word| word.replace("$(MAKE)", &"make".into())).collect())
+            .collect();
+        let runs_make = |argv: &Vec<Text>| {
+            argv.first().is_some_and(|program| matches!(path::name(program.as_str()), "make" | "gmake"))
+        };
+        let is_own = self.model.directories.iter().any(|directory| directory.binary == folder);
+        if is_own || !steps.iter().any(runs_make) || crate::roots::is_development_file(name) {
+            return false;
+        }
+        let commands = steps.into_iter().map(|argv| self.command(argv, &folder)).collect();
+        let target = self.new_target(name, Kind::External);
+        target.commands = commands;
+        target.is_excluded |= !has(args, "ALL");
+        true
+    }
+
     fn add_external(&mut self, name: &str, args: &[Text]) {
         let prefix = path::join(self.binary_folder(), &format!("{name}-prefix"));
         let source = self.source_of(args, path::join(&prefix, &format!("src/{name}")));

@@ -81,6 +81,7 @@ impl CMake<'_, '_> {
             ("gtest_discover_tests" | "catch_discover_tests", [target, ..]) => {
                 _ = self.model.run_by_tests.insert(target.to_string())
             }
+            ("add_custom_target", [target, rest @ ..]) if self.add_custom_build(target.as_str(), rest) => {}
             ("add_custom_command" | "add_custom_target", _) => self.add_commands(args),
             ("install", [form, ..]) if form == "TARGETS" => {
                 let runtime = args.iter().position(|word| word == "RUNTIME").unwrap_or(0);

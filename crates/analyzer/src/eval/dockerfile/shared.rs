@@ -13,9 +13,11 @@ use crate::source::Span;
 /// What a build made, and whether it looked at the architecture.
 type Slot = Arc<OnceLock<(Root, bool)>>;
 
+type Build = (Request, Arch, Slot);
+
 /// Holds for one state of a project's files.
 #[derive(Default)]
-pub(crate) struct SharedImages(Mutex<FxHashMap<String, Vec<(Request, Arch, Slot)>>>);
+pub(crate) struct SharedImages(Mutex<FxHashMap<String, Vec<Build>>>);
 
 impl SharedImages {
     fn slot(&self, request: &Request, arch: Arch) -> Slot {

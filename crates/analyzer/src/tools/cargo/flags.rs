@@ -38,6 +38,9 @@ impl Flags {
             return Self { tier: Tier::Variable(PLAIN), words: plain.words().collect() };
         }
         let mut words = config.words(command, &["target", triple, "rustflags"]);
+        // xx-cargo hands this on as the variable for its target.
+        let handed_on = command.env.get("XX_RUSTFLAGS").filter(|_| command.program() == "xx-cargo");
+        words.extend(handed_on.iter().flat_map(|value| value.words()));
         let mut conditions: Vec<&str> = config
             .all(&["target"])
             .flat_map(Node::entries)
@@ -158,7 +161,7 @@ impl Surroundings<'_> {
         let path = evaluator
             .project_path(&place)
             .filter(|_| is_whole_copy)
-            .filter(|path| !evaluator.project.has(path) && evaluator.would_see(&place))?;
+            .filter(|path| evaluator.project.would_add(path) && evaluator.would_see(&place))?;
         Some(Site::statement(Statement::CargoConfig { path, header: None, anchor: self.command.at }))
     }
 

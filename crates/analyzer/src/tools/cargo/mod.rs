@@ -36,7 +36,7 @@ const BUILD_TOOLS: &[&str] = &[
     "wasm-bindgen-cli",
     "wasm-pack",
 ];
-/// Where `cargo chef cook` is remembered, under the target folder.
+/// Under the target folder, it stands for the dependencies that an image's earlier step compiled.
 const COOKED: &str = ".cooked";
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
@@ -106,7 +106,8 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
     let profile = Profile::chosen(command, verb, options, &config, workspace.as_ref());
     let job = Job { command, config: &config, workspace: workspace.as_ref(), profile, start: &start };
     let binaries = match &workspace {
-        Some(workspace) if verb != "cook" => workspace.binaries(evaluator, command, options),
+        _ if verb == "cook" => Vec::new(),
+        Some(workspace) => workspace.binaries(evaluator, command, options),
         _ if is_download => {
             let named = crates
                 .into_iter()
@@ -124,10 +125,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 })
                 .collect()
         }
-        _ => vec![Binary {
-            file: if verb == "cook" { COOKED } else { "a Rust program" }.to_owned(),
-            is_for_development: verb == "cook",
-        }],
+        _ => vec![Binary { file: "a Rust program".to_owned(), is_for_development: false }],
     };
     let mut triples: Vec<Option<Text>> = options
         .values(&["--target"])
@@ -144,13 +142,17 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
     let target_folder =
         target_folder.map_or_else(|| path::join(job.top(), "target"), |folder| command.path(&folder));
     for triple in triples {
-        let cooked = evaluator
-            .product_at(&path::join(&target_folder, COOKED))
-            .map(|id| evaluator.ledger.products[id].made.compiles.clone());
+        let cache = path::join(&target_folder, &format!("{COOKED}-{}", job.profile.folder()));
+        let cooked =
+            evaluator.product_at(&cache).map(|id| evaluator.ledger.products[id].made.compiles.clone());
         let (compiles, flags) =
             job.compiles(evaluator, triple.as_ref(), cooked.as_deref().unwrap_or_default(), is_download);
+        if evaluator.image.is_some() && !is_download && !compiles.is_empty() {
+            let made =
+                Made { form: Form::Program, compiles: compiles.clone(), silent: true, ..Made::default() };
+            evaluator.produce(&cache, command.at, made);
+        }
         let folder = match verb {
-            "cook" => target_folder.clone(),
             _ if options.has(&["--out-dir", "--artifact-dir"]) => options
                 .value(&["--out-dir", "--artifact-dir"])
                 .map(|folder| command.path(folder))
@@ -173,8 +175,8 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             .collect();
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
             let strip = rustc::stripping(command, &for_linking, &binary.file)
-                .or_else(|| rustc::strip_setting(command, &job.profile.setting("strip")?, &binary.file))
-                .or_else(|| job.packaging(verb, &binary.file));
+                .or_else(|| rustc::strip_setting(command, &job.profile.setting("strip")?, &binary.file));
+            let strip = job.packaged(strip, verb, &binary.file);
             let compiles = compiles
                 .iter()
                 .map(|compile| Compile { source: binary.file.clone(), ..compile.clone() })
@@ -186,7 +188,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 silent: binary.is_for_development,
                 ..Made::default()
             };
-            match workspace.is_some() || is_download || verb == "cook" {
+            match workspace.is_some() || is_download {
                 true => evaluator.produce(&path::join(&folder, &binary.file), command.at, made),
                 false => evaluator.produce_untracked(&binary.file, command.at, made),
             }
@@ -213,17 +215,20 @@ impl Job<'_> {
     }
 
     /// `cargo deb` strips what it packs, unless the profile asks for debug information.
-    fn packaging(&self, verb: &str, binary: &str) -> Option<Strip> {
+    fn packaged(&self, when_linked: Option<Strip>, verb: &str, binary: &str) -> Option<Strip> {
         let spares = self.profile.debug_info().is_some()
             || self.command.has(&["--no-strip", "--separate-debug-symbols", "--dbgsym"]);
-        let word =
-            self.command.args().iter().find(|word| *word == "deb").filter(|_| verb == "deb" && !spares)?;
-        let undo = Site::beside(word)
-            .map(|site| Intent::Add { site, flags: vec!["--no-strip".into()] })
-            .into_iter()
-            .collect();
-        let symbols = Some(Removal { at: self.command.place_of(word), by: "cargo deb".to_owned(), undo });
-        Some(Strip { symbols, shrinks_debug_info: true, ..Strip::new(binary, self.command.line(Vec::new())) })
+        let Some(word) =
+            self.command.args().iter().find(|word| *word == "deb").filter(|_| verb == "deb" && !spares)
+        else {
+            return when_linked;
+        };
+        let mut strip = when_linked.unwrap_or_else(|| Strip::new(binary, self.command.line(Vec::new())));
+        let removal =
+            Removal { at: self.command.place_of(word), by: "cargo deb".to_owned(), undo: Vec::new() };
+        let undo = Site::beside(word).map(|site| Intent::Add { site, flags: vec!["--no-strip".into()] });
+        strip.symbols.get_or_insert(removal).undo.extend(undo);
+        Some(Strip { shrinks_debug_info: true, ..strip })
     }
 
     /// One compile for each judged architecture, and the flags of the first.
