@@ -38,7 +38,9 @@ fn sarif_is_valid_also_when_it_is_empty() {
     for (project, code) in [("", 0), (LOSES, 1), (new_file, 1)] {
         let sandbox = Sandbox::new(project);
         assert_eq!(sandbox.fpguard(&["check", "--format", "sarif", "--output-file", "out.json"]).code, code);
-        sandbox.output("check-jsonschema", &["--schemafile", &schema, "out.json"]);
+        // One pattern in the schema has a bare `]`, which Unicode mode refuses.
+        sandbox
+            .output("check-jsonschema", &["--regex-variant=nonunicode", "--schemafile", &schema, "out.json"]);
     }
 }
 
