@@ -41,7 +41,10 @@ impl Command {
     }
 
     pub fn path(&self, word: &Text) -> String {
-        path::join(&self.cwd, word.first_choice().as_str())
+        word.known().map_or_else(
+            || path::join(&self.cwd, word.first_choice().as_str()),
+            |known| path::join(&self.cwd, known),
+        )
     }
 
     /// Where a word was written, or else the command.

@@ -210,9 +210,12 @@ fn balanced_words(text: &Text) -> Vec<Text> {
 
 /// Every command line that `words` may be, as far as flags that matter go, and the first condition
 /// that tells them apart. Choices made by one condition go together.
-pub(crate) fn readings(words: &[Text]) -> (Vec<Vec<Text>>, Option<Arc<Gap>>) {
+pub(crate) fn readings(words: Vec<Text>) -> (Vec<Vec<Text>>, Option<Arc<Gap>>) {
+    if words.iter().all(|word| choice_that_matters(word).is_none()) {
+        return (vec![words], None);
+    }
     let mut settled = Vec::new();
-    let mut open = vec![words.to_vec()];
+    let mut open = vec![words.clone()];
     let mut first_condition = None;
     while let Some(reading) = open.pop() {
         let Some(condition) = reading.iter().find_map(choice_that_matters) else {
@@ -272,7 +275,7 @@ mod tests {
     #[test]
     fn only_choices_that_matter_multiply_readings() {
         let read = |text: Text| {
-            let (all, _) = readings(&text.words().collect::<Vec<_>>());
+            let (all, _) = readings(text.words().collect());
             all.iter().map(|words| Text::join(words, " ").to_string()).collect::<Vec<_>>()
         };
         assert_eq!(read(merged("cc -O2", "cc -O0 -g")), ["cc -O2", "cc -O0 -g"]);

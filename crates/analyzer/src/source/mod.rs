@@ -4,6 +4,7 @@ mod file;
 mod gap;
 pub(crate) mod path;
 pub(crate) mod pattern;
+mod pieces;
 mod project;
 mod regex;
 mod text;

@@ -3,8 +3,8 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use smallvec::SmallVec;
 
+use super::pieces::{Origin, Piece, Pieces};
 use super::{FileId, Gap, Span};
 
 /// Stands for an unknown piece inside a string, so that parsers can work on plain `str`.
@@ -14,23 +14,7 @@ pub(crate) const UNKNOWN: char = '\u{1}';
 #[derive(Clone, Default)]
 pub struct Text {
     string: CompactString,
-    pieces: SmallVec<[Piece; 1]>,
-}
-
-#[derive(Clone)]
-struct Piece {
-    /// Where the piece ends in the string; it starts where the previous one ends.
-    end: u32,
-    origin: Origin,
-}
-
-#[derive(Clone)]
-enum Origin {
-    /// Byte for byte what the file holds from this offset on.
-    Written(FileId, u32),
-    /// Computed from what is written at the span, if anywhere.
-    Derived(Option<Span>),
-    Unknown(Arc<Gap>),
+    pieces: Pieces,
 }
 
 impl Text {
@@ -50,10 +34,7 @@ impl Text {
         if string.is_empty() {
             return Self::default();
         }
-        Self {
-            string: string.into(),
-            pieces: SmallVec::from_buf([Piece { end: string.len() as u32, origin }]),
-        }
+        Self { string: string.into(), pieces: Pieces::One(Piece { end: string.len() as u32, origin }) }
     }
 
     fn append(&mut self, string: &str, origin: Origin) {
@@ -80,18 +61,21 @@ impl Text {
     }
 
     /// The string, with U+0001 for each unknown piece. `Display` prints those readably.
+    #[inline]
     pub fn as_str(&self) -> &str {
         &self.string
     }
 
     pub(crate) fn known(&self) -> Option<&str> {
-        (!self.string.as_bytes().contains(&(UNKNOWN as u8))).then_some(self.as_str())
+        (!self.string.bytes().fold(false, |any, byte| any | (byte == UNKNOWN as u8))).then_some(self.as_str())
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> usize {
         self.string.len()
     }
 
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.string.is_empty()
     }
@@ -133,21 +117,20 @@ impl Text {
 
     pub(crate) fn slice(&self, range: impl RangeBounds<usize>) -> Text {
         let range = self.clamp(range);
-        let mut parts = self.parts(range.clone());
-        match parts.next() {
-            None => Text::default(),
-            Some((part, origin)) if part.end == range.end => Text::single(&self.string[part], origin),
-            Some(first) => {
-                let piece = |(part, origin): (Range<usize>, Origin)| Piece {
-                    end: (part.end - range.start) as u32,
-                    origin,
-                };
-                Text {
-                    string: self.string[range.clone()].into(),
-                    pieces: std::iter::once(first).chain(parts).map(piece).collect(),
-                }
-            }
+        if range.is_empty() {
+            return Text::default();
         }
+        let piece = |index: usize| {
+            let (part, origin) = self.part(index, &range);
+            Piece { end: (part.end - range.start) as u32, origin }
+        };
+        let first = self.piece_at(range.start);
+        let inner = self.pieces[first..].iter().take_while(|piece| (piece.end as usize) < range.end).count();
+        let pieces = match inner {
+            0 => Pieces::One(piece(first)),
+            _ => Pieces::Many((first..first + inner + 1).map(piece).collect()),
+        };
+        Text { string: self.string[range.clone()].into(), pieces }
     }
 
     /// The slice that `part`, which must be borrowed from `as_str`, covers.
@@ -172,18 +155,30 @@ impl Text {
         start..self.string.ceil_char_boundary(end.min(self.len())).max(start)
     }
 
+    fn piece_at(&self, offset: usize) -> usize {
+        match &self.pieces {
+            Pieces::Many(all) => all.partition_point(|piece| piece.end as usize <= offset),
+            _ => 0,
+        }
+    }
+
+    /// What a piece holds of `range`.
+    #[inline]
+    fn part(&self, index: usize, range: &Range<usize>) -> (Range<usize>, Origin) {
+        let piece_start = index.checked_sub(1).map_or(0, |before| self.pieces[before].end as usize);
+        let piece = &self.pieces[index];
+        let part = piece_start.max(range.start)..(piece.end as usize).min(range.end);
+        let origin = match piece.origin {
+            Origin::Written(file, at) => Origin::Written(file, at + (part.start - piece_start) as u32),
+            ref other => other.clone(),
+        };
+        (part, origin)
+    }
+
     fn parts(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, Origin)> {
-        let first = self.pieces.partition_point(|piece| piece.end as usize <= range.start);
-        (first..self.pieces.len()).map_while(move |index| {
-            let piece_start = index.checked_sub(1).map_or(0, |before| self.pieces[before].end as usize);
-            let piece = &self.pieces[index];
-            let part = piece_start.max(range.start)..(piece.end as usize).min(range.end);
-            let origin = match piece.origin {
-                Origin::Written(file, at) => Origin::Written(file, at + (part.start - piece_start) as u32),
-                ref other => other.clone(),
-            };
-            (!part.is_empty()).then_some((part, origin))
-        })
+        (self.piece_at(range.start)..self.pieces.len())
+            .map(move |index| self.part(index, &range))
+            .take_while(|(part, _)| !part.is_empty())
     }
 
     fn spans(&self, range: Range<usize>) -> impl Iterator<Item = Span> {
@@ -310,6 +305,7 @@ impl From<&str> for Text {
 }
 
 impl PartialEq<str> for Text {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.string == other
     }

@@ -23,12 +23,14 @@ pub(crate) struct Token {
 struct Tokens(Arc<[Token]>);
 
 impl Token {
+    #[inline]
     pub fn is(&self, text: &str) -> bool {
         // Most tokens are a byte long, and a call to compare those costs more than the comparison.
         self.text.len() == text.len()
             && self.text.bytes().zip(text.bytes()).all(|(ours, theirs)| ours == theirs)
     }
 
+    #[inline]
     pub fn is_any(&self, texts: &[&str]) -> bool {
         texts.iter().any(|text| self.is(text))
     }

@@ -140,7 +140,7 @@ impl<'c> Start<'c> {
                 if word.as_str().contains("false") { &[] } else { &[ON] },
             );
         }
-        let (readings, condition) = readings(&self.options);
+        let (readings, condition) = readings(self.options.clone());
         let judge = |words: &Vec<Text>| match switches::pair(words, ON, OFF) {
             Switch::On(_) => Outcome::Kept,
             Switch::Unknown(gap) => Outcome::Unknown(gap),

@@ -124,7 +124,7 @@ fn launch(
             _ => {}
         }
     }
-    let (readings, condition) = readings(&options);
+    let (readings, condition) = readings(options.clone());
     let judge = |words: &Vec<Text>| {
         let states = SWITCHES.map(|name| switch(words, name));
         match states {

@@ -67,7 +67,7 @@ pub(crate) struct Build<'b> {
 impl Build<'_> {
     pub fn code(&self, evaluator: &mut Evaluator) -> Code {
         self.reject_misspellings(evaluator);
-        let (readings, condition) = readings(self.flags);
+        let (readings, condition) = readings(self.flags.to_vec());
         let by_default =
             self.arch == Arch::Aarch64 && self.version.is_none_or(|minor| minor >= AARCH64_DEFAULT_SINCE);
         // Unlike with C compilers, any "yes" wins, wherever it stands.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arguments::{items, possible_items};
+use super::arguments::{all_items, items, possible_items};
 use super::genex::Context;
 use super::model::{Kind, Model, Target};
 use crate::edit::{Site, Statement};
@@ -115,11 +115,15 @@ fn option_words(list: &Text) -> Vec<Text> {
             .replace("LINKER:", &"-Wl,".into())
             .map_choices(spaced)
     }
-    let mut seen = FxHashSet::default();
-    items(list)
-        .filter(|item| item.known().is_none_or(|item| seen.insert(item.to_owned())))
-        .flat_map(|item| spaced(&item).words().collect::<Vec<_>>())
-        .collect()
+    let all = all_items(list);
+    let (mut seen, mut words) = (FxHashSet::default(), Vec::new());
+    for item in all.iter().filter(|item| item.known().is_none_or(|item| seen.insert(item))) {
+        match item.known().filter(|item| !item.contains([';', ':'])) {
+            Some(_) => words.extend(item.words()),
+            None => words.extend(spaced(item).words()),
+        }
+    }
+    words
 }
 
 fn language_of(source: &Text) -> Option<&'static str> {
@@ -228,10 +232,11 @@ impl<'b> Builder<'b, '_> {
 
     /// A property's own value, then what the used targets add to it.
     fn gathered(&self, target: &Target, used: &[usize], property: &str, language: &str) -> Text {
+        let interface = format!("INTERFACE_{property}");
         let passed_on =
-            used.iter().map(|&other| self.model().targets[other].property(&format!("INTERFACE_{property}")));
+            used.iter().filter_map(|&other| self.model().targets[other].properties.get(&interface));
         Context { language, ..self.context }
-            .evaluate(&Text::join(std::iter::once(target.property(property)).chain(passed_on), ";"))
+            .evaluate(&Text::join(target.properties.get(property).into_iter().chain(passed_on), ";"))
     }
 
     fn variable_words(&self, target: &Target, name: &str) -> Vec<Text> {
@@ -254,6 +259,10 @@ impl<'b> Builder<'b, '_> {
                 .get("DEFINITIONS")
                 .iter()
                 .flat_map(|all| items(all))
+                .filter(|item| {
+                    !item.as_str().starts_with("-D")
+                        || item.known().is_none_or(|item| item.contains([' ', '\t', '\n']))
+                })
                 .flat_map(|item| option_words(&item))
                 .filter(|word| !word.as_str().starts_with("-D")),
         );

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use compact_str::CompactString;
+
 use super::Shell;
 use crate::eval::Interpreter;
 use crate::eval::disk::Entry;
@@ -15,7 +17,7 @@ pub(super) struct Fields {
     done: Vec<Field>,
     current: Field,
     /// `None` where the result is one string.
-    separators: Option<String>,
+    separators: Option<CompactString>,
 }
 
 #[derive(Default)]
@@ -42,7 +44,7 @@ impl Field {
 }
 
 impl Fields {
-    fn new(separators: Option<String>) -> Self {
+    fn new(separators: Option<CompactString>) -> Self {
         Self { done: Vec::new(), current: Field::default(), separators }
     }
 
@@ -97,30 +99,34 @@ pub(super) fn substitutes(word: &Word) -> bool {
 }
 
 impl Shell<'_, '_> {
-    pub(super) fn separators(&self) -> String {
-        self.state.get("IFS").map_or(" \t\n", Text::as_str).to_owned()
+    pub(super) fn separators(&self) -> CompactString {
+        self.state.get("IFS").map_or(" \t\n", Text::as_str).into()
     }
 
     pub(super) fn fields(&mut self, word: &Word) -> Vec<Text> {
+        let mut texts = Vec::new();
+        self.add_fields(word, &mut texts);
+        texts
+    }
+
+    pub(super) fn add_fields(&mut self, word: &Word, texts: &mut Vec<Text>) {
         if let [Part::Bare(text)] = &word[..]
-            && !text.as_str().contains(['*', '?', '[', '{', '~'])
+            && !text.as_str().bytes().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'{' | b'~'))
         {
-            return vec![text.clone()];
+            return texts.push(text.clone());
         }
         let mut fields = Fields::new(Some(self.separators()));
         self.expand(word, false, false, &mut fields);
         fields.end_field();
-        let mut texts = Vec::new();
         for field in fields.done {
             if field.has_braces {
                 for text in braces(&field.text) {
-                    self.glob(Field { text, ..Field::default() }, &mut texts);
+                    self.glob(Field { text, ..Field::default() }, texts);
                 }
             } else {
-                self.glob(field, &mut texts);
+                self.glob(field, texts);
             }
         }
-        texts
     }
 
     pub(super) fn split(&self, text: &Text) -> Vec<Text> {

@@ -24,7 +24,8 @@ impl Shell<'_, '_> {
         let words = arguments
             .iter()
             .filter_map(|argument| if let Argument::Word(word) = argument { Some(word) } else { None });
-        let argv: Vec<Text> = words.flat_map(|word| self.fields(word)).collect();
+        let mut argv: Vec<Text> = Vec::with_capacity(arguments.len());
+        words.for_each(|word| self.add_fields(word, &mut argv));
         let saved = assignments
             .iter()
             .filter(|_| !argv.is_empty())

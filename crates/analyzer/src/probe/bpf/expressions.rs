@@ -27,6 +27,7 @@ pub(super) fn calls<'t>(
         .map(|at| Call { name: &tokens[at], arguments: split(inside(tokens, at + 1), &[","]) })
 }
 
+#[inline]
 pub(super) fn mentions(tokens: &[Token], names: &[&str]) -> bool {
     tokens.iter().any(|token| token.is_any(names))
 }

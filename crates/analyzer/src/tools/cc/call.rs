@@ -1,5 +1,7 @@
 //! A compiler's command line: its inputs, its output, and how far it goes.
 
+use std::borrow::Cow;
+
 use super::driver::Driver;
 use crate::eval::machine::Target;
 use crate::facts::Language;
@@ -67,11 +69,19 @@ pub(crate) struct Call {
 impl Call {
     pub(super) fn of(driver: &Driver, args: &[Text]) -> Self {
         let (mut call, mut forced) = (Self::default(), None);
-        let possible =
-            |word: &Text| if word.known().is_some() { vec![word.clone()] } else { word.possible_words() };
-        let words: Vec<Text> = args.iter().flat_map(possible).collect();
-        let mut rest = words.iter();
+        let mut words: Vec<Cow<Text>> = Vec::with_capacity(args.len());
+        for word in args {
+            match word.known() {
+                Some(_) => words.push(Cow::Borrowed(word)),
+                None => words.extend(word.possible_words().into_iter().map(Cow::Owned)),
+            }
+        }
+        let mut rest = words.iter().map(Cow::as_ref);
         while let Some(word) = rest.next() {
+            // Most of a command line is definitions and include folders.
+            if matches!(word.as_str().as_bytes(), [b'-', b'D' | b'I', _, ..]) {
+                continue;
+            }
             let attached = || {
                 ["--target=", "-o", "-x", "-L", "-l"]
                     .into_iter()

@@ -39,7 +39,7 @@ pub(crate) fn judge_options(
         word.known()
             .is_none_or(|word| matches!(word.as_bytes(), [b'-', second, ..] if !b"DIlL".contains(second)))
     };
-    let (readings, condition) = readings(&options.iter().filter(may_decide).cloned().collect::<Vec<_>>());
+    let (readings, condition) = readings(options.iter().filter(may_decide).cloned().collect());
     let judge = |arch: Arch| {
         let codes = readings
             .iter()

@@ -90,7 +90,10 @@ pub(crate) fn inputs(
 
 /// What the options of a link through a compiler's driver take out.
 pub(crate) fn stripping(command: &Command, options: &[Text], output: &str) -> Option<Strip> {
-    let (readings, _) = readings(options);
+    let is_option = |word: &&Text| word.known().is_none_or(|word| word.starts_with('-'));
+    let is_passed_on = options.iter().any(|word| word == "-Xlinker");
+    let (readings, _) =
+        readings(options.iter().filter(|word| is_passed_on || is_option(word)).cloned().collect());
     let mut strips = readings.iter().map(|words| linker_strip(command, &linker_options(words), output));
     let mut strip = strips.next()?;
     strip.certain = strips.all(|other| other.symbols.is_some() == strip.symbols.is_some());

@@ -28,7 +28,8 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 
 pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let driver = Driver::named(command.program()).unwrap_or_default();
-    let command = &with_response_files(evaluator, command);
+    let expanded = with_response_files(evaluator, command);
+    let command = expanded.as_ref().unwrap_or(command);
     let call = Call::of(&driver, command.args());
     let target = evaluator.machine.target(call.target.clone().or(driver.target.clone()));
     if let Some(answer) = queries::answer(evaluator, &driver, command, target.as_ref()) {
@@ -88,12 +89,13 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     exit
 }
 
-fn with_response_files(evaluator: &mut Evaluator, command: &Command) -> Command {
+fn with_response_files(evaluator: &mut Evaluator, command: &Command) -> Option<Command> {
+    command.argv.iter().find(|word| word.as_str().starts_with('@'))?;
     let expand = |word: &Text| {
         let content = word.strip_prefix("@").and_then(|name| evaluator.peek(&command.path(&name)));
         content.map_or_else(|| vec![word.clone()], |content| content.text().words().collect())
     };
-    command.with_argv(command.argv.iter().flat_map(expand).collect())
+    Some(command.with_argv(command.argv.iter().flat_map(expand).collect()))
 }
 
 fn compiles(
