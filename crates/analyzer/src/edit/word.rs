@@ -87,6 +87,9 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     {
         spellings.push(vec![put(&quoted, &words, " ")]);
     }
+    if (setting.before.ends_with("\\ ") || setting.after.starts_with("\\ ")) && !words.contains('$') {
+        spellings.push(vec![put(&anchor, &guarded.words.join("\\ "), "\\ ")]);
+    }
     let wrapped = bare_value(file, &anchor).map(|value| {
         vec![Edit::insert(file, value.start, "\""), plain.clone(), Edit::insert(file, value.end, "\"")]
     });

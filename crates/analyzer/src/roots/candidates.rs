@@ -281,6 +281,8 @@ fn reason_to_pass(
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
         Some("it prepares for a build")
+    } else if start == Start::Script && names::is_for_another_platform(name) {
+        Some("for another platform")
     } else if names::is_development_file(name) && start != Start::Workflow {
         Some("named for development or tests")
     } else if start == Start::Makefile

@@ -54,6 +54,20 @@ const VENDORED: &[&str] = &[
     "vendor",
     "vendored",
 ];
+const OTHER_PLATFORMS: &[&str] = &[
+    "android",
+    "darwin",
+    "emscripten",
+    "freebsd",
+    "ios",
+    "macos",
+    "mingw",
+    "osx",
+    "wasm",
+    "win32",
+    "win64",
+    "windows",
+];
 /// Words in the name of a script, Dockerfile or stage that mark it as not for production.
 const FOR_DEVELOPMENT: &[&str] = &[
     "asan",
@@ -156,8 +170,13 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
     path::parent(relative).split('/').find_map(|folder| match folder {
         _ if is_not_production(folder) => Some("among tests, examples or documentation"),
         _ if VENDORED.contains(&folder) => Some("vendored"),
+        _ if OTHER_PLATFORMS.contains(&folder) => Some("for another platform"),
         _ => None,
     })
+}
+
+pub(super) fn is_for_another_platform(name: &str) -> bool {
+    parts(name).any(|part| OTHER_PLATFORMS.contains(&part)) && parts(name).all(|part| part != "linux")
 }
 
 /// Whether a folder is named like an unpacked release: `name-1.2`.

@@ -376,7 +376,20 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
                 .products
                 .iter()
                 .all(|product| product.made.compiles.is_empty() && product.made.gap.is_none());
-        if let Some(at) = offer.link.filter(|_| built_nothing) {
+        let has_c = |folder: String| {
+            evaluator
+                .project
+                .paths_below(&folder)
+                .iter()
+                .any(|file| matches!(path::extension(file), "c" | "cc" | "cpp"))
+        };
+        if let Some(gap) = offer
+            .unseen
+            .clone()
+            .filter(|_| built_nothing && evaluator.project_path(&make.cwd).is_some_and(has_c))
+        {
+            evaluator.produce_unknown(make, gap);
+        } else if let Some(at) = offer.link.filter(|_| built_nothing) {
             let what = "the command that builds this, since no usual goal does; name it under `[[build]]`"
                 .to_owned();
             unseen::unknown_build(evaluator, &Command { at, ..make.clone() }, what);

@@ -28,6 +28,9 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 fn binary_at(evaluator: &mut Evaluator, path: &str, command: &Command) -> Option<ProductId> {
     let shown = Text::from(path::name(path)).to_string();
     let target = evaluator.machine.target(Target::of_triple(cc::split_name(command.program()).0));
+    // Cross builds put their output in a folder that is named for the target.
+    let mut triples = path::parent(path).split('/').filter(|folder| folder.contains("-linux-"));
+    let target = triples.find_map(Target::of_triple).or(target);
     if evaluator.probing || evaluator.machine.arches(target.as_ref()).is_empty() {
         return None;
     }

@@ -77,16 +77,19 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     };
     let is_native =
         |name: &String| NATIVE_SOURCES.iter().any(|sign| name == sign || path::extension(name) == *sign);
-    if RUNNERS.contains(&command.program())
-        && evaluator.image.is_some()
-        && command.args().iter().any(is_told_to_build)
-        && evaluator.list(&command.cwd).iter().any(is_native)
-    {
-        unknown_build(
-            evaluator,
-            command,
-            format!("what `{}` builds, since fpguard has no model of it", command.program()),
-        );
+    let name = command.program();
+    let why = match evaluator.image {
+        None => None,
+        _ if RUNNERS.contains(&name) => (command.args().iter().any(is_told_to_build)
+            && evaluator.list(&command.cwd).iter().any(is_native))
+        .then_some("fpguard has no model of it"),
+        _ => (path::extension(name) == "sh"
+            && is_told_to_build(&name.into())
+            && is_downloaded(&evaluator.find(&program)))
+        .then_some("it is downloaded"),
+    };
+    if let Some(why) = why {
+        unknown_build(evaluator, command, format!("what `{}` builds, since {why}", Text::from(name)));
     }
     Exit::unmodelled(command)
 }

@@ -116,6 +116,13 @@ fn run_source(
     for (name, gap) in ["CFLAGS", "CXXFLAGS"].into_iter().zip(std::iter::repeat_n(&notes.gap, 2).flatten()) {
         variables.entry(name.to_owned()).or_default().push_word(&Text::unknown(gap.clone()));
     }
+    // A macro that is not modelled may have chosen the compiler, and its variable then reads as empty.
+    for (name, compiler) in [("CC", "gcc"), ("CXX", "g++")] {
+        let is_wanted = notes.places.contains_key(&format!("AC_PROG_{name}"));
+        if is_wanted && variables.get(name).is_none_or(|chosen| chosen.trim().is_empty()) {
+            variables.insert(name.to_owned(), compiler.into());
+        }
+    }
     note_homes(evaluator, command, &notes, is_regenerated);
     write_files(evaluator, command, folder, &notes, &variables);
 }

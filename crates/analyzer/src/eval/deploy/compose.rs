@@ -160,7 +160,9 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
         }
     }
     all.iter_mut().for_each(|service| service.is_awaited = awaited.contains(&service.name));
-    all.retain(|service| !service.is_for_development());
+    let is_production =
+        path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "prod" | "production"));
+    all.retain(|service| !service.is_for_development(is_production));
     all
 }
 
@@ -265,7 +267,7 @@ impl Service {
     }
 
     /// It runs the working tree in place of what the image holds, or is named for development.
-    fn is_for_development(&self) -> bool {
+    fn is_for_development(&self, in_production_file: bool) -> bool {
         let context = self.context();
         let mounts_code = self.volumes().iter().filter_map(|(source, ..)| source.as_ref()).any(|source| {
             context.as_ref().is_some_and(|context| matches!(path::below(context, source), Some("" | "src")))
@@ -278,7 +280,7 @@ impl Service {
             .any(|word| WATCHERS.contains(&word.as_str()));
         let profiles: Vec<&Text> =
             self.all(&["profiles"]).flat_map(|(_, list)| list.items()).filter_map(Node::text).collect();
-        mounts_code
+        mounts_code && !in_production_file
             || watches
             || is_development_file(&self.name)
             || !profiles.is_empty()

@@ -136,6 +136,8 @@ pub(crate) struct Offer {
     pub default_goal: String,
     /// A rule that links a program.
     pub link: Option<Span>,
+    /// An included file that is out of sight, and may hold the rules that compile.
+    pub unseen: Option<Arc<Gap>>,
     /// The goals whose own recipe builds an image.
     pub image_goals: Vec<String>,
     /// `CFLAGS` and `CXXFLAGS`, where the file sets them.
@@ -152,6 +154,7 @@ pub(crate) fn survey(evaluator: &mut Evaluator, command: &Command) -> Option<Off
             goals: make.rules.goals(),
             default_goal: make.value(".DEFAULT_GOAL").first_choice().trim().as_str().to_owned(),
             link: make.rules.first_link(),
+            unseen: make.unseen_flags.clone(),
             image_goals: make.rules.image_goals(),
             flags: flags.into_iter().filter(|(_, value)| value.written_span().is_some()).collect(),
         })

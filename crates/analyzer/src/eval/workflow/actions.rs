@@ -32,6 +32,8 @@ enum Effect {
     ChecksOut,
 }
 
+const PACKS: Effect = Effect::Runs("files='${{ inputs.files || inputs.file }}'; upx $files");
+
 const ACTIONS: &[(&str, &[Effect])] = &[
     ("actions/checkout", &[Effect::ChecksOut]),
     ("actions/upload-artifact", &[Effect::Uploads("path")]),
@@ -47,6 +49,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
         &[Effect::Sets { variable: "RUSTFLAGS", input: "rustflags", default: "-D warnings" }],
     ),
     ("clechasseur/rs-cargo", &[Effect::Runs("cargo ${{ inputs.command }} ${{ inputs.args }}")]),
+    ("crazy-max/ghaction-upx", &[PACKS]),
     ("depot/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/metadata-action", &[Effect::NamesImages]),
@@ -64,6 +67,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("shogo82148/actions-upload-release-asset", &[Effect::Releases("asset_path")]),
     ("softprops/action-gh-release", &[Effect::Releases("files")]),
     ("svenstaro/upload-release-action", &[Effect::Releases("file")]),
+    ("svenstaro/upx-action", &[PACKS]),
     (
         "taiki-e/upload-rust-binary-action",
         &[
