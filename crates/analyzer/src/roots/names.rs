@@ -27,6 +27,8 @@ const NOT_PRODUCTION: &[&str] = &[
     "fuzzer",
     "fuzzers",
     "fuzzing",
+    "local-dev",
+    "local-environment",
     "playwright",
     "regression",
     "sample",
@@ -226,7 +228,8 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let starts = |line: &String| {
         (line.starts_with("cmd") || line.starts_with("entrypoint")) && !line.contains("bash\"]")
     };
-    let takes_a_build = last_stage.iter().any(|line| line.contains("--from"));
+    let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
+    let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));
     let is_plainly_so =
         has(&["buildenv", "cross", "devenv", "toolchain"]) || has(&["build"]) && has(&["env", "tools"]);
     !last_stage.iter().any(starts)

@@ -15,6 +15,7 @@ const BUILTIN: &[&str] = &[
     "AC_DEFUN",
     "AC_DEFUN_ONCE",
     "dnl",
+    "esyscmd",
     "m4_if",
     "ifelse",
     "m4_ifdef",
@@ -234,7 +235,7 @@ impl<'e, 'a> M4<'e, 'a> {
             "_note" => self.notes.places.extend(self.at.map(|at| (first.to_string(), at))),
             "_files" => self.notes.files.extend(first.words().map(|file| file.to_string())),
             "_subst" => self.notes.substituted.push(first.as_str().trim().to_owned()),
-            _ if name.starts_with("m4_") => {}
+            _ if name.starts_with("m4_") || name == "esyscmd" => {}
             _ => {
                 if !name.contains("MSG")
                     && !name.contains("HELP")

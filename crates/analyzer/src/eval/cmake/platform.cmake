@@ -31,7 +31,9 @@ set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
 
 # Runs when a language is first enabled.
 macro(__enable_language language variable compiler_variable compiler)
-  if(DEFINED ENV{${compiler_variable}})
+  if(CMAKE_${language}_COMPILER)
+    set(CMAKE_${language}_COMPILER "${CMAKE_${language}_COMPILER}" CACHE STRING "")
+  elseif(DEFINED ENV{${compiler_variable}})
     set(CMAKE_${language}_COMPILER "$ENV{${compiler_variable}}" CACHE STRING "")
   endif()
   set(CMAKE_${language}_COMPILER ${compiler} CACHE STRING "")

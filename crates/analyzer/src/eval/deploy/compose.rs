@@ -16,8 +16,17 @@ const DEFAULT_STEMS: [&str; 2] = ["compose", "docker-compose"];
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 const MAX_EXTENDS: usize = 8;
 /// Words of a command that reload code as it is edited.
-const WATCHERS: &[&str] =
-    &["dev", "start:dev", "nodemon", "watch", "--watch", "--reload", "bootRun", "spring-boot:run"];
+const WATCHERS: &[&str] = &[
+    "dev",
+    "start:dev",
+    "start-dev",
+    "nodemon",
+    "watch",
+    "--watch",
+    "--reload",
+    "bootRun",
+    "spring-boot:run",
+];
 
 pub(crate) fn is_compose_file(name: &str) -> bool {
     EXTENSIONS.contains(&path::extension(name))

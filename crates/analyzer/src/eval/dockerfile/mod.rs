@@ -132,9 +132,12 @@ pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
 /// The image, for a container to start from. What was built in it stays in the ledger.
 pub(crate) fn final_stage(evaluator: &mut Evaluator, image: &BuiltImage) -> Option<Stage> {
     let mut last = None;
+    // A container speaks for how the image starts. Its build is still judged where it was found.
+    let reached = evaluator.root.reached.clone();
     each_target(evaluator, &image.request, |_, stage, key| {
         last = last.take().or((key == image.key).then(|| stage.clone()))
     });
+    evaluator.root.reached = reached;
     last
 }
 
