@@ -38,6 +38,8 @@ pub(crate) struct Made {
     /// Built from test sources, or for a platform that is not judged.
     pub silent: bool,
     pub is_downloaded: bool,
+    /// It was configured to give static libraries, so its code ends up in what is linked later.
+    pub is_static: bool,
 }
 
 pub(crate) struct Product {

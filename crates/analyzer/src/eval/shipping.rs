@@ -73,6 +73,8 @@ impl Evaluator<'_> {
                 self.disk.products(super::CHECKOUT).map(|(_, id)| id).filter(|_| !is_located).chain(escaped),
             );
         }
+        let last = present.iter().max().copied().unwrap_or(0);
+        present.extend((0..last).filter(|&id| self.ledger.products[id].made.is_static));
         if !published.images && present.is_empty() {
             self.artifacts.truncate(before.artifacts);
             self.root.images.truncate(before.images);

@@ -63,6 +63,7 @@ const OTHER_PLATFORMS: &[&str] = &[
     "freebsd",
     "ios",
     "macos",
+    "macosx",
     "mingw",
     "osx",
     "wasm",

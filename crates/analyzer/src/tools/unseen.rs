@@ -20,6 +20,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("waf", &[]),
     ("xmake", &[]),
     ("buck2", &["build"]),
+    ("dist", &["build"]),
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),
     ("rpmbuild", &[]),
@@ -32,6 +33,14 @@ const RUNNERS: &[&str] =
 /// The names and extensions that show native code in a folder.
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
+const STATIC_ONLY: &[&str] = &[
+    "--disable-shared",
+    "--enable-shared=no",
+    "--static",
+    "no-shared",
+    "-DBUILD_SHARED_LIBS=OFF",
+    "-DBUILD_SHARED_LIBS=0",
+];
 /// Marks a folder in which an unseen build has run.
 const BUILT: &str = ".built";
 /// Goals that compile nothing.
@@ -197,6 +206,7 @@ impl Handed {
                 compiles: vec![compile],
                 strip,
                 is_downloaded: true,
+                is_static: self.command.has(STATIC_ONLY),
                 ..Made::default()
             },
         );

@@ -7,6 +7,7 @@ use crate::syntax::is_identifier;
 
 /// The name, its options that take a value, and how many operands come before the command.
 const WRAPPERS: &[(&str, &str, usize)] = &[
+    ("__cacert_entrypoint.sh", "", 0),
     ("bear", "--output", 0),
     ("busybox", "", 0),
     ("catatonit", "", 0),

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::disk::{Content, Entry};
+use super::machine::Target;
 use super::{Command, Evaluator, Exit, FlagHome, shell};
 use crate::edit::{Place, Program, Site, Statement};
 use crate::facts::Language;
@@ -42,6 +43,11 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let script = command.path(&command.argv[0]);
     let folder = path::parent(&script);
     if command.has(&["--help", "--version"]) {
+        return Exit::unmodelled(command);
+    }
+    let host = command.args().iter().rev().find_map(|word| word.known()?.strip_prefix("--host="));
+    if host.and_then(Target::of_triple) == Some(Target::NotLinux) {
+        evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Written("all: ;\n%: ;\n".into()));
         return Exit::unmodelled(command);
     }
     if let Some(source) = SOURCES.iter().find_map(|name| evaluator.read(&path::join(folder, name))) {

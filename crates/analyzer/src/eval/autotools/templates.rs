@@ -66,6 +66,8 @@ fn automake(evaluator: &mut Evaluator, place: &str, own: &str, top: &str, depth:
         .as_str()
         .into(),
         [keyword @ ("else" | "endif"), ..] => keyword.into(),
+        // Macros write these, with rules for coverage and documentation.
+        ["include", file] if path::name(file).starts_with("aminclude") => Text::default(),
         ["include", file] => {
             let file = path::join(own, &file.replace("$(top_srcdir)", top).replace("$(srcdir)", own));
             automake(evaluator, &file, own, top, depth + 1).unwrap_or(line)

@@ -74,7 +74,16 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             && !options.has(&["--bin", "--bins"]);
     let only_asks =
         command.has(&["--help", "-h", "--no-build"]) || verb != "install" && command.has(&["--version"]);
-    if builds && !only_tests && !only_asks {
+    let script = path::stem(&evaluator.root.path);
+    // A debug build in a script that is not named for building is a developer's own.
+    let only_tries = evaluator.root.start == crate::roots::Start::Script
+        && evaluator.image.is_none()
+        && !evaluator.is_launching()
+        && matches!(verb.as_str(), "build" | "b")
+        && !options.has(&["-r", "--release", "--profile"])
+        && options.operands.iter().all(|word| word.known().is_some())
+        && !["build", "release", "deploy", "package", "install"].iter().any(|sign| script.contains(sign));
+    if builds && !only_tests && !only_asks && !only_tries {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }
     Exit::unmodelled(command)
