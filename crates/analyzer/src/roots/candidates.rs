@@ -283,6 +283,10 @@ fn reason_to_pass(
         Some("it prepares for a build")
     } else if start == Start::Script && names::is_for_another_platform(name) {
         Some("for another platform")
+    } else if start == Start::Script
+        && project.open(file).is_some_and(|script| names::builds_fuzzers(script.content()))
+    {
+        Some("it builds fuzzers")
     } else if names::is_development_file(name) && start != Start::Workflow {
         Some("named for development or tests")
     } else if start == Start::Makefile

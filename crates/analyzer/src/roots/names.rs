@@ -4,6 +4,7 @@ use crate::eval::Evaluator;
 use crate::source::{Text, path};
 
 const NOT_PRODUCTION: &[&str] = &[
+    ".clusterfuzzlite",
     ".devcontainer",
     "__tests__",
     "bench",
@@ -235,6 +236,11 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
         has(&["buildenv", "cross", "devenv", "toolchain"]) || has(&["build"]) && has(&["env", "tools"]);
     !last_stage.iter().any(starts)
         && (is_plainly_so || has(&["android", "base", "builder", "ci", "tools"]) && !takes_a_build)
+}
+
+pub(super) fn builds_fuzzers(script: &str) -> bool {
+    ["LIB_FUZZING_ENGINE", "FUZZING=ON", "FUZZERS=ON", "FUZZER=ON"].iter().any(|sign| script.contains(sign))
+        && ["$OUT", "${OUT}", "/out"].iter().any(|folder| script.contains(folder))
 }
 
 /// Whether a script is named for installing what a build needs, or for generating code.

@@ -193,6 +193,12 @@ impl Image {
         self.musl().or_else(|| self.targets_musl().then(|| self.as_musl()))
     }
 
+    /// The target that a cross image's own Cargo config chooses, as its tag tells.
+    pub fn cargo_target(&self) -> Option<Text> {
+        let processor = Target::of_processor(&self.tag).filter(|_| self.targets_musl())?;
+        Some(Text::derived(&format!("{}-unknown-linux-musl", processor.uname()), Some(self.at)))
+    }
+
     fn targets_musl(&self) -> bool {
         MUSL_TOOLCHAINS.iter().any(|wanted| has_name(&self.name, wanted))
     }

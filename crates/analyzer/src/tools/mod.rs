@@ -108,6 +108,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "echo" => print::echo,
         "printf" => print::printf,
         "sed" | "gsed" => sed::run,
+        "perl" => sed::perl,
         "find" => find::run,
         "xargs" => find::xargs,
         "install" => binutils::install,

@@ -25,12 +25,21 @@ pub(crate) fn modern(posix: &str, extended: bool) -> String {
                 Some('<' | '>') => regex.push_str(r"\b"),
                 next => regex.extend(std::iter::once('\\').chain(next)),
             },
+            // In a basic expression these anchor only at the ends.
+            '$' if !extended && !in_brackets && !ends_branch(characters.as_str()) => regex.push_str(r"\$"),
+            '^' if !extended && !in_brackets && !regex.is_empty() && !regex.ends_with(['(', '|']) => {
+                regex.push_str(r"\^")
+            }
             _ if is_operator(character) && !extended && !in_brackets => regex.extend(['\\', character]),
             _ => regex.push(character),
         }
         in_brackets = character == '[' || in_brackets && (character != ']' || regex.ends_with(":]"));
     }
     regex
+}
+
+fn ends_branch(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with(r"\)") || rest.starts_with(r"\|")
 }
 
 /// The text up to an unescaped delimiter, and what follows that.
@@ -118,6 +127,27 @@ fn edit(evaluator: &mut Evaluator, steps: &[Step], input: &Text, quiet: bool) ->
         printed.extend((!quiet).then_some(line));
     }
     printed
+}
+
+/// `perl -pi -e s/a/b/` is the portable `sed -i`, as long as the replacement refers to no group.
+pub(super) fn perl(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let (options, rest) = command
+        .args()
+        .split_at(command.args().iter().take_while(|word| word.as_str().starts_with('-')).count());
+    let has = |letter: char| {
+        options
+            .iter()
+            .any(|word| word.as_str().split('.').next().is_some_and(|letters| letters.contains(letter)))
+    };
+    let is_plain = |script: &Text| {
+        let refers = |pair: &[u8]| pair[0] == b'$' && (pair[1].is_ascii_alphanumeric() || pair[1] == b'{');
+        !script.as_str().contains('&') && !script.as_str().as_bytes().windows(2).any(refers)
+    };
+    if !(has('p') && has('i') && has('e') && rest.first().is_some_and(is_plain)) {
+        return evaluator.run_unknown(command);
+    }
+    let sed = ["sed", "-E", "-i"].map(Text::from);
+    run(evaluator, &command.with_argv(sed.into_iter().chain(rest.iter().cloned()).collect()))
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {

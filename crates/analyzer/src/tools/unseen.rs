@@ -33,14 +33,9 @@ const RUNNERS: &[&str] =
 /// The names and extensions that show native code in a folder.
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
-const STATIC_ONLY: &[&str] = &[
-    "--disable-shared",
-    "--enable-shared=no",
-    "--static",
-    "no-shared",
-    "-DBUILD_SHARED_LIBS=OFF",
-    "-DBUILD_SHARED_LIBS=0",
-];
+const STATIC_ONLY: &[&str] = &["--disable-shared", "--enable-shared=no", "--static", "no-shared"];
+/// Releases whose `configure` is not Autoconf's, and reads no `CPPFLAGS`.
+const OWN_CONFIGURE: &[&str] = &["angie", "nginx", "openresty", "tengine"];
 /// Marks a folder in which an unseen build has run.
 const BUILT: &str = ".built";
 /// Goals that compile nothing.
@@ -49,6 +44,13 @@ const IDLE_GOALS: &[&str] =
 
 fn is_idle(goal: &Text) -> bool {
     goal.as_str().split(['-', '_']).any(|part| IDLE_GOALS.contains(&part))
+}
+
+fn asks_for_static(option: &str) -> bool {
+    STATIC_ONLY.contains(&option)
+        || option.split_once('=').is_some_and(|(name, value)| {
+            name.starts_with("-D") && name.contains("SHARED") && matches!(value, "OFF" | "0" | "NO" | "FALSE")
+        })
 }
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
@@ -93,11 +95,14 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
             && evaluator.list(&command.cwd).iter().any(is_native))
         .then_some("fpguard has no model of it"),
         _ => (path::extension(name) == "sh"
-            && is_told_to_build(&name.into())
+            && (is_told_to_build(&name.into()) || name == "make.sh")
             && is_downloaded(&evaluator.find(&program)))
         .then_some("it is downloaded"),
     };
-    if let Some(why) = why {
+    // `./make.sh install` after `./make.sh` builds nothing new.
+    let done = path::join(&command.cwd, &format!("{BUILT}-{name}"));
+    if let Some(why) = why.filter(|_| !evaluator.find(&done).is_here()) {
+        evaluator.write(&done, Entry::Written(Text::default()));
         unknown_build(evaluator, command, format!("what `{}` builds, since {why}", Text::from(name)));
     }
     Exit::unmodelled(command)
@@ -206,7 +211,7 @@ impl Handed {
                 compiles: vec![compile],
                 strip,
                 is_downloaded: true,
-                is_static: self.command.has(STATIC_ONLY),
+                is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),
                 ..Made::default()
             },
         );
@@ -260,7 +265,11 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .map(|(name, value)| (name.to_string(), value)),
     );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
-    let site = Some(Site::variable("CPPFLAGS", "", Place::Command(Program::of(command))));
+    let mut site = Some(Site::variable("CPPFLAGS", "", Place::Command(Program::of(command))));
+    if OWN_CONFIGURE.iter().any(|name| path::name(&command.cwd).starts_with(name)) {
+        flags.retain(|(name, _)| name != "CPPFLAGS");
+        site = None;
+    }
     let handed = Handed {
         command: command.clone(),
         flags,

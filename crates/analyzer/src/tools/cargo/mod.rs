@@ -141,7 +141,9 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         .map(|triple| Some(triple.first_choice()).filter(|triple| !triple.is_empty()))
         .collect();
     if triples.is_empty() {
-        triples.push(config.value(command, &["build", "target"]));
+        triples.push(
+            config.value(command, &["build", "target"]).or_else(|| evaluator.image.as_ref()?.cargo_target()),
+        );
     }
     let target_folder = options
         .value(&["--target-dir"])
