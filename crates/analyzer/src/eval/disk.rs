@@ -210,15 +210,20 @@ impl Disk {
 
     pub fn resolve(&self, path: &str) -> String {
         let mut path = path.to_owned();
-        for _ in (0..MAX_LINK_HOPS).take_while(|_| self.may_have_links) {
-            let followed = path::ancestors(&path).find_map(|above| match self.entries.get(above)? {
-                Entry::Link(target) => Some(path::join(target, path::below(above, &path)?)),
-                _ => None,
-            });
-            let Some(followed) = followed else { break };
+        for _ in 0..MAX_LINK_HOPS {
+            let Some(followed) = self.follow(&path) else { break };
             path = followed;
         }
         path
+    }
+
+    /// The path after one link, if it has any.
+    fn follow(&self, path: &str) -> Option<String> {
+        let mut above = path::ancestors(path).take_while(|_| self.may_have_links);
+        above.find_map(|above| match self.entries.get(above)? {
+            Entry::Link(target) => Some(path::join(target, path::below(above, path)?)),
+            _ => None,
+        })
     }
 }
 
@@ -438,7 +443,13 @@ impl Evaluator<'_> {
         names
     }
 
+    /// A folder behind two links lists as empty, which ends every walk through a ring of links.
     pub fn list(&mut self, folder: &str) -> Vec<String> {
+        let is_behind_links = self.disk.follow(folder).is_some_and(|next| self.disk.follow(&next).is_some())
+            || self.project_path(folder).is_some_and(|source| self.project.is_behind_links(&source));
+        if is_behind_links {
+            return Vec::new();
+        }
         self.names_in(folder)
             .into_iter()
             .filter(|name| self.find(&path::join(folder, name)).is_here())

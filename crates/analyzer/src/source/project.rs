@@ -188,6 +188,19 @@ impl Project {
         None
     }
 
+    /// Whether a path passes through more than one link.
+    pub(crate) fn is_behind_links(&self, path: &str) -> bool {
+        let links = &self.store.listing.links;
+        let first = path::ancestors(path).find_map(|above| links.get_key_value(above));
+        first.is_some_and(|(link, target)| {
+            let next = path::join(
+                &path::join(path::parent(link), target),
+                path::below(link, path).unwrap_or_default(),
+            );
+            path::ancestors(&next).any(|above| links.contains_key(above))
+        })
+    }
+
     /// The stored files at any depth below a folder.
     pub(crate) fn paths_below(&self, folder: &str) -> &[String] {
         if folder.is_empty() {

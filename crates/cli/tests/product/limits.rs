@@ -14,6 +14,18 @@ fn links_pipes_and_folders_named_like_build_files_are_passed_by() {
 }
 
 #[test]
+fn a_walk_through_a_ring_of_links_ends_with_a_verdict() {
+    for made in ["", "ln -s . x; ln -s . y; ln -s . z\n"] {
+        let sandbox =
+            Sandbox::new(&format!("-- a.c --\n-- build.sh --\n{made}cc -O2 $(find . -name '*.c')\n"));
+        if made.is_empty() {
+            sandbox.output("sh", &["-c", "ln -s . x; ln -s . y; ln -s . z"]);
+        }
+        assert!(sandbox.fpguard(&["check"]).stdout.contains("1 artifact: 1 lost"));
+    }
+}
+
+#[test]
 fn the_output_is_the_same_on_any_number_of_threads() {
     let sandbox = Sandbox::new("");
     for (index, case) in crate::cases::all().iter().enumerate() {
