@@ -276,7 +276,7 @@ impl Evaluator<'_> {
         };
         if path == "/" || self.disk.entries_below(&path).next().is_some() || holds_tree() {
             Found::Here(Entry::Folder)
-        } else if hidden.is_some() || !accounted && is_system(&path) {
+        } else if hidden.is_some() || !accounted && (is_system(&path) || is_base_entrypoint(&path)) {
             Found::Unknown(hidden)
         } else {
             Found::Absent
@@ -488,6 +488,11 @@ impl Filter {
     fn excludes(&self, source: &str) -> bool {
         path::below(&self.context, source).is_some_and(|relative| self.ignore.excludes(relative))
     }
+}
+
+/// Official images keep theirs at the top, where little else lies.
+fn is_base_entrypoint(path: &str) -> bool {
+    matches!(path, "/docker-entrypoint.sh" | "/__cacert_entrypoint.sh")
 }
 
 fn is_system(path: &str) -> bool {

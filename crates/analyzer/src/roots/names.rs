@@ -92,6 +92,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "e2e",
     "example",
     "fuzz",
+    "gitpod",
     "ide",
     "lint",
     "msan",
