@@ -21,9 +21,13 @@ pub fn relative(top: &Path, path: &Path) -> Option<String> {
     Some(parts?.join("/"))
 }
 
+fn work_tree_above(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
 /// Everything that git does not ignore, hidden folders included, and whatever the user named.
 pub fn list(top: &Path, named: &[String]) -> Listing {
-    let work_tree = top.ancestors().find(|above| above.join(".git").exists());
+    let work_tree = work_tree_above(top);
     let tracked = work_tree.map(git_index::tracked_files).unwrap_or_default();
     let prefix = work_tree
         .and_then(|above| relative(above, top))
@@ -62,8 +66,7 @@ pub fn list(top: &Path, named: &[String]) -> Listing {
 
 /// Whether git would ignore a new file.
 pub fn is_ignored(top: &Path, path: &str) -> bool {
-    let (file, outermost) =
-        (top.join(path), top.ancestors().find(|above| above.join(".git").exists()).unwrap_or(top));
+    let (file, outermost) = (top.join(path), work_tree_above(top).unwrap_or(top));
     let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(outermost));
     let files = folders
         .map(|folder| Patterns::new(folder, ".gitignore"))

@@ -39,12 +39,12 @@ pub fn commit(changes: &[Change]) -> Result<(), Failure> {
     let failure = |change: &Change, error: io::Error| {
         Failure::Message(format!("can't write {}: {error}; no file was changed", change.shown))
     };
-    let stage = |change: &Change| {
-        change.check().and_then(|()| change.stage(&change.new)).map_err(|error| failure(change, error))
+    let prepare = |change: &Change| {
+        change.check().and_then(|()| stage(&change.path, &change.new)).map_err(|error| failure(change, error))
     };
-    let staged: Vec<NamedTempFile> = changes.iter().map(stage).collect::<Result<_, _>>()?;
+    let staged: Vec<NamedTempFile> = changes.iter().map(prepare).collect::<Result<_, _>>()?;
     for (index, (change, file)) in changes.iter().zip(staged).enumerate() {
-        if let Err(error) = change.put(file) {
+        if let Err(error) = put(&change.path, file) {
             changes[..index].iter().for_each(Change::undo);
             return Err(failure(change, error));
         }
@@ -55,25 +55,33 @@ pub fn commit(changes: &[Change]) -> Result<(), Failure> {
 /// Writes a file of fpguard's own, whole or not at all.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = crate::workspace::real_path(path)?;
-    let change = Change {
-        name: String::new(),
-        top: PathBuf::new(),
-        path,
-        shown: String::new(),
-        old: None,
-        new: Vec::new(),
-    };
-    change.put(change.stage(bytes)?)
+    put(&path, stage(&path, bytes)?)
+}
+
+/// The nearest folder above a file that exists.
+fn existing_folder(path: &Path) -> io::Result<&Path> {
+    Ok(path.ancestors().skip(1).find(|folder| folder.exists()).ok_or(ErrorKind::NotFound)?)
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let open = |path: &Path| fs::OpenOptions::new().write(true).create_new(true).open(path);
+    let mut file = tempfile::Builder::new().prefix(".fpguard").make_in(existing_folder(path)?, open)?;
+    if let Ok(old) = fs::metadata(path) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn put(path: &Path, file: NamedTempFile) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    file.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
 impl Change {
-    /// The nearest folder above the file that exists.
-    fn existing_folder(&self) -> &Path {
-        self.path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&self.top)
-    }
-
     fn check(&self) -> io::Result<()> {
-        if !fs::canonicalize(self.existing_folder())?.starts_with(&self.top) || self.path.is_symlink() {
+        if !fs::canonicalize(existing_folder(&self.path)?)?.starts_with(&self.top) || self.path.is_symlink() {
             return Err(io::Error::other("it lies outside the project"));
         }
         let now = match fs::read(&self.path) {
@@ -90,25 +98,9 @@ impl Change {
         }
     }
 
-    fn stage(&self, bytes: &[u8]) -> io::Result<NamedTempFile> {
-        let open = |path: &Path| fs::OpenOptions::new().write(true).create_new(true).open(path);
-        let mut file = tempfile::Builder::new().prefix(".fpguard").make_in(self.existing_folder(), open)?;
-        if let Ok(old) = fs::metadata(&self.path) {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        Ok(file)
-    }
-
-    fn put(&self, file: NamedTempFile) -> io::Result<()> {
-        fs::create_dir_all(self.path.parent().unwrap_or(&self.top))?;
-        file.persist(&self.path).map(drop).map_err(|failed| failed.error)
-    }
-
     fn undo(&self) {
         _ = match &self.old {
-            Some(old) => self.stage(old).and_then(|file| self.put(file)),
+            Some(old) => stage(&self.path, old).and_then(|file| put(&self.path, file)),
             None => fs::remove_file(&self.path),
         };
     }

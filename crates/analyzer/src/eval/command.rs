@@ -41,10 +41,7 @@ impl Command {
     }
 
     pub fn path(&self, word: &Text) -> String {
-        word.known().map_or_else(
-            || path::join(&self.cwd, word.first_choice().as_str()),
-            |known| path::join(&self.cwd, known),
-        )
+        path::join(&self.cwd, word.first_choice().as_str())
     }
 
     /// Where a word was written, or else the command.

@@ -173,32 +173,27 @@ impl Project {
     }
 
     fn follow_links(&self, path: &str) -> Option<String> {
-        let links = &self.store.listing.links;
         let mut path = path.to_owned();
         if self.store.kinds.contains_key(path.as_str()) {
             return Some(path);
         }
         for _ in 0..MAX_LINK_HOPS {
-            let Some((link, target)) = path::ancestors(&path).find_map(|above| links.get_key_value(above))
-            else {
-                return Some(path);
-            };
-            path = path::join(&path::join(path::parent(link), target), path::below(link, &path)?);
+            let Some(followed) = self.follow_link(&path) else { return Some(path) };
+            path = followed;
         }
         None
     }
 
+    /// The path after one link, if it has any.
+    fn follow_link(&self, path: &str) -> Option<String> {
+        let links = &self.store.listing.links;
+        let (link, target) = path::ancestors(path).find_map(|above| links.get_key_value(above))?;
+        Some(path::join(&path::join(path::parent(link), target), path::below(link, path)?))
+    }
+
     /// Whether a path passes through more than one link.
     pub(crate) fn is_behind_links(&self, path: &str) -> bool {
-        let links = &self.store.listing.links;
-        let first = path::ancestors(path).find_map(|above| links.get_key_value(above));
-        first.is_some_and(|(link, target)| {
-            let next = path::join(
-                &path::join(path::parent(link), target),
-                path::below(link, path).unwrap_or_default(),
-            );
-            path::ancestors(&next).any(|above| links.contains_key(above))
-        })
+        self.follow_link(path).is_some_and(|next| self.follow_link(&next).is_some())
     }
 
     /// The stored files at any depth below a folder.

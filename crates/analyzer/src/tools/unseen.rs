@@ -99,9 +99,10 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
             && is_downloaded(&evaluator.find(&program)))
         .then_some("it is downloaded"),
     };
+    let Some(why) = why else { return Exit::unmodelled(command) };
     // `./make.sh install` after `./make.sh` builds nothing new.
     let done = path::join(&command.cwd, &format!("{BUILT}-{name}"));
-    if let Some(why) = why.filter(|_| !evaluator.find(&done).is_here()) {
+    if !evaluator.find(&done).is_here() {
         evaluator.write(&done, Entry::Written(Text::default()));
         unknown_build(evaluator, command, format!("what `{}` builds, since {why}", Text::from(name)));
     }

@@ -94,11 +94,7 @@ impl Client {
             let (uri, range) = self.location(workspace, at);
             json!({ "location": { "uri": uri, "range": range }, "message": why })
         };
-        let others = finding
-            .trace
-            .iter()
-            .map(|(at, why)| (*at, why.as_str()))
-            .chain(finding.elsewhere.iter().map(|at| (*at, "likewise here")));
+        let others = crate::output::related_places(finding);
         let severity = match finding.severity {
             Severity::Error => 1,
             Severity::Warning => 2,

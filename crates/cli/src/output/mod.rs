@@ -9,6 +9,7 @@ pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use fpguard_analyzer::Span;
 use fpguard_analyzer::facts::{Artifact, Profiler, Root};
 use fpguard_rules::{Finding, Report, Severity, Verdict};
 
@@ -50,6 +51,12 @@ impl Checked {
 /// Whether a character from a user's file could move the cursor or reorder text in a terminal.
 fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A finding's trace, and the other places that it stands for.
+pub fn related_places(finding: &Finding) -> impl Iterator<Item = (Span, &str)> {
+    let trace = finding.trace.iter().map(|(at, why)| (*at, why.as_str()));
+    trace.chain(finding.elsewhere.iter().map(|at| (*at, "likewise here")))
 }
 
 /// A path as part of a URI.

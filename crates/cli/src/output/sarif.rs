@@ -99,11 +99,7 @@ pub(super) fn result(
 
 fn in_source(checked: &Checked, finding: &Finding, repeats: &mut BTreeMap<Key, usize>) -> Value {
     let workspace = &checked.workspace;
-    let others = finding
-        .trace
-        .iter()
-        .map(|(at, why)| (*at, why.as_str()))
-        .chain(finding.elsewhere.iter().map(|at| (*at, "likewise here")));
+    let others = super::related_places(finding);
     let related = others.enumerate().map(|(id, (at, why))| {
         let mut related = location(workspace, at, why);
         related["id"] = id.into();

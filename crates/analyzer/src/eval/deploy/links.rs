@@ -143,10 +143,10 @@ impl Links {
         let reference = reference.first_choice();
         let (reference, name) = (reference.as_str(), repository(reference.as_str()));
         let last = Some(path::name(name)).filter(|last| !last.is_empty() && !last.contains(UNKNOWN))?;
-        let among = |index: &BTreeMap<String, Vec<usize>>| -> Vec<&BuiltImage> {
-            index.get(last).into_iter().flatten().map(|&at| &self.images[at]).collect()
+        let named = |index: &BTreeMap<String, Vec<usize>>, name: &str| -> Vec<&BuiltImage> {
+            index.get(name).into_iter().flatten().map(|&at| &self.images[at]).collect()
         };
-        let tagged = among(&self.by_tag);
+        let tagged = named(&self.by_tag, last);
         let with_tag = |fits: &dyn Fn(&str) -> bool| {
             tagged.iter().copied().find(|image| image.request.tags.iter().any(|tag| fits(tag)))
         };
@@ -161,15 +161,10 @@ impl Links {
                 .strip_prefix(name)
                 .is_some_and(|tag| !matches!(tag, "" | ":latest" | ":dev" | ":local"));
         // Older Compose named an image `project_service`.
-        let by_service = self
-            .by_place
-            .get(last.rsplit('_').next().unwrap_or(last))
+        let by_service = named(&self.by_place, last.rsplit('_').next().unwrap_or(last));
+        let alike = [tagged, named(&self.by_place, last), by_service]
             .into_iter()
-            .flatten()
-            .map(|&at| &self.images[at])
-            .collect();
-        let alike =
-            [tagged, among(&self.by_place), by_service].into_iter().find(|images| !images.is_empty())?;
+            .find(|images| !images.is_empty())?;
         let first = *alike.first().filter(|first| !is_public && repository(&first.base) != name)?;
         alike.iter().all(|image| image.request.file == first.request.file).then_some(first)
     }
