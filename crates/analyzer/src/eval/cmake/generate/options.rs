@@ -1,0 +1,131 @@
+//! The options that a target gets, from its directory, its own properties and the targets that it links.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::Builder;
+use crate::eval::cmake::arguments::{all_items, items, possible_items};
+use crate::eval::cmake::genex::Context;
+use crate::eval::cmake::model::{Kind, Target};
+use crate::source::{Text, path};
+use crate::tools::cc;
+
+/// An item of a link property.
+#[derive(Clone)]
+pub(super) enum Link {
+    Target(usize),
+    Other(Text),
+}
+
+/// A list's items as words of a command line, each only where it first occurs.
+pub(super) fn option_words(list: &Text) -> Vec<Text> {
+    fn spaced(list: &Text) -> Text {
+        list.replace(";", &" ".into())
+            .replace("SHELL:", &Text::default())
+            .replace("LINKER:", &"-Wl,".into())
+            .map_choices(spaced)
+    }
+    let all = all_items(list);
+    let (mut seen, mut words) = (FxHashSet::default(), Vec::new());
+    for item in all.iter().filter(|item| item.known().is_none_or(|item| seen.insert(item))) {
+        match item.known().filter(|item| !item.contains([';', ':'])) {
+            Some(_) => words.extend(item.words()),
+            None => words.extend(spaced(item).words()),
+        }
+    }
+    words
+}
+
+impl Builder<'_, '_> {
+    fn links(&mut self, index: usize, property: &'static str, linking: bool) -> Rc<[Link]> {
+        let (model, context) = (self.model(), Context { linking, ..self.context });
+        let resolve = |name: Text| {
+            let is_fetched_as = |target: &Target| {
+                target.kind == Kind::Fetched
+                    && name
+                        .as_str()
+                        .to_lowercase()
+                        .contains(&target.name.trim_start_matches("fetched ").to_lowercase())
+            };
+            let found = model
+                .find(name.as_str())
+                .or_else(|| linking.then(|| model.targets.iter().position(is_fetched_as))?);
+            found.map_or(Link::Other(name), Link::Target)
+        };
+        let read = || {
+            possible_items(&context.evaluate(&model.targets[index].property(property)))
+                .into_iter()
+                .map(resolve)
+                .collect()
+        };
+        self.links.entry((index, property, linking)).or_insert_with(read).clone()
+    }
+
+    /// The targets that `index` links and those that they pass on, each once, and the options among them.
+    pub(super) fn linked(&mut self, index: usize, linking: bool) -> (Vec<usize>, Vec<Text>) {
+        let (mut found, mut options, mut seen) = (Vec::new(), Vec::new(), FxHashSet::from_iter([index]));
+        let mut open = vec![(self.links(index, "LINK_LIBRARIES", linking), 0)];
+        while let Some((list, next)) = open.last_mut() {
+            *next += 1;
+            match list.get(*next - 1) {
+                Some(&Link::Target(used)) if seen.insert(used) && self.evaluator.spend(1) => {
+                    found.push(used);
+                    open.push((self.links(used, "INTERFACE_LINK_LIBRARIES", linking), 0));
+                    if linking && matches!(self.model().targets[used].kind, Kind::Static | Kind::Objects) {
+                        open.push((self.links(used, "LINK_LIBRARIES", linking), 0));
+                    }
+                }
+                Some(Link::Other(item))
+                    if linking && item.as_str().starts_with('-') && !item.as_str().starts_with("-l") =>
+                {
+                    options.push(item.clone())
+                }
+                Some(_) => {}
+                None => drop(open.pop()),
+            }
+        }
+        (found, options)
+    }
+
+    /// A property's own value, then what the used targets add to it.
+    pub(super) fn gathered(&self, target: &Target, used: &[usize], property: &str, language: &str) -> Text {
+        let interface = format!("INTERFACE_{property}");
+        let passed_on =
+            used.iter().filter_map(|&other| self.model().targets[other].properties.get(&interface));
+        Context { language, ..self.context }
+            .evaluate(&Text::join(target.properties.get(property).into_iter().chain(passed_on), ";"))
+    }
+
+    pub(super) fn variable_words(&self, target: &Target, name: &str) -> Vec<Text> {
+        let directory = &self.model().directories[target.directory];
+        let names = [name.to_owned(), format!("{name}_{}", self.context.configuration.to_uppercase())];
+        names.iter().flat_map(|name| directory.variable(name).words().collect::<Vec<_>>()).collect()
+    }
+
+    /// The compiler and every option that all of a target's sources in one language get.
+    pub(super) fn flags(&self, target: &Target, language: &str, used: &[usize]) -> Vec<Text> {
+        let directory = &self.model().directories[target.directory];
+        let compiler = Some(directory.variable(&format!("CMAKE_{language}_COMPILER")).first_choice())
+            .filter(|compiler| compiler.words().any(|word| cc::is_driver(path::name(word.as_str()))));
+        let mut words: Vec<Text> =
+            compiler.unwrap_or(if language == "C" { "cc" } else { "c++" }.into()).words().collect();
+        words.extend(self.variable_words(target, &format!("CMAKE_{language}_FLAGS")));
+        words.extend(
+            directory
+                .properties
+                .get("DEFINITIONS")
+                .iter()
+                .flat_map(|all| items(all))
+                .filter(|item| {
+                    !item.as_str().starts_with("-D")
+                        || item.known().is_none_or(|item| item.contains([' ', '\t', '\n']))
+                })
+                .flat_map(|item| option_words(&item))
+                .filter(|word| !word.as_str().starts_with("-D")),
+        );
+        words.extend(target.property("COMPILE_FLAGS").words());
+        words.extend(option_words(&self.gathered(target, used, "COMPILE_OPTIONS", language)));
+        words
+    }
+}
