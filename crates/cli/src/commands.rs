@@ -21,7 +21,8 @@ pub fn run(command: &Command, out: &mut Vec<u8>) -> Result<bool, Failure> {
             let mut known = baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
             let mut checked = check(scope)?;
             checked.iter_mut().for_each(|checked| known.apply(checked));
-            return report(&checked, reporting, out);
+            // Freeing every parse takes longer than the exit that follows.
+            return report(checked.leak(), reporting, out);
         }
         Command::Fix { scope, reporting, diff, allow_unsafe } => {
             return fix(scope, reporting, *diff, *allow_unsafe, out);

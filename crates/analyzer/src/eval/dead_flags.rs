@@ -22,7 +22,11 @@ pub(super) struct Shadowed {
 }
 
 fn find(text: &Text, flag: &str) -> Option<Span> {
-    text.as_str().find(flag).and_then(|at| text.extent(at..at + flag.len()))
+    // `contains` is far quicker than `find` to say no.
+    text.as_str()
+        .contains(flag)
+        .then(|| text.as_str().find(flag))?
+        .and_then(|at| text.extent(at..at + flag.len()))
 }
 
 impl Evaluator<'_> {

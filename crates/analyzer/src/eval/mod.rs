@@ -62,6 +62,7 @@ pub(crate) struct Evaluator<'a> {
     pub service_env: Option<Place>,
     /// What the manifest allows the container that is being started.
     pub confinement: deploy::Confinement,
+    latest_image: Option<deploy::LatestImage>,
     /// The profiling agents that it has started.
     pub profilers: Vec<Profiler>,
     pub published: workflow::Published,
@@ -116,6 +117,7 @@ impl<'a> Evaluator<'a> {
             launches: None,
             service_env: None,
             confinement: deploy::Confinement::default(),
+            latest_image: None,
             profilers: Vec::new(),
             published: workflow::Published::default(),
             has_pushed: false,

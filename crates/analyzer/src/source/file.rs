@@ -2,7 +2,9 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::{Text, UNKNOWN};
+use memchr::{memchr, memmem};
+
+use super::{MAX_FILE_BYTES, Text, UNKNOWN};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -35,7 +37,8 @@ impl Span {
 pub struct SourceFile {
     pub(crate) id: FileId,
     path: String,
-    bytes: Vec<u8>,
+    /// Set only if `content` is not byte for byte what is stored.
+    bytes: Option<Vec<u8>>,
     content: String,
     fault: Option<String>,
     line_starts: OnceLock<Vec<usize>>,
@@ -43,15 +46,27 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub(super) fn new(id: FileId, path: &str, read: Result<Vec<u8>, String>) -> Self {
+    /// The id is given when the file joins a project.
+    pub(super) fn new(path: &str, read: Result<Vec<u8>, String>) -> Self {
         let (bytes, fault) = match read {
-            Ok(bytes) if bytes.contains(&0) => (Vec::new(), Some("it is not a text file".to_owned())),
+            Ok(bytes) if bytes.len() > MAX_FILE_BYTES => {
+                (Vec::new(), Some(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)))
+            }
+            Ok(bytes) if memchr(0, &bytes).is_some() => {
+                (Vec::new(), Some("it is not a text file".to_owned()))
+            }
             Ok(bytes) => (bytes, None),
             Err(fault) => (Vec::new(), Some(fault)),
         };
-        let content = decode(&bytes);
+        let (content, bytes) = match String::from_utf8(bytes) {
+            Ok(content) if memchr(UNKNOWN as u8, content.as_bytes()).is_none() => (content, None),
+            other => {
+                let bytes = other.map_or_else(|error| error.into_bytes(), String::into_bytes);
+                (decode(&bytes), Some(bytes))
+            }
+        };
         let (line_starts, parses) = Default::default();
-        Self { id, path: path.to_owned(), bytes, content, fault, line_starts, parses }
+        Self { id: FileId(0), path: path.to_owned(), bytes, content, fault, line_starts, parses }
     }
 
     /// The path from the project's top, with `/` separators.
@@ -65,7 +80,7 @@ impl SourceFile {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        self.bytes.as_deref().unwrap_or(self.content.as_bytes())
     }
 
     /// The bytes as UTF-8 of the same length: a byte that is not valid reads as `?`.
@@ -88,21 +103,26 @@ impl SourceFile {
     pub(crate) fn text(&self) -> Text {
         let mut text = Text::default();
         let mut start = self.body_start();
-        for (at, _) in self.content.match_indices("\r\n") {
+        for at in memmem::find_iter(self.content.as_bytes(), b"\r\n") {
             text.push(&Text::written(self.id, start, &self.content[start..at]));
             start = at + 1;
         }
-        text.push(&Text::written(self.id, start, &self.content[start..]));
-        text
+        let rest = Text::written(self.id, start, &self.content[start..]);
+        if text.is_empty() { rest } else { Text::join([text, rest], "") }
     }
 
     /// Parses once per format; every root shares the result.
     pub(crate) fn parsed<T: Any + Send + Sync>(&self, parse: impl FnOnce(&Text) -> T) -> Arc<T> {
+        self.cached(|| parse(&self.text()))
+    }
+
+    /// The one value of this type that is kept with the file.
+    pub(crate) fn cached<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
         let mut parses = self.parses.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(found) = parses.iter().find_map(|parse| parse.clone().downcast().ok()) {
             return found;
         }
-        let fresh = Arc::new(parse(&self.text()));
+        let fresh = Arc::new(make());
         parses.push(fresh.clone());
         fresh
     }
@@ -137,5 +157,5 @@ fn decode(bytes: &[u8]) -> String {
         content.push_str(chunk.valid());
         content.extend(chunk.invalid().iter().map(|_| '?'));
     }
-    if content.contains(UNKNOWN) { content.replace(UNKNOWN, "?") } else { content }
+    content.replace(UNKNOWN, "?")
 }

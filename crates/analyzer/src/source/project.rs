@@ -1,4 +1,6 @@
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use compact_str::CompactString;
@@ -36,9 +38,9 @@ pub struct Listing {
     pub links: BTreeMap<String, String>,
 }
 
-pub(crate) enum Listed {
-    File(String),
-    Folder(String),
+pub(crate) enum Listed<'p> {
+    File(Cow<'p, str>),
+    Folder(Cow<'p, str>),
 }
 
 /// A view of a project's files. Clones are cheap and share every read and parse.
@@ -64,13 +66,10 @@ struct Loaded {
 }
 
 impl Loaded {
-    fn add(&mut self, path: &str, read: Result<Vec<u8>, String>) -> FileId {
+    fn add(&mut self, mut file: SourceFile) -> FileId {
         let id = FileId(self.versions.len() as u32);
-        let read = read.and_then(|bytes| match bytes.len() {
-            ..=MAX_FILE_BYTES => Ok(bytes),
-            _ => Err(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)),
-        });
-        self.versions.push(Arc::new(SourceFile::new(id, path, read)));
+        file.id = id;
+        self.versions.push(Arc::new(file));
         id
     }
 }
@@ -99,7 +98,8 @@ impl Project {
 
     /// Replaces or adds a file in this view only.
     pub fn set(&mut self, path: &str, bytes: Vec<u8>) {
-        let id = self.store.loaded.write().unwrap_or_else(PoisonError::into_inner).add(path, Ok(bytes));
+        let file = SourceFile::new(path, Ok(bytes));
+        let id = self.store.loaded.write().unwrap_or_else(PoisonError::into_inner).add(file);
         self.edited.insert(path.to_owned(), id);
     }
 
@@ -115,18 +115,18 @@ impl Project {
     /// The file at `path`, if the project has one.
     pub fn open(&self, path: &str) -> Option<Arc<SourceFile>> {
         let Listed::File(path) = self.find(path)? else { return None };
-        if let Some(&id) = self.edited.get(&path) {
+        if let Some(&id) = self.edited.get(&*path) {
             return Some(self.file(id));
         }
         let known =
-            self.store.loaded.read().unwrap_or_else(PoisonError::into_inner).stored.get(&path).copied();
+            self.store.loaded.read().unwrap_or_else(PoisonError::into_inner).stored.get(&*path).copied();
         let id = known.unwrap_or_else(|| {
-            let read = self.store.files.read(&path);
+            let file = SourceFile::new(&path, self.store.files.read(&path));
             let mut loaded = self.store.loaded.write().unwrap_or_else(PoisonError::into_inner);
             // Another thread may have been faster, and spans must agree on one id.
-            loaded.stored.get(&path).copied().unwrap_or_else(|| {
-                let id = loaded.add(&path, read);
-                loaded.stored.insert(path, id);
+            loaded.stored.get(&*path).copied().unwrap_or_else(|| {
+                let id = loaded.add(file);
+                loaded.stored.insert(path.into_owned(), id);
                 id
             })
         });
@@ -162,24 +162,27 @@ impl Project {
     }
 
     /// What is at `path`, under its real name. A link that leaves the project leads to nothing.
-    pub(crate) fn find(&self, path: &str) -> Option<Listed> {
-        let path = self.follow_links(path)?;
-        let is_file = self.store.kinds.get(path.as_str()).copied();
-        if is_file == Some(true) || self.edited.contains_key(&path) {
+    pub(crate) fn find<'p>(&self, path: &'p str) -> Option<Listed<'p>> {
+        let (path, is_file) = self.follow_links(path)?;
+        if is_file == Some(true) || self.edited.contains_key(&*path) {
             return Some(Listed::File(path));
         }
-        let has_added = || self.edited.keys().any(|added| path::below(&path, added).is_some());
+        let has_added = || {
+            let later = self.edited.range::<str, _>((Bound::Included(&*path), Bound::Unbounded));
+            later.map_while(|(added, _)| added.strip_prefix(&*path)).any(|rest| rest.starts_with('/'))
+        };
         (path.is_empty() || is_file.is_some() || has_added()).then_some(Listed::Folder(path))
     }
 
-    fn follow_links(&self, path: &str) -> Option<String> {
-        let mut path = path.to_owned();
-        if self.store.kinds.contains_key(path.as_str()) {
-            return Some(path);
-        }
+    /// The real path, and if it is listed, whether it is a file.
+    fn follow_links<'p>(&self, path: &'p str) -> Option<(Cow<'p, str>, Option<bool>)> {
+        let mut path = Cow::Borrowed(path);
         for _ in 0..MAX_LINK_HOPS {
-            let Some(followed) = self.follow_link(&path) else { return Some(path) };
-            path = followed;
+            let is_file = self.store.kinds.get(&*path).copied();
+            match is_file.map_or_else(|| self.follow_link(&path), |_| None) {
+                Some(followed) => path = followed.into(),
+                None => return Some((path, is_file)),
+            }
         }
         None
     }
@@ -187,7 +190,8 @@ impl Project {
     /// The path after one link, if it has any.
     fn follow_link(&self, path: &str) -> Option<String> {
         let links = &self.store.listing.links;
-        let (link, target) = path::ancestors(path).find_map(|above| links.get_key_value(above))?;
+        let mut above = path::ancestors(path).take_while(|above| !self.store.kinds.contains_key(*above));
+        let (link, target) = above.find_map(|above| links.get_key_value(above))?;
         Some(path::join(&path::join(path::parent(link), target), path::below(link, path)?))
     }
 
@@ -210,10 +214,15 @@ impl Project {
     pub(crate) fn names_in<'a>(&'a self, folder: &str) -> Vec<&'a str> {
         let Some(Listed::Folder(folder)) = self.find(folder) else { return Vec::new() };
         let others = self.edited.keys().chain(self.store.listing.links.keys());
-        let below =
-            self.paths_below(&folder).iter().chain(others).filter_map(|path| path::below(&folder, path));
-        let mut names: Vec<&str> = below.filter_map(|rest| rest.split('/').next()).collect();
-        names.dedup();
+        let name = |path: &'a String| path::below(&folder, path)?.split('/').next();
+        let mut names: Vec<&str> = others.filter_map(name).collect();
+        let mut rest = self.paths_below(&folder);
+        while let Some((first, own)) = rest.first().and_then(|first| Some((first, name(first)?))) {
+            names.push(own);
+            let end = folder.len() + usize::from(!folder.is_empty()) + own.len();
+            let inside = first.get(..=end).map(|inner| rest.partition_point(|path| path.starts_with(inner)));
+            rest = &rest[inside.unwrap_or(1)..];
+        }
         names
     }
 }

@@ -32,11 +32,13 @@ impl Dockerignore {
     /// Whether a path, relative to the context, is kept out. A pattern for a folder covers its contents.
     pub(crate) fn excludes(&self, relative: &str) -> bool {
         let applies = |candidate: &&Pattern| {
-            if candidate.parts.iter().any(|part| part == "**") {
-                return path::ancestors(relative)
-                    .any(|above| !above.is_empty() && pattern::matches_path(&candidate.parts, above));
-            }
             let mut names = relative.split('/').filter(|name| !name.is_empty());
+            if candidate.parts.iter().any(|part| part == "**") {
+                let last = &candidate.parts[candidate.parts.len() - 1];
+                return names.any(|name| pattern::matches(last, name))
+                    && path::ancestors(relative)
+                        .any(|above| !above.is_empty() && pattern::matches_path(&candidate.parts, above));
+            }
             candidate.parts.iter().all(|part| names.next().is_some_and(|name| pattern::matches(part, name)))
         };
         self.patterns.iter().rev().find(applies).is_some_and(|last| !last.lets_in)

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use super::{MAX_NESTING, identifier_length};
 use crate::source::{Span, Text};
 
@@ -38,7 +40,7 @@ pub(crate) struct Pipeline {
 
 pub(crate) struct Operand {
     pub base: Base,
-    pub fields: Vec<String>,
+    pub fields: Vec<CompactString>,
 }
 
 pub(crate) enum Base {
@@ -61,6 +63,12 @@ pub(crate) fn parse(text: &Text) -> Template {
         parser.template.body.extend(body);
     }
     parser.template
+}
+
+/// Whether a text is worth parsing for its definitions.
+pub(crate) fn may_define(text: &str) -> bool {
+    memchr::memmem::find_iter(text.as_bytes(), "define")
+        .any(|at| text[..at].trim_ascii_end().trim_end_matches('-').ends_with("{{"))
 }
 
 struct Parser<'t> {
@@ -99,7 +107,8 @@ impl<'t> Parser<'t> {
     }
 
     fn close(&mut self) {
-        let end = self.rest().find("}}").unwrap_or(self.rest().len());
+        let end =
+            self.rest().as_bytes().windows(2).position(|pair| pair == b"}}").unwrap_or(self.rest().len());
         self.trims = self.rest()[..end].ends_with('-');
         self.at = (self.at + end + 2).min(self.text.len());
     }
@@ -108,7 +117,8 @@ impl<'t> Parser<'t> {
     fn list(&mut self, depth: usize) -> (Vec<Node>, bool) {
         let mut nodes = Vec::new();
         loop {
-            let length = memchr::memmem::find(self.rest().as_bytes(), b"{{");
+            let bytes = self.rest().as_bytes();
+            let length = memchr::memchr_iter(b'{', bytes).find(|at| bytes.get(at + 1) == Some(&b'{'));
             let (mut literal, after) = self.rest().split_at(length.unwrap_or(self.rest().len()));
             let trims_before = after.starts_with("{{-") && after[3..].starts_with(char::is_whitespace);
             self.at = (self.at + literal.len() + 2 + usize::from(trims_before)).min(self.text.len());
@@ -194,7 +204,11 @@ impl<'t> Parser<'t> {
             self.at = start;
         }
         loop {
-            pipeline.commands.push(std::iter::from_fn(|| self.operand(depth)).collect());
+            // Most commands are one operand, and most pipelines one command.
+            let mut command: Vec<Operand> = self.operand(depth).map_or_else(Vec::new, |first| vec![first]);
+            command.extend(std::iter::from_fn(|| self.operand(depth)));
+            pipeline.commands.reserve_exact(usize::from(pipeline.commands.is_empty()));
+            pipeline.commands.push(command);
             if !self.eat("|") {
                 break;
             }
@@ -237,7 +251,7 @@ impl<'t> Parser<'t> {
         let mut fields = Vec::new();
         while self.rest().strip_prefix('.').is_some_and(|rest| identifier_length(rest) > 0) {
             self.at += 1;
-            fields.push(self.name().to_owned());
+            fields.push(self.name().into());
         }
         Some(Operand { base, fields })
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use crate::source::{SourceFile, Span, path};
 
 const OPERATORS: &[&str] = &[
@@ -12,15 +14,13 @@ const OPERATORS: &[&str] = &[
 #[derive(Clone, Debug)]
 pub(crate) struct Token {
     /// A string keeps its quotes.
-    pub text: Arc<str>,
+    pub text: CompactString,
     pub span: Span,
     /// Nothing but blanks and comments precede it on its line. A continued line counts as one.
     pub starts_line: bool,
     /// It stands in the first column.
     pub at_margin: bool,
 }
-
-struct Tokens(Arc<[Token]>);
 
 impl Token {
     #[inline]
@@ -118,8 +118,8 @@ pub(crate) fn extent(tokens: &[Token]) -> Option<Span> {
     Some(Span { end: last.map_or(first.end, |last| last.end), ..first })
 }
 
-pub(crate) fn of(file: &SourceFile) -> Arc<[Token]> {
-    file.parsed(|_| Tokens(lex(file).into())).0.clone()
+pub(crate) fn of(file: &SourceFile) -> Arc<Vec<Token>> {
+    file.cached(|| lex(file))
 }
 
 fn lex(file: &SourceFile) -> Vec<Token> {

@@ -35,6 +35,7 @@ pub(crate) struct Document {
 }
 
 /// Every document of a file.
+#[derive(Default)]
 pub(crate) struct Stream(pub Vec<Document>);
 
 impl Node {

@@ -108,6 +108,9 @@ fn byte_order_mark(file: &SourceFile) -> usize {
 /// The content, with its offsets kept and nothing that a terminal would act on.
 fn printable(file: &SourceFile) -> String {
     let content = &file.content()[byte_order_mark(file)..];
+    if content.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        return content.to_owned();
+    }
     let mut shown = String::with_capacity(content.len());
     for character in content.chars() {
         match character {

@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::eval::disk::Content;
 use crate::eval::{Evaluator, Interpreter};
-use crate::source::{Gap, Span, Text, path};
+use crate::source::{FileId, Gap, Span, Text, path};
 use crate::syntax::identifier_length;
 
 const BUILTIN: &[&str] = &[
@@ -57,6 +58,8 @@ pub(super) struct Notes {
     pub places: FxHashMap<String, Span>,
     pub files: Vec<String>,
     pub substituted: Vec<String>,
+    /// The names that were included, each with what was found there, if anything.
+    pub included: Vec<(String, Option<Option<FileId>>)>,
     /// A macro that is not known, and was given a flag that matters.
     pub gap: Option<std::sync::Arc<Gap>>,
 }
@@ -198,11 +201,9 @@ impl<'e, 'a> M4<'e, 'a> {
             }
             "m4_shift" => return Text::join(args.iter().skip(1).map(quoted), ","),
             "m4_include" | "m4_sinclude" | "sinclude" => {
-                return self
-                    .evaluator
-                    .read(&path::join(self.folder, first.as_str()))
-                    .map(|content| content.text())
-                    .unwrap_or_default();
+                let content = self.evaluator.read(&path::join(self.folder, first.as_str()));
+                self.notes.included.push((first.as_str().to_owned(), content.as_ref().map(Content::id)));
+                return content.map(|content| content.text()).unwrap_or_default();
             }
             "m4_normalize" => return quoted(&Text::join(first.words().filter(|word| word != "\\"), " ")),
             "m4_toupper" => return first.recased(str::make_ascii_uppercase),

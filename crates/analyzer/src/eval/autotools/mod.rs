@@ -1,5 +1,6 @@
 //! `./configure`: read from `configure.ac` where there is one, since the script itself is generated.
 
+mod expansion;
 mod m4;
 mod templates;
 
@@ -13,13 +14,9 @@ use crate::edit::{Place, Program, Site, Statement};
 use crate::facts::Language;
 use crate::source::{Gap, Text, path};
 use crate::tools::unseen;
-use m4::{M4, Notes};
+use m4::Notes;
 
 pub(crate) const SOURCES: [&str; 2] = ["configure.ac", "configure.in"];
-/// Where projects keep their own macros.
-const MACRO_FILES: &[&str] = &["acinclude.m4", "m4/*.m4", "config/*.m4", "build-aux/m4/*.m4"];
-/// Macro files that come with Libtool and gettext: long, and with nothing on optimisation.
-const STOCK_MACROS: &[&str] = &["lt", "lib", "gettext", "pkg", "iconv", "po.m4", "ax_cxx_compile"];
 const DEFAULTS: &[(&str, &str)] = &[
     ("prefix", "/usr/local"),
     ("exec_prefix", "${prefix}"),
@@ -87,14 +84,8 @@ fn run_source(
     is_regenerated: bool,
 ) {
     source.file().into_iter().for_each(|file| evaluator.reach(file.id));
-    let mut files: Vec<String> =
-        MACRO_FILES.iter().flat_map(|pattern| evaluator.glob(folder, pattern)).collect();
-    files.retain(|file| !STOCK_MACROS.iter().any(|start| path::name(file).starts_with(start)));
-    let macros: Vec<Text> =
-        files.iter().filter_map(|file| Some(evaluator.peek(&path::join(folder, file))?.text())).collect();
-    let mut m4 = M4::new(evaluator, folder);
-    macros.into_iter().for_each(|text| drop(m4.expand(text)));
-    let (script, mut notes) = (m4.expand(source.text()), m4.notes);
+    let expansion = expansion::expand(evaluator, folder, source);
+    let (script, notes) = (&expansion.script, &expansion.notes);
 
     let mut inner = command.with_argv(command.argv[..1].to_vec());
     DEFAULTS
@@ -111,15 +102,15 @@ fn run_source(
             .map(|host| Text::join([host, &compiler.into()], ""));
         cross.into_iter().for_each(|cross| inner.env.set(variable, cross));
     }
-    let (mut variables, is_whole) =
-        evaluator.probe(|evaluator| shell::run_for_variables(evaluator, &script, &inner));
-    if !is_whole && source.as_str().contains("frame-pointer") {
-        notes.gap = Some(Gap::flags(
+    let mut variables = evaluator.probe(|evaluator| shell::run_for_variables(evaluator, script, &inner));
+    let mut gap = notes.gap.clone();
+    if !script.errors.is_empty() && source.as_str().contains("frame-pointer") {
+        gap = Some(Gap::flags(
             source.file().map(|file| file.head()),
             "parts of this file that could not be followed",
         ));
     }
-    for (name, gap) in ["CFLAGS", "CXXFLAGS"].into_iter().zip(std::iter::repeat_n(&notes.gap, 2).flatten()) {
+    for (name, gap) in ["CFLAGS", "CXXFLAGS"].into_iter().zip(std::iter::repeat_n(&gap, 2).flatten()) {
         variables.entry(name.to_owned()).or_default().push_word(&Text::unknown(gap.clone()));
     }
     // A macro that is not modelled may have chosen the compiler, and its variable then reads as empty.
@@ -129,8 +120,8 @@ fn run_source(
             variables.insert(name.to_owned(), compiler.into());
         }
     }
-    note_homes(evaluator, command, &notes, is_regenerated);
-    write_files(evaluator, command, folder, &notes, &variables);
+    note_homes(evaluator, command, notes, is_regenerated);
+    write_files(evaluator, command, folder, notes, &variables);
 }
 
 /// A shipped `configure` script would not notice an edit to its source, so then its caller comes first.

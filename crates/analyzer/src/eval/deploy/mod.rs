@@ -7,12 +7,14 @@ pub(crate) mod links;
 
 use super::disk::Entry;
 use super::dockerfile::{self, Stage};
+use super::ledger::Ledger;
 use super::{Command, Evaluator};
 use crate::edit::{Place, Site};
 use crate::facts::{Artifact, Cause, DeadFlag, Launch, Outcome, Runtime};
 use crate::source::{Span, Text, path};
 use crate::syntax::yaml::Document;
 use crate::tools::images::Image;
+use links::BuiltImage;
 
 /// What a manifest says of one container.
 pub(crate) struct Container {
@@ -33,6 +35,14 @@ pub(crate) struct Container {
     pub is_init: bool,
     /// Whether the libc of an image that is only pulled is the project's choice.
     pub answers_for_libc: bool,
+}
+
+/// Replicas and sidecars start from one image, which is built once for them.
+pub(super) struct LatestImage {
+    image: BuiltImage,
+    stage: Stage,
+    /// The products that the stage's disk refers to.
+    ledger: Ledger,
 }
 
 /// What a manifest allows a container's processes.
@@ -91,6 +101,20 @@ impl Evaluator<'_> {
         });
     }
 
+    fn stage_of(&mut self, image: &BuiltImage) -> Option<Stage> {
+        let is_it = |latest: &&mut LatestImage| {
+            latest.image.key == image.key && latest.image.request.is(&image.request)
+        };
+        if let Some(latest) = self.latest_image.as_mut().filter(is_it) {
+            self.ledger = std::mem::take(&mut latest.ledger);
+            return Some(latest.stage.clone());
+        }
+        let stage = dockerfile::final_stage(self, image)?;
+        self.latest_image =
+            Some(LatestImage { image: image.clone(), stage: stage.clone(), ledger: Ledger::default() });
+        Some(stage)
+    }
+
     fn run_container(&mut self, container: &Container) {
         let words = [&container.entrypoint, &container.args].into_iter().flatten().flatten();
         if !self.spend(
@@ -108,7 +132,7 @@ impl Evaluator<'_> {
         if link.is_some_and(|image| image.is_native) && !container.changes_what_runs() {
             return;
         }
-        let built = link.and_then(|image| dockerfile::final_stage(self, image));
+        let built = link.and_then(|image| self.stage_of(image));
         let is_own = built.is_some();
         let mut stage = built.unwrap_or_else(|| {
             let musl = ["alpine", "musl"]
@@ -133,7 +157,10 @@ impl Evaluator<'_> {
                 |evaluator| evaluator.start(&command, new_variable),
             )
         });
-        self.ledger = Default::default();
+        let ledger = std::mem::take(&mut self.ledger);
+        if let Some(latest) = self.latest_image.as_mut().filter(|_| is_own) {
+            latest.ledger = ledger;
+        }
         if container.is_init {
             return;
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::source::{SourceFile, Text};
+use crate::source::{FileId, SourceFile, Text};
 
 /// A file's content, with the file itself if its parse can be shared.
 pub(crate) enum Content {
@@ -30,6 +30,11 @@ impl Content {
             Content::File(file) => &file.content()[file.body_start()..],
             Content::Text(text) => text.as_str(),
         }
+    }
+
+    /// `None` for what a command wrote.
+    pub fn id(&self) -> Option<FileId> {
+        self.file().map(|file| file.id)
     }
 
     pub fn file(&self) -> Option<&SourceFile> {

@@ -4,6 +4,8 @@
 mod content;
 mod listing;
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -30,8 +32,8 @@ pub(crate) struct Disk {
     entries: BTreeMap<String, Entry>,
     /// Oldest first; they lie under the entries.
     trees: Vec<(String, Tree)>,
-    /// Spares most disks the search for links on every path.
-    may_have_links: bool,
+    /// The last names of its links. Only a path with such a name needs a search for one.
+    link_names: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -105,7 +107,7 @@ impl Disk {
         Self {
             entries: BTreeMap::new(),
             trees: vec![(at.to_owned(), Tree::Project(String::new(), None))],
-            may_have_links: false,
+            link_names: Vec::new(),
         }
     }
 
@@ -174,21 +176,34 @@ impl Disk {
             )),
             (None, _) => path::below(at, folder).map(|_| ("/".to_owned(), tree.clone())),
         });
-        Disk { entries: entries.collect(), trees: trees.collect(), may_have_links: self.may_have_links }
+        Disk { entries: entries.collect(), trees: trees.collect(), link_names: self.link_names.clone() }
     }
 
-    pub fn resolve(&self, path: &str) -> String {
-        let mut path = path.to_owned();
+    fn insert(&mut self, path: String, entry: Entry) {
+        let name = path::name(&path);
+        if matches!(entry, Entry::Link(_))
+            && let Err(at) = self.link_names.binary_search_by(|known| by_length(known, name))
+        {
+            self.link_names.insert(at, name.to_owned());
+        }
+        self.entries.insert(path, entry);
+    }
+
+    pub fn resolve<'p>(&self, path: &'p str) -> Cow<'p, str> {
+        let mut path = Cow::Borrowed(path);
         for _ in 0..MAX_LINK_HOPS {
             let Some(followed) = self.follow(&path) else { break };
-            path = followed;
+            path = followed.into();
         }
         path
     }
 
     /// The path after one link, if it has any.
     fn follow(&self, path: &str) -> Option<String> {
-        let mut above = path::ancestors(path).take_while(|_| self.may_have_links);
+        let may_be_link = |above: &&str| {
+            self.link_names.binary_search_by(|known| by_length(known, path::name(above))).is_ok()
+        };
+        let mut above = path::ancestors(path).take_while(|_| !self.link_names.is_empty()).filter(may_be_link);
         above.find_map(|above| match self.entries.get(above)? {
             Entry::Link(target) => Some(path::join(target, path::below(above, path)?)),
             _ => None,
@@ -202,7 +217,7 @@ impl Evaluator<'_> {
             return Found::Unknown(None);
         }
         let path = self.disk.resolve(path);
-        match self.disk.entries.get(&path) {
+        match self.disk.entries.get(&*path) {
             Some(Entry::Link(_)) => return Found::Unknown(None),
             Some(entry) => return Found::Here(entry.clone()),
             None => {}
@@ -220,7 +235,9 @@ impl Evaluator<'_> {
                         self.root.inputs.insert(source.clone());
                     }
                     match listed {
-                        Some(Listed::File(real)) if !ignored => return Found::Here(Entry::Source(real)),
+                        Some(Listed::File(real)) if !ignored => {
+                            return Found::Here(Entry::Source(real.into_owned()));
+                        }
                         Some(Listed::Folder(_)) if !ignored || self.lets_some_in(&source, filter) => {
                             return Found::Here(Entry::Folder);
                         }
@@ -304,10 +321,8 @@ impl Evaluator<'_> {
 
     pub fn write(&mut self, path: &str, entry: Entry) {
         if !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
-            let path =
-                if matches!(entry, Entry::Link(_)) { path.to_owned() } else { self.disk.resolve(path) };
-            self.disk.may_have_links |= matches!(entry, Entry::Link(_));
-            self.disk.entries.insert(path, entry);
+            let path = if matches!(entry, Entry::Link(_)) { path.into() } else { self.disk.resolve(path) };
+            self.disk.insert(path.into_owned(), entry);
         }
     }
 
@@ -384,14 +399,13 @@ impl Evaluator<'_> {
                 self.disk.entries.remove(&path::join(&folder, &rest));
             }
         }
-        self.disk.may_have_links |= subtree.may_have_links;
         let rebase = |at: &str| path::join(&folder, at.trim_start_matches('/'));
         // A removal hides the source's own files only, not those at the destination.
         let trees =
             subtree.trees.into_iter().filter(|(at, tree)| at != "/" || !matches!(tree, Tree::Removed));
         self.disk.trees.extend(trees.map(|(at, tree)| (rebase(&at), tree)));
-        self.disk.entries.extend(subtree.entries.into_iter().map(|(at, entry)| (rebase(&at), entry)));
-        self.disk.entries.entry(folder).or_insert(Entry::Folder);
+        subtree.entries.into_iter().for_each(|(at, entry)| self.disk.insert(rebase(&at), entry));
+        self.disk.entries.entry(folder.into_owned()).or_insert(Entry::Folder);
     }
 }
 
@@ -399,6 +413,11 @@ impl Filter {
     fn excludes(&self, source: &str) -> bool {
         path::below(&self.context, source).is_some_and(|relative| self.ignore.excludes(relative))
     }
+}
+
+/// An order that seldom has to look at the bytes.
+fn by_length(first: &str, second: &str) -> Ordering {
+    first.len().cmp(&second.len()).then_with(|| first.cmp(second))
 }
 
 /// Official images keep theirs at the top, where little else lies.

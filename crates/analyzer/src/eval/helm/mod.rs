@@ -89,11 +89,11 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, folder: &str, at: Span) {
 }
 
 impl Renderer<'_, '_> {
-    fn yaml(&mut self, file: &str) -> Node {
-        let Some(content) = self.evaluator.read(file) else { return Node::Null };
+    fn yaml(&mut self, file: &str) -> Arc<yaml::Stream> {
+        let Some(content) = self.evaluator.read(file) else { return Arc::default() };
         let stream = content.parsed(yaml::parse);
         self.evaluator.broken_documents(&stream.0, self.at);
-        stream.first().clone()
+        stream
     }
 
     /// Collects the templates of a chart and of those that it depends on, and gives the chart's `.`.
@@ -108,11 +108,11 @@ impl Renderer<'_, '_> {
         let manifest = self.yaml(&path::join(folder, MANIFEST));
         let values = Value::map::<String>([]);
         let defaults = self.yaml(&path::join(folder, "values.yaml"));
-        values.merge(&Value::of_yaml(&defaults, self.evaluator), |_| true, self.evaluator);
+        values.merge(&Value::of_yaml(defaults.first(), self.evaluator), |_| true, self.evaluator);
         values.merge(overrides, |_| true, self.evaluator);
         let subcharts = Value::map::<String>([]);
         for (place, dependency) in
-            self.dependencies(folder, &manifest).into_iter().filter(|_| depth < MAX_SUBCHART_DEPTH)
+            self.dependencies(folder, manifest.first()).into_iter().filter(|_| depth < MAX_SUBCHART_DEPTH)
         {
             let name = dependency
                 .text_at(&["alias"])
@@ -137,12 +137,12 @@ impl Renderer<'_, '_> {
             }
         }
         let templates = path::join(folder, "templates");
-        let context = context(&manifest, alias, values, subcharts, &templates);
+        let context = context(manifest.first(), alias, values, subcharts, &templates);
         let own = self.evaluator.project_path(&templates).unwrap_or_default();
         for file in self.evaluator.project.paths_below(&own).iter().filter_map(|file| path::below(&own, file))
         {
             let Some(content) = self.evaluator.peek(&path::join(&templates, file)) else { continue };
-            if content.as_str().contains("define") {
+            if template::may_define(content.as_str()) {
                 self.definitions.extend(content.parsed(template::parse).definitions.iter().cloned());
             }
             if !path::name(file).starts_with('_')
@@ -158,7 +158,8 @@ impl Renderer<'_, '_> {
     /// The charts that are unpacked under `charts/` or lie elsewhere in the project, each with its declaration.
     fn dependencies(&mut self, folder: &str, manifest: &Node) -> Vec<(String, Node)> {
         let older = self.yaml(&path::join(folder, "requirements.yaml"));
-        let declared = [manifest, &older].into_iter().flat_map(|file| file.at(&["dependencies"]).items());
+        let declared =
+            [manifest, older.first()].into_iter().flat_map(|file| file.at(&["dependencies"]).items());
         let place = |dependency: &Node| match dependency.str_at(&["repository"]).strip_prefix("file://") {
             Some(relative) => path::join(folder, relative),
             None => format!("{folder}/charts/{}", dependency.str_at(&["name"])),

@@ -212,6 +212,8 @@ impl Shell<'_, '_> {
                         Some((assignment, self.evaluate_assigned(assignment))),
                     ));
                 }
+                // The parser makes none after these keywords.
+                Argument::Plain(_) => {}
                 Argument::Word(word) => {
                     for field in self.fields(word) {
                         match field.split_once('=') {

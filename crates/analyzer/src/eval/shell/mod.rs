@@ -115,18 +115,17 @@ pub(crate) fn run_generated(evaluator: &mut Evaluator, text: &Text, command: &Co
     Shell::new(evaluator, command, true).run(&syntax::parse(text))
 }
 
-/// Runs generated shell code for the variables that it leaves, and says whether all of it could be parsed.
+/// Runs generated shell code for the variables that it leaves.
 pub(crate) fn run_for_variables(
     evaluator: &mut Evaluator,
-    text: &Text,
+    script: &Script,
     command: &Command,
-) -> (BTreeMap<String, Text>, bool) {
-    evaluator.spend(text.len() / 8);
-    let (script, mut shell) = (syntax::parse(text), Shell::new(evaluator, command, false));
+) -> BTreeMap<String, Text> {
+    let mut shell = Shell::new(evaluator, command, false);
     // An `exit` here follows from a check that is not modelled.
     script.body.chunks(1).for_each(|statement| _ = shell.list(statement));
     let all = shell.state.private_scalars().chain(shell.state.env.iter());
-    (all.map(|(name, value)| (name.to_owned(), value.clone())).collect(), script.errors.is_empty())
+    all.map(|(name, value)| (name.to_owned(), value.clone())).collect()
 }
 
 /// The value of an integer expression in C's syntax.

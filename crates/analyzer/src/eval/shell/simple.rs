@@ -21,11 +21,14 @@ impl Shell<'_, '_> {
             return self.declare(keyword, &arguments[1..]);
         }
         let guesses = self.guesses;
-        let words = arguments
-            .iter()
-            .filter_map(|argument| if let Argument::Word(word) = argument { Some(word) } else { None });
         let mut argv: Vec<Text> = Vec::with_capacity(arguments.len());
-        words.for_each(|word| self.add_fields(word, &mut argv));
+        for argument in arguments {
+            match argument {
+                Argument::Plain(text) => argv.push(text.clone()),
+                Argument::Word(word) => self.add_fields(word, &mut argv),
+                Argument::Assignment(_) => {}
+            }
+        }
         let saved = assignments
             .iter()
             .filter(|_| !argv.is_empty())

@@ -1,7 +1,6 @@
 //! Includes and macros. Which way an `#if` goes is not known, so all sides are kept where their braces allow.
 
-use std::sync::Arc;
-
+use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expressions::has_word;
@@ -27,7 +26,7 @@ const MAX_EXPANSION_DEPTH: usize = 32;
 #[derive(Clone)]
 pub(super) struct Macro {
     pub name: Token,
-    parameters: Option<Vec<Arc<str>>>,
+    parameters: Option<Vec<CompactString>>,
     pub body: Vec<Token>,
 }
 
@@ -36,7 +35,7 @@ pub(super) struct Macro {
 pub(super) struct Preprocessed {
     pub tokens: Vec<Token>,
     /// Every definition of each.
-    pub macros: FxHashMap<Arc<str>, Vec<Macro>>,
+    pub macros: FxHashMap<CompactString, Vec<Macro>>,
 }
 
 impl Macro {
@@ -65,7 +64,7 @@ struct Preprocessor<'e, 'a> {
     out: Preprocessed,
     included: FxHashSet<String>,
     /// The macros being expanded, which don't expand again.
-    active: Vec<Arc<str>>,
+    active: Vec<CompactString>,
 }
 
 impl<'a> Interpreter<'a> for Preprocessor<'_, 'a> {
@@ -130,8 +129,10 @@ impl Preprocessor<'_, '_> {
     }
 
     fn flush(&mut self, pending: &mut Vec<Token>) {
-        let expanded = self.expand(&std::mem::take(pending));
-        self.out.tokens.extend(expanded);
+        let mut all = std::mem::take(&mut self.out.tokens);
+        self.expand_into(pending, &mut all);
+        self.out.tokens = all;
+        pending.clear();
     }
 
     fn define(&mut self, line: &[Token]) {
@@ -190,12 +191,18 @@ impl Preprocessor<'_, '_> {
     }
 
     fn expand(&mut self, tokens: &[Token]) -> Vec<Token> {
-        let (mut expanded, mut at) = (Vec::with_capacity(tokens.len()), 0);
+        let mut expanded = Vec::with_capacity(tokens.len());
+        self.expand_into(tokens, &mut expanded);
+        expanded
+    }
+
+    fn expand_into(&mut self, tokens: &[Token], expanded: &mut Vec<Token>) {
+        let mut at = 0;
         while let Some(token) = tokens.get(at) {
             let is_call = tokens.get(at + 1).is_some_and(|next| next.is("("));
             // Of several definitions, the short ones are stubs for tests or for builds without debugging.
-            let chosen =
-                self.out.macros.get(&token.text).and_then(|all| all.iter().max_by_key(|one| one.body.len()));
+            let defined = token.is_name().then(|| self.out.macros.get(&token.text)).flatten();
+            let chosen = defined.and_then(|all| all.iter().max_by_key(|one| one.body.len()));
             let chosen = chosen.filter(|one| {
                 !one.is_value()
                     && (is_call || one.parameters.is_none())
@@ -212,7 +219,7 @@ impl Preprocessor<'_, '_> {
                 Some(definition) => {
                     let body = self.substitute(&definition, tokens.get(at + 2..end).unwrap_or_default());
                     self.active.push(token.text.clone());
-                    expanded.extend(self.expand(&body));
+                    self.expand_into(&body, expanded);
                     self.active.pop();
                 }
                 None if takes_arguments => {}
@@ -227,7 +234,6 @@ impl Preprocessor<'_, '_> {
             }
             at = if end == tokens.len() { at } else { end } + 1;
         }
-        expanded
     }
 
     fn substitute(&mut self, definition: &Macro, arguments: &[Token]) -> Vec<Token> {

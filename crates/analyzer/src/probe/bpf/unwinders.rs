@@ -54,6 +54,16 @@ fn branches<'u, 't>(function: &'u Function<'t>, among: &'u [Statement<'t>]) -> V
     flatten(among).into_iter().filter_map(exit).collect()
 }
 
+/// The helpers that tell the time, and the program's wrappers for them. Empty if it calls none.
+fn clocks<'t>(program: &[&Function<'t>]) -> Vec<&'t str> {
+    let timed: Vec<&&Function> = program.iter().filter(|function| mentions(function.body, CLOCKS)).collect();
+    let wrappers = timed
+        .iter()
+        .filter(|wrapper| comparisons(wrapper.body).next().is_none() && mentions(wrapper.body, &["return"]));
+    let helpers = CLOCKS.iter().copied().filter(|_| !timed.is_empty());
+    helpers.chain(wrappers.map(|wrapper| &*wrapper.name.text)).collect()
+}
+
 fn reads_foreign_memory(tokens: &[Token]) -> bool {
     let derefs_cast = |at: usize| {
         tokens[at].is("*")
@@ -170,6 +180,7 @@ impl<'u, 't> Site<'u, 't> {
 
         let in_head = comparisons(self.inner.condition)
             .filter_map(|test| unit.constant(test.against(|side| is_counter(side, &depths))?, self.function));
+        let clocks = clocks(program);
         let aborts: Vec<(&Exit, Option<Constant>)> = in_walk
             .iter()
             .filter(|exit| {
@@ -183,10 +194,10 @@ impl<'u, 't> Site<'u, 't> {
                     .map(|exit| (exit, exit.function.body)),
             )
             .filter_map(|(exit, scope)| {
-                Some((exit, self.time_limit(exit.condition, scope, exit.function, program, 0)?))
+                Some((exit, self.time_limit(exit.condition, scope, exit.function, &clocks, 0)?))
             })
             .collect();
-        let timed_head = self.time_limit(self.inner.condition, self.inner.tokens, self.function, program, 0);
+        let timed_head = self.time_limit(self.inner.condition, self.inner.tokens, self.function, &clocks, 0);
 
         let exits = depth_guards
             .iter()
@@ -272,29 +283,16 @@ impl<'u, 't> Site<'u, 't> {
         condition: &'t [Token],
         scope: &'t [Token],
         function: &'u Function<'t>,
-        program: &[&'u Function<'t>],
+        all_clocks: &[&'t str],
         depth: usize,
     ) -> Option<Option<Constant>> {
         let unit = self.unit;
-        let is_clock = |wrapper: &&&Function| {
-            mentions(wrapper.body, CLOCKS)
-                && comparisons(wrapper.body).next().is_none()
-                && mentions(wrapper.body, &["return"])
-        };
+        if all_clocks.is_empty() {
+            return None;
+        }
         let filled = calls(scope, |name| name == "bpf_perf_event_read_value")
             .filter_map(|call| call.arguments.get(2)?.last());
-        let clocks: Vec<&str> = CLOCKS
-            .iter()
-            .copied()
-            .chain(
-                program
-                    .iter()
-                    .filter(is_clock)
-                    .map(|wrapper| wrapper.name)
-                    .chain(filled)
-                    .map(|name| &*name.text),
-            )
-            .collect();
+        let clocks: Vec<&str> = all_clocks.iter().copied().chain(filled.map(|name| &*name.text)).collect();
         let now = derived(scope, &clocks);
         let verdicts =
             assignments(scope).filter(|(name, _)| mentions(condition, &[&name.text])).map(|(_, value)| value);
@@ -330,7 +328,7 @@ impl<'u, 't> Site<'u, 't> {
             });
             results
                 .into_iter()
-                .find_map(|statement| self.time_limit(statement.own(), callee.body, callee, program, 1))
+                .find_map(|statement| self.time_limit(statement.own(), callee.body, callee, all_clocks, 1))
         })
     }
 }

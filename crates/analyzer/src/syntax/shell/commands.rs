@@ -266,7 +266,9 @@ impl Parser<'_> {
         let mut declares = false;
         loop {
             self.skip_blanks();
-            if let Some(redirect) = self.redirect() {
+            if let Some(plain) = (!words.is_empty() && !declares).then(|| self.plain_argument()).flatten() {
+                words.push(Argument::Plain(plain));
+            } else if let Some(redirect) = self.redirect() {
                 redirects.push(redirect);
             } else if let Some(assignment) =
                 (words.is_empty() || declares).then(|| self.assignment()).flatten()
@@ -288,6 +290,16 @@ impl Parser<'_> {
                 return Kind::Simple { assignments, words };
             }
         }
+    }
+
+    fn plain_argument(&mut self) -> Option<Text> {
+        let is_plain = |byte: &u8| {
+            byte.is_ascii_alphanumeric()
+                || matches!(byte, b'-' | b'_' | b'.' | b'/' | b'=' | b',' | b'+' | b':')
+        };
+        let length = self.rest().bytes().take_while(is_plain).count();
+        (length > 0 && matches!(self.peek_at(length), None | Some(b' ' | b'\t' | b'\n' | b';')))
+            .then(|| self.take(length))
     }
 
     fn assignment(&mut self) -> Option<Assignment> {

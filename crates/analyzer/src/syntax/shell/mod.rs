@@ -93,6 +93,8 @@ pub(crate) struct Arm {
 #[derive(Debug)]
 pub(crate) enum Argument {
     Word(Word),
+    /// An argument that no expansion can change. Long command lines hold little else.
+    Plain(Text),
     /// After `export`, `local` and their kin, where the value is not split.
     Assignment(Assignment),
 }

@@ -309,6 +309,7 @@ fn push_bare(word: &mut Word, text: Text) {
     match word.last_mut() {
         _ if text.is_empty() => {}
         Some(Part::Bare(last)) => last.push(&text),
+        None => *word = vec![Part::Bare(text)],
         _ => word.push(Part::Bare(text)),
     }
 }
