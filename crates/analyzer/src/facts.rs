@@ -46,6 +46,8 @@ pub struct Root {
     /// The build files that this root speaks for.
     pub(crate) reached: BTreeSet<String>,
     pub(crate) start: Start,
+    /// What evaluating it takes.
+    pub(crate) steps: usize,
     pub(crate) links: Arc<Links>,
     pub(crate) images: Vec<BuiltImage>,
     /// The project's images that its containers run.
@@ -69,6 +71,7 @@ impl Root {
             transcript,
             reached,
             start,
+            steps: 0,
             kernel_settings,
             broken_documents,
             links: links.clone(),
@@ -89,6 +92,7 @@ impl Root {
         self.inputs.extend(
             other.inputs.iter().filter(|input| !self.inputs.contains(*input)).cloned().collect::<Vec<_>>(),
         );
+        self.steps += other.steps;
         self.files.extend(other.files.iter().cloned());
         self.reached.extend(other.reached.iter().cloned());
         self.transcript.extend(other.transcript.iter().cloned());

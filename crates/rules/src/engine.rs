@@ -33,6 +33,37 @@ pub fn check_again(project: &Project, settings: &Settings, earlier: Report, chan
     Report::of(project, settings, with_request(settings, false, analyze))
 }
 
+/// `check_again` in place. If `should_stop` says so in time, it returns false and leaves the report as it is.
+pub fn check_again_unless(
+    project: &Project,
+    settings: &Settings,
+    report: &mut Report,
+    changed: &[String],
+    should_stop: &(dyn Fn() -> bool + Sync),
+) -> bool {
+    let Report { roots, memory, .. } = report;
+    let analyze = |request: &Request| {
+        fpguard_analyzer::analyze_again_unless(project, request, roots, memory, changed, should_stop)
+    };
+    with_request(settings, false, analyze)
+        .map(|analysis| *report = Report::of(project, settings, analysis))
+        .is_some()
+}
+
+/// Where checking again takes long: what the quickest roots that read these files found before, and find now.
+pub fn preview(
+    project: &Project,
+    settings: &Settings,
+    earlier: &Report,
+    changed: &[String],
+) -> Option<[Vec<Finding>; 2]> {
+    let before = fpguard_analyzer::sample(&earlier.roots, changed)?;
+    let settings = &settings.for_some_roots();
+    let after =
+        with_request(settings, false, |request| fpguard_analyzer::reevaluate(project, request, &before));
+    Some([findings(project, settings, before), findings(project, settings, &after)])
+}
+
 impl Report {
     fn of(project: &Project, settings: &Settings, Analysis { roots, passed_over, memory }: Analysis) -> Self {
         Self { findings: findings(project, settings, &roots), roots, passed_over, memory }

@@ -108,10 +108,8 @@ pub fn try_fix<'r>(
 }
 
 fn watchful(settings: &Settings) -> Settings {
-    let mut watchful = Settings { keeps_causes_apart: true, ..settings.clone() };
+    let mut watchful = Settings { keeps_causes_apart: true, ..settings.for_some_roots() };
     watchful.severities.extend(WATCHDOGS.map(|rule| (rule, Some(Severity::Error))));
-    // With only some roots in view, every other comment would seem unused.
-    watchful.severities.insert(crate::ignores::UNUSED, None);
     watchful
 }
 

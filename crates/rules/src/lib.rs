@@ -13,7 +13,7 @@ mod settings;
 mod verdict;
 
 pub use binaries::{Flaw, Verified, verify};
-pub use engine::{Report, check, check_again};
+pub use engine::{Report, check, check_again, check_again_unless, preview};
 pub use finding::{Finding, Remedy, Severity};
 pub use fix::{Declined, Fixed, fix, try_fix};
 pub use rules::{RULES, Rule};

@@ -100,6 +100,13 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// With only some roots in view, every other root's ignore comments would seem unused.
+    pub(crate) fn for_some_roots(&self) -> Self {
+        let mut settings = self.clone();
+        settings.severities.insert(crate::ignores::UNUSED, None);
+        settings
+    }
+
     pub fn severity(&self, rule: &Rule) -> Option<Severity> {
         self.severities.get(rule.name).copied().unwrap_or(rule.default(self.strategy))
     }

@@ -42,6 +42,10 @@ impl Evaluator<'_> {
         }
     }
 
+    pub fn dead_flag_count(&self) -> usize {
+        self.shadowed.len()
+    }
+
     pub fn shadow_untaken(&mut self, code: &Text) {
         self.shadow(code, None, code.span(), || {
             "this is in a branch that the build does not take".to_owned()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::disk::{Entry, Found};
+use super::disk::Entry;
 use super::{Command, Evaluator};
 use crate::facts::{Compile, Strip};
 use crate::source::{Gap, Span, Text, UNKNOWN, path};
@@ -98,10 +98,7 @@ impl Evaluator<'_> {
     }
 
     pub fn product_at(&mut self, path: &str) -> Option<ProductId> {
-        match self.find(path) {
-            Found::Here(Entry::Product(id)) => Some(id),
-            _ => None,
-        }
+        self.spend(1).then(|| self.disk.product(path))?
     }
 
     /// Puts a new product at `path`.

@@ -27,7 +27,7 @@ pub(crate) use launches::Sight;
 
 use crate::edit::{Place, Site};
 use crate::facts::{Arch, Artifact, Language, Problem, Profiler, RejectedFlag, Root};
-use crate::source::{FileId, Gap, Project, Span, Text};
+use crate::source::{FileId, Gap, Project, Span, Text, path};
 use crate::syntax::SyntaxError;
 use crate::tools::images::Image;
 
@@ -35,6 +35,8 @@ use crate::tools::images::Image;
 pub(crate) const CHECKOUT: &str = "/checkout";
 /// Steps for one root on one architecture. A step is a command, an expansion, or 64 bytes of text.
 const MAX_STEPS: usize = 6_000_000;
+/// About a millisecond's worth.
+const STEPS_BETWEEN_STOPS: usize = 4096;
 /// Calls, includes and expansions inside one another.
 const MAX_DEPTH: usize = 1000;
 
@@ -46,6 +48,20 @@ pub(crate) struct FlagHome {
     pub preferred: bool,
     /// Set if the code's own build is out of sight; the phrase names it.
     pub unseen: Option<String>,
+}
+
+/// What the evaluators of all roots have in common, for one state of a project's files.
+#[derive(Default)]
+pub(crate) struct Shared<'s> {
+    images: dockerfile::SharedImages,
+    /// Once this says so, the results are of no use.
+    should_stop: Option<&'s (dyn Fn() -> bool + Sync)>,
+}
+
+impl<'s> Shared<'s> {
+    pub fn until(should_stop: &'s (dyn Fn() -> bool + Sync)) -> Self {
+        Self { should_stop: Some(should_stop), ..Self::default() }
+    }
 }
 
 pub(crate) struct Evaluator<'a> {
@@ -77,6 +93,7 @@ pub(crate) struct Evaluator<'a> {
     pub folder_homes: Vec<(String, Language, Rc<FlagHome>)>,
     /// The make variables that lately expanded to a compiler, each with that word.
     pub compiler_variables: Vec<(String, Text)>,
+    pub latest_judgement: Option<crate::tools::cc::Judgement>,
     /// Set inside `$(...)`, where a compiler call is a question and no build.
     pub probing: bool,
     /// Set while a command's job is to write a file for the build.
@@ -89,9 +106,10 @@ pub(crate) struct Evaluator<'a> {
     running: Vec<String>,
     shadowed: Vec<dead_flags::Shadowed>,
     artifacts: Vec<Artifact>,
-    shared: &'a dockerfile::SharedImages,
+    shared: &'a Shared<'a>,
     transcribe: bool,
     steps: usize,
+    next_stop: usize,
     depth: usize,
     position: Span,
     exhausted: Option<Arc<Gap>>,
@@ -102,7 +120,7 @@ impl<'a> Evaluator<'a> {
         project: &'a Project,
         root: &'a mut Root,
         machine: machine::Machine<'a>,
-        shared: &'a dockerfile::SharedImages,
+        shared: &'a Shared<'a>,
         at: Span,
         transcribe: bool,
     ) -> Self {
@@ -126,6 +144,7 @@ impl<'a> Evaluator<'a> {
             flag_home: None,
             folder_homes: Vec::new(),
             compiler_variables: Vec::new(),
+            latest_judgement: None,
             probing: false,
             generating: false,
             detached: false,
@@ -135,6 +154,7 @@ impl<'a> Evaluator<'a> {
             artifacts: Vec::new(),
             transcribe,
             steps: 0,
+            next_stop: 0,
             depth: 0,
             position: at,
             exhausted: None,
@@ -144,6 +164,7 @@ impl<'a> Evaluator<'a> {
     /// What ships, and whether another architecture might give other commands.
     pub fn finish(mut self) -> (Vec<Artifact>, bool) {
         self.ship_checkout();
+        self.root.steps += self.steps;
         let is_tool = |image: &deploy::links::ImageKey| {
             !self.has_pushed
                 && self.one_off_images.contains(image)
@@ -165,10 +186,18 @@ impl<'a> Evaluator<'a> {
     /// Charges steps to the budget. Once this says no, every interpreter returns at once.
     pub fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps;
-        if self.steps > MAX_STEPS {
-            self.give_up(&format!("more than {MAX_STEPS} steps"));
+        if self.steps > self.next_stop {
+            self.take_stock();
         }
         self.exhausted.is_none()
+    }
+
+    #[cold]
+    fn take_stock(&mut self) {
+        self.next_stop = MAX_STEPS.min(self.steps + STEPS_BETWEEN_STOPS);
+        if self.steps > MAX_STEPS || self.shared.should_stop.is_some_and(|should_stop| should_stop()) {
+            self.give_up(&format!("more than {MAX_STEPS} steps"));
+        }
     }
 
     pub fn spend_on(&mut self, text: &Text) -> bool {
@@ -237,6 +266,14 @@ impl<'a> Evaluator<'a> {
         if !self.probing && self.doubt().is_none() && self.root.rejected.iter().all(|known| known.at != at) {
             self.root.rejected.push(RejectedFlag { flag: flag.clone(), at, by: by.to_owned(), instead });
         }
+    }
+
+    /// Where the flags of code that is compiled in this folder are best edited, if a generator tells.
+    pub fn home_of(&self, cwd: &str, language: Language) -> Option<&Rc<FlagHome>> {
+        let mut configured = self.folder_homes.iter().rev();
+        let configured =
+            configured.find(|(folder, own, _)| *own == language && path::below(folder, cwd).is_some());
+        self.flag_home.as_ref().or(configured.map(|(.., home)| home))
     }
 
     /// The outermost make variable that a compiler's word came through.

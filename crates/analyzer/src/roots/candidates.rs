@@ -235,11 +235,7 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
 }
 
 fn builds_images(project: &Project, file: &str) -> bool {
-    project.open(file).is_some_and(|file| {
-        file.content()
-            .lines()
-            .any(|line| (line.contains("build") || line.contains("bud")) && docker::mentions_build(line))
-    })
+    project.open(file).is_some_and(|file| file.content().lines().any(docker::mentions_build))
 }
 
 fn reason_to_pass(

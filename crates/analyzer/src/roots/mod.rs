@@ -1,28 +1,23 @@
 //! Finds where evaluation starts, and evaluates each such root.
 
+mod again;
 mod candidates;
 mod names;
 mod start;
+mod waves;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
-
+pub use again::{analyze_again, analyze_again_unless, reevaluate, sample};
 pub(crate) use names::{
     is_aside, is_build_environment, is_development_file, is_dockerfile, is_for_development, is_test_framework,
 };
 pub(crate) use start::Start;
 
-use crate::eval::deploy::links::{ImageKey, Links};
+use crate::eval::deploy::links::ImageKey;
 use crate::facts::{Arch, Root};
 use crate::source::{Project, SourceFile, path};
-use candidates::Candidate;
 use start::World;
-
-/// With fewer roots in a wave, starting threads costs more than it saves.
-const MIN_PARALLEL_ROOTS: usize = 3;
 
 pub struct Request<'r> {
     pub arches: &'r [Arch],
@@ -55,75 +50,31 @@ pub struct PassedOver {
 }
 
 pub fn analyze(project: &Project, request: &Request) -> Analysis {
-    analyze_again(project, request, Vec::new(), Memory::default(), &[])
+    analyze_with(project, request, Vec::new(), Default::default())
 }
 
-/// Evaluates only the roots that a change to these files bears on. The request and the list of files must be the same.
-pub fn analyze_again(
+/// Evaluates the roots that are not among those `known`.
+fn analyze_with(
     project: &Project,
     request: &Request,
-    earlier: Vec<Root>,
-    memory: Memory,
-    changed: &[String],
+    known: Vec<Root>,
+    mut examined: candidates::Examined,
 ) -> Analysis {
-    let Memory { mut examined, unreported } = memory;
-    changed.iter().for_each(|file| drop(examined.remove(file)));
-    let has_new_code = changed.iter().any(|file| crate::probe::is_source(file));
-    let is_current = |root: &Root| {
-        !(changed.iter().any(|file| root.inputs.contains(file)) || has_new_code && root.start.reads_code())
-    };
-    let mut current: FxHashMap<(String, Start), Root> = earlier
-        .into_iter()
-        .chain(unreported)
-        .filter(is_current)
-        .map(|root| ((root.path.clone(), root.start), root))
-        .collect();
     let (candidates, mut passed_over) = candidates::find(project, request, &mut examined);
-    let mut roots: Vec<Root> = Vec::new();
-    let mut reached: BTreeMap<String, Start> = BTreeMap::new();
-    let world = World { project, request, images: &Default::default() };
-    let mut links: Arc<Links> = Arc::default();
-    for wave in candidates.chunk_by(|a, b| a.wave() == b.wave()) {
-        if wave[0].start.deploys() {
-            let manifests = wave.iter().filter(|candidate| candidate.start == Start::Manifest);
-            links = Arc::new(Links::new(project, &roots, manifests.map(|candidate| candidate.path.as_str())));
-        }
-        let mut open: Vec<&Candidate> = Vec::new();
-        for candidate in wave
-            .iter()
-            .filter(|candidate| candidate.start.is_caller() || !reached.contains_key(&candidate.path))
-        {
-            match candidates::enclosing_build(candidate, &reached) {
-                Some(why) => passed_over.push(PassedOver { path: candidate.path.clone(), why }),
-                None => open.push(candidate),
-            }
-        }
-        let is_linked_alike = |root: &Root| !root.start.deploys() || root.links.matches(&links);
-        let jobs: Vec<(&Candidate, Option<Root>)> = open
-            .into_iter()
-            .map(|candidate| {
-                (
-                    candidate,
-                    current.remove(&(candidate.path.clone(), candidate.start)).filter(is_linked_alike),
-                )
-            })
-            .collect();
-        let is_small = jobs.iter().filter(|(_, known)| known.is_none()).count() < MIN_PARALLEL_ROOTS;
-        let evaluate = |(candidate, known): (&Candidate, Option<Root>)| {
-            known.unwrap_or_else(|| start::evaluate(world, &candidate.path, candidate.start, &links))
-        };
-        let evaluated: Vec<Root> = if is_small {
-            jobs.into_iter().map(evaluate).collect()
-        } else {
-            jobs.into_par_iter().with_max_len(1).map(evaluate).collect()
-        };
-        for root in evaluated {
-            reached.extend(
-                root.reached.iter().filter_map(|path| Some((path.clone(), candidates::kind_of(path)?))),
-            );
-            roots.push(root);
-        }
-    }
+    let world = World { project, request, shared: &Default::default() };
+    // No build reaches a profiler's code, so neither has to wait for the other.
+    let (builds, code) =
+        candidates.split_at(candidates.partition_point(|candidate| !candidate.start.reads_code()));
+    let (known_code, known_builds) = known.into_iter().partition(|root| root.start.reads_code());
+    let ((mut roots, beneath), (code_roots, _)) = match code {
+        [] => (waves::evaluate(world, builds, known_builds), Default::default()),
+        _ => rayon::join(
+            || waves::evaluate(world, builds, known_builds),
+            || waves::evaluate(world, code, known_code),
+        ),
+    };
+    roots.extend(code_roots);
+    passed_over.extend(beneath);
     let mut unreported = drop_reached(&mut roots);
     let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
@@ -168,23 +119,6 @@ fn drop_reached(roots: &mut Vec<Root>) -> Vec<Root> {
     }
     let mut indices = 0..;
     roots.extract_if(.., |_| indices.next().is_some_and(|index| dropped.contains(&index))).collect()
-}
-
-/// Evaluates roots again, in a project whose files may have changed.
-pub fn reevaluate(project: &Project, request: &Request, roots: &[&Root]) -> Vec<Root> {
-    let world = World { project, request, images: &Default::default() };
-    let again = |root: &&Root| {
-        let mut again = start::evaluate(world, &root.path, root.start, &root.links);
-        supersede(&mut again, |image| {
-            root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
-        });
-        again
-    };
-    if roots.len() < MIN_PARALLEL_ROOTS {
-        roots.iter().map(again).collect()
-    } else {
-        roots.par_iter().map(again).collect()
-    }
 }
 
 /// An image that a manifest runs is judged as it is started there, and not as it would start by itself.

@@ -226,6 +226,11 @@ impl Evaluator<'_> {
 pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let words: Vec<String> = relative.to_lowercase().split(['/', '-', '_', '.']).map(str::to_owned).collect();
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let is_plainly_so =
+        has(&["buildenv", "cross", "devenv", "toolchain"]) || has(&["build"]) && has(&["env", "tools"]);
+    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "tools"]) {
+        return false;
+    }
     let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();
     let last_stage = lines.rsplit(|line| line.starts_with("from ")).next().unwrap_or_default();
     let starts = |line: &String| {
@@ -233,10 +238,7 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     };
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
     let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));
-    let is_plainly_so =
-        has(&["buildenv", "cross", "devenv", "toolchain"]) || has(&["build"]) && has(&["env", "tools"]);
-    !last_stage.iter().any(starts)
-        && (is_plainly_so || has(&["android", "base", "builder", "ci", "tools"]) && !takes_a_build)
+    !last_stage.iter().any(starts) && (is_plainly_so || !takes_a_build)
 }
 
 pub(super) fn builds_fuzzers(script: &str) -> bool {

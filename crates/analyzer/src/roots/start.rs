@@ -7,9 +7,8 @@ use std::sync::Arc;
 use super::Request;
 use crate::eval::deploy::{compose, kubernetes, links::Links};
 use crate::eval::disk::Content;
-use crate::eval::dockerfile::SharedImages;
 use crate::eval::machine::Machine;
-use crate::eval::{CHECKOUT, Command, Evaluator, dockerfile, helm, make, shell, workflow};
+use crate::eval::{CHECKOUT, Command, Evaluator, Shared, dockerfile, helm, make, shell, workflow};
 use crate::facts::{Arch, Artifact, Problem, Root};
 use crate::probe;
 use crate::source::{Project, Span, Text, path};
@@ -120,18 +119,18 @@ pub(super) fn named_builds(project: &Project, config: &str) -> Vec<Text> {
 pub(super) struct World<'w> {
     pub project: &'w Project,
     pub request: &'w Request<'w>,
-    pub images: &'w SharedImages,
+    pub shared: &'w Shared<'w>,
 }
 
 impl World<'_> {
     fn on(self, arch: Arch, mut root: Root, on_look: &dyn Fn()) -> Root {
-        let (World { project, request, images }, path, start) = (self, root.path.clone(), root.start);
+        let (World { project, request, shared }, path, start) = (self, root.path.clone(), root.start);
         let Some(head) = project.open(&path).map(|file| file.head()) else { return root };
         let mut evaluator = Evaluator::new(
             project,
             &mut root,
             Machine::new(request.arches, arch, on_look),
-            images,
+            shared,
             head,
             request.transcribe,
         );

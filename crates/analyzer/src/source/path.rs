@@ -62,6 +62,10 @@ pub(crate) fn stem(path: &str) -> &str {
 
 /// The rest of `path` below `folder`; empty if they are the same.
 pub(crate) fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    // Most paths that are not below it fail this, which is quicker than a comparison.
+    if folder.len() > 1 && path.as_bytes().get(folder.len()).is_some_and(|next| *next != b'/') {
+        return None;
+    }
     match (folder, path.strip_prefix(folder)?) {
         ("" | "/", rest) | (_, rest @ "") => Some(rest),
         (_, rest) => rest.strip_prefix('/'),

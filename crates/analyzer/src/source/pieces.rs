@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{FileId, Gap, Span};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Piece {
     /// Where the piece ends in the string; it starts where the previous one ends.
     pub end: u32,
@@ -21,6 +21,19 @@ pub(super) enum Origin {
     Unknown(Arc<Gap>),
 }
 
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Origin::Written(file, at), Origin::Written(other_file, other)) => {
+                (file, at) == (other_file, other)
+            }
+            (Origin::Derived(span), Origin::Derived(other)) => span == other,
+            (Origin::Unknown(gap), Origin::Unknown(other)) => Arc::ptr_eq(gap, other),
+            _ => false,
+        }
+    }
+}
+
 /// Most texts are one word with one piece, and are copied all the time. A `SmallVec` copies far more slowly.
 #[derive(Clone, Default)]
 pub(super) enum Pieces {
@@ -34,7 +47,8 @@ impl Pieces {
     pub fn push(&mut self, piece: Piece) {
         match self {
             Pieces::None => *self = Pieces::One(piece),
-            _ => self.extend([piece].into_iter()),
+            Pieces::One(_) => self.extend([piece].into_iter()),
+            Pieces::Many(all) => all.push(piece),
         }
     }
 

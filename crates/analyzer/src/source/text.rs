@@ -67,7 +67,8 @@ impl Text {
     }
 
     pub(crate) fn known(&self) -> Option<&str> {
-        (!self.string.bytes().fold(false, |any, byte| any | (byte == UNKNOWN as u8))).then_some(self.as_str())
+        let has_gap = self.string.bytes().fold(false, |any, byte| any | (byte == UNKNOWN as u8));
+        (!has_gap).then_some(self.as_str())
     }
 
     #[inline]
@@ -90,6 +91,9 @@ impl Text {
             return self.clone_from(other);
         }
         let Some((first, rest)) = other.pieces.split_first() else { return };
+        if rest.is_empty() {
+            return self.append(&other.string, first.origin.clone());
+        }
         let shift = self.len() as u32;
         self.append(&other.string[..first.end as usize], first.origin.clone());
         self.string.push_str(&other.string[first.end as usize..]);
@@ -110,8 +114,17 @@ impl Text {
     }
 
     pub(crate) fn push_slice(&mut self, other: &Text, range: impl RangeBounds<usize>) {
-        for (part, origin) in other.parts(other.clamp(range)) {
+        let range = other.clamp(range);
+        if range.is_empty() {
+            return;
+        }
+        for index in other.piece_at(range.start)..other.pieces.len() {
+            let (part, origin) = other.part(index, &range);
+            let is_last = part.end == range.end;
             self.append(&other.string[part], origin);
+            if is_last {
+                break;
+            }
         }
     }
 
@@ -212,6 +225,11 @@ impl Text {
         self.parts(0..self.len()).find(written).and_then(|(part, _)| self.spans(part).next())
     }
 
+    /// Whether both are the same bytes from the same places.
+    pub(crate) fn is(&self, other: &Text) -> bool {
+        self.pieces[..] == other.pieces[..] && self.string == other.string
+    }
+
     pub(crate) fn gaps(&self) -> impl Iterator<Item = &Arc<Gap>> {
         self.pieces.iter().filter_map(|piece| match &piece.origin {
             Origin::Unknown(gap) => Some(gap),
@@ -259,6 +277,9 @@ impl Text {
     }
 
     pub(crate) fn replace(&self, from: &str, to: &Text) -> Text {
+        if !self.string.contains(from) {
+            return self.clone();
+        }
         let mut replaced = Text::default();
         let mut done = 0;
         for (at, _) in self.string.match_indices(from) {

@@ -11,6 +11,9 @@ const WITH_VALUE: &str = "-f -t -o -m --file --tag --target --build-arg --platfo
 
 /// Whether shell code, as written, seems to build an image.
 pub(crate) fn mentions_build(code: &str) -> bool {
+    if !code.contains("build") && !code.contains("bud") {
+        return false;
+    }
     let mut words = code.split_ascii_whitespace().skip_while(|word| {
         let word = word.to_ascii_lowercase();
         !["docker", "podman", "buildah", "container_tool", "container_engine"]

@@ -118,6 +118,13 @@ impl Disk {
         candidates.filter_map(move |(path, entry)| Some((path::below(folder, path)?, entry)))
     }
 
+    pub fn product(&self, path: &str) -> Option<ProductId> {
+        match self.entries.get(&*self.resolve(path))? {
+            Entry::Product(id) => Some(*id),
+            _ => None,
+        }
+    }
+
     /// The products at or below a path, each with the rest of its path.
     pub fn products<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, ProductId)> {
         self.entries_below(folder).filter_map(|(rest, entry)| match entry {
@@ -426,6 +433,6 @@ fn is_base_entrypoint(path: &str) -> bool {
 }
 
 fn is_system(path: &str) -> bool {
-    NEVER_THERE.iter().all(|folder| path::below(folder, path).is_none())
-        && SYSTEM_FOLDERS.iter().any(|folder| path::below(folder, path).is_some())
+    let top = &path[..path.bytes().skip(1).position(|byte| byte == b'/').map_or(path.len(), |at| at + 1)];
+    SYSTEM_FOLDERS.contains(&top) && NEVER_THERE.iter().all(|folder| path::below(folder, path).is_none())
 }

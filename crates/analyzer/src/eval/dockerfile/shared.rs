@@ -15,7 +15,6 @@ type Slot = Arc<OnceLock<(Root, bool)>>;
 
 type Build = (Request, Arch, Slot);
 
-/// Holds for one state of a project's files.
 #[derive(Default)]
 pub(crate) struct SharedImages(Mutex<FxHashMap<String, Vec<Build>>>);
 
@@ -40,7 +39,7 @@ impl SharedImages {
 /// Builds an image whose context no command has changed, so that its caller has no bearing on it.
 pub(super) fn build(evaluator: &mut Evaluator, request: &Request, head: Span) {
     let (arch, _) = evaluator.machine.looked_at();
-    let slot = evaluator.shared.slot(request, arch);
+    let slot = evaluator.shared.images.slot(request, arch);
     let (built, looked) = slot.get_or_init(|| {
         let mut root = Root::new(
             crate::source::path::below(CHECKOUT, &request.file).unwrap_or_default(),

@@ -38,8 +38,10 @@ impl Builder<'_, '_, '_> {
                     source.ceil_char_boundary(next + 1)
                 }
                 _ => {
-                    expanded.push_slice(text, at..next);
-                    next
+                    let may_be_special = |other| matches!(other, '"' | '\'' | '$') || other == self.escape;
+                    let end = source[next..].find(may_be_special).map_or(source.len(), |plain| next + plain);
+                    expanded.push_slice(text, at..end);
+                    end
                 }
             };
         }

@@ -177,7 +177,10 @@ impl Renderer<'_, '_> {
     /// Renders the templates that may hold an object of a wanted kind.
     fn objects(&mut self, pages: &[Page], is_wanted: fn(&str) -> bool) -> Vec<Node> {
         let may_hold = |text: &str| {
-            let mut kinds = text.lines().filter_map(|line| line.strip_prefix("kind:")).peekable();
+            let starts = memchr::memmem::find_iter(text.as_bytes(), "kind:")
+                .filter(|&at| at == 0 || text[..at].ends_with('\n'));
+            let mut kinds =
+                starts.filter_map(|at| text[at..].lines().next()?.strip_prefix("kind:")).peekable();
             kinds.peek().is_none()
                 || kinds.any(|kind| {
                     kind.contains("{{")
@@ -189,8 +192,9 @@ impl Renderer<'_, '_> {
         let mut objects = Vec::new();
         for page in pages.iter().filter(|page| may_hold(page.content.as_str())) {
             self.folder.clone_from(&page.folder);
-            let rendered =
-                with_stand_ins(&self.render(&page.content.parsed(template::parse).body, &page.context));
+            // A page is rendered once, and keeping its parse costs more than a second one would.
+            let template = template::parse(&page.content.text());
+            let rendered = with_stand_ins(&self.render(&template.body, &page.context));
             for document in yaml::parse_wanted(&rendered, may_hold) {
                 let text = &rendered.as_str()[document.range.clone()];
                 if let Some(error) =

@@ -24,9 +24,11 @@ impl<'a> Pattern<'a> {
 
 /// The pattern with a stem in place of its first `%`.
 pub(super) fn fill(pattern: &Text, stem: &Text) -> Text {
-    pattern
-        .split_once('%')
-        .map_or_else(|| pattern.clone(), |(before, after)| Text::join([&before, stem, &after], ""))
+    let Some(at) = pattern.as_str().find('%') else { return pattern.clone() };
+    let mut filled = pattern.slice(..at);
+    filled.push(stem);
+    filled.push_slice(pattern, at + 1..);
+    filled
 }
 
 /// Changes each word. One that is wholly unknown may be many words or none, and stays unknown.

@@ -195,9 +195,10 @@ fn may_publish(evaluator: &mut Evaluator, steps: &Node, at: Span, is_check: bool
 fn seems_to_publish(line: &str) -> bool {
     let is_command = !["#", "echo ", "git "].iter().any(|start| line.trim_start().starts_with(start));
     let has_whole = |sign: &&str| {
-        line.match_indices(*sign).any(|(at, _)| {
-            !line[at + sign.len()..].starts_with(|next: char| next.is_alphabetic() || next == ')')
-        })
+        line.contains(*sign)
+            && line.match_indices(*sign).any(|(at, _)| {
+                !line[at + sign.len()..].starts_with(|next: char| next.is_alphabetic() || next == ')')
+            })
     };
     let is_report = || line.split(|next: char| !next.is_alphanumeric()).any(actions::is_diagnostic);
     is_command && SIGNS_OF_PUBLISHING.iter().any(has_whole) && (line.contains("push") || !is_report())

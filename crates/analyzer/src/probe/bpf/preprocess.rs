@@ -1,5 +1,7 @@
 //! Includes and macros. Which way an `#if` goes is not known, so all sides are kept where their braces allow.
 
+use std::rc::Rc;
+
 use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,8 +24,9 @@ const OPAQUE: &[&str] = &[
     "__sync_",
 ];
 const MAX_EXPANSION_DEPTH: usize = 32;
+/// Room that is not used costs nothing, and growing copies all.
+const USUAL_TOKENS: usize = 1 << 16;
 
-#[derive(Clone)]
 pub(super) struct Macro {
     pub name: Token,
     parameters: Option<Vec<CompactString>>,
@@ -35,7 +38,7 @@ pub(super) struct Macro {
 pub(super) struct Preprocessed {
     pub tokens: Vec<Token>,
     /// Every definition of each.
-    pub macros: FxHashMap<CompactString, Vec<Macro>>,
+    pub macros: FxHashMap<CompactString, Vec<Rc<Macro>>>,
 }
 
 impl Macro {
@@ -50,7 +53,8 @@ impl Macro {
 pub(super) fn run(evaluator: &mut Evaluator, file: &SourceFile) -> Preprocessed {
     let mut preprocessor = Preprocessor {
         evaluator,
-        out: Preprocessed::default(),
+        out: Preprocessed { tokens: Vec::with_capacity(USUAL_TOKENS), ..Preprocessed::default() },
+        expandable: FxHashMap::default(),
         included: FxHashSet::default(),
         active: Vec::new(),
     };
@@ -62,6 +66,7 @@ pub(super) fn run(evaluator: &mut Evaluator, file: &SourceFile) -> Preprocessed 
 struct Preprocessor<'e, 'a> {
     evaluator: &'e mut Evaluator<'a>,
     out: Preprocessed,
+    expandable: FxHashMap<CompactString, Rc<Macro>>,
     included: FxHashSet<String>,
     /// The macros being expanded, which don't expand again.
     active: Vec<CompactString>,
@@ -146,11 +151,20 @@ impl Preprocessor<'_, '_> {
         };
         let body = line.get(if has_parameters { closing(line, 1) + 1 } else { 1 }..).unwrap_or_default();
         let body = body.iter().map(|token| Token { at_margin: false, ..token.clone() }).collect();
-        self.out.macros.entry(name.text.clone()).or_default().push(Macro {
+        let all = self.out.macros.entry(name.text.clone()).or_default();
+        all.push(Rc::new(Macro {
             name: name.clone(),
             parameters: has_parameters.then(|| names().collect()),
             body,
-        });
+        }));
+        // Of several definitions, the short ones are stubs for tests or for builds without debugging.
+        let longest = all.iter().max_by_key(|one| one.body.len());
+        let is_opaque = || OPAQUE.iter().any(|start| name.text.starts_with(start));
+        match longest.filter(|one| !one.is_value() && !is_opaque()) {
+            Some(one) => self.expandable.insert(name.text.clone(), one.clone()),
+            None => self.expandable.remove(&name.text),
+        };
+        self.evaluator.spend(all.len() / 8);
     }
 
     /// A quoted header lies beside the file or above it, or else wherever the nearest of that name does.
@@ -199,16 +213,15 @@ impl Preprocessor<'_, '_> {
     fn expand_into(&mut self, tokens: &[Token], expanded: &mut Vec<Token>) {
         let mut at = 0;
         while let Some(token) = tokens.get(at) {
+            let defined = token.is_name().then(|| self.expandable.get(&token.text)).flatten();
+            if defined.is_none() && !token.is("_Pragma") && self.active.is_empty() {
+                expanded.push(token.clone());
+                at += 1;
+                continue;
+            }
             let is_call = tokens.get(at + 1).is_some_and(|next| next.is("("));
-            // Of several definitions, the short ones are stubs for tests or for builds without debugging.
-            let defined = token.is_name().then(|| self.out.macros.get(&token.text)).flatten();
-            let chosen = defined.and_then(|all| all.iter().max_by_key(|one| one.body.len()));
-            let chosen = chosen.filter(|one| {
-                !one.is_value()
-                    && (is_call || one.parameters.is_none())
-                    && !OPAQUE.iter().any(|start| token.text.starts_with(start))
-            });
-            let chosen = chosen
+            let chosen = defined
+                .filter(|one| is_call || one.parameters.is_none())
                 .filter(|_| !self.active.contains(&token.text) && self.active.len() < MAX_EXPANSION_DEPTH)
                 .cloned();
             let takes_arguments = is_call

@@ -3,11 +3,12 @@
 //! The level, the frame-pointer flag and the leaf flag are three independent slots, in each of which the last
 //! option wins. The level only supplies the default for an empty frame-pointer slot.
 
+use super::reuse::{Judgement, Setting};
 use crate::edit::Site;
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
 use crate::facts::{Arch, Cause, Code, Language, Outcome};
-use crate::source::{Span, Text, hints_at_unwinding, path, readings};
+use crate::source::{Span, Text, hints_at_unwinding, readings};
 use crate::tools::switches::{self, Switch};
 
 const FRAME_POINTER: &str = "-fno-omit-frame-pointer";
@@ -27,7 +28,7 @@ pub(crate) fn is_relevant(word: &Text) -> bool {
 
 /// Judges code that is compiled with `options`, for each architecture that it may be built for.
 pub(crate) fn judge_options(
-    evaluator: &Evaluator,
+    evaluator: &mut Evaluator,
     command: &Command,
     options: &[Text],
     language: Language,
@@ -39,7 +40,15 @@ pub(crate) fn judge_options(
         word.known()
             .is_none_or(|word| matches!(word.as_bytes(), [b'-', second, ..] if !b"DIlL".contains(second)))
     };
-    let (readings, condition) = readings(options.iter().filter(may_decide).cloned().collect());
+    let words = || options.iter().filter(may_decide);
+    let setting = Setting::of(evaluator, command, language, target, takes_sframe);
+    if let Some(latest) =
+        evaluator.latest_judgement.as_ref().filter(|latest| latest.holds_for(&setting, words()))
+    {
+        return latest.code.clone();
+    }
+    let words: Vec<Text> = words().cloned().collect();
+    let (readings, condition) = readings(words.clone());
     let judge = |arch: Arch| {
         let codes = readings
             .iter()
@@ -56,6 +65,7 @@ pub(crate) fn judge_options(
     if all.iter().any(|code| !matches!(code.frames, Outcome::Kept)) {
         all.iter_mut().for_each(|code| code.leaf_frames = Outcome::Kept);
     }
+    evaluator.latest_judgement = Some(Judgement { setting, words, code: all.clone() });
     all
 }
 
@@ -203,11 +213,7 @@ impl<'j> Judge<'j, '_> {
 
     /// A loss for want of `flag`, which is best put next to `neighbour`.
     fn lacking(&self, neighbour: Option<&Text>, cause: Cause, flag: &str) -> Outcome {
-        let mut configured = self.evaluator.folder_homes.iter().rev();
-        let configured = configured.find(|(folder, language, _)| {
-            *language == self.language && path::below(folder, &self.command.cwd).is_some()
-        });
-        let home = self.evaluator.flag_home.as_ref().or(configured.map(|(.., home)| home));
+        let home = self.evaluator.home_of(&self.command.cwd, self.language);
         let cause = home.and_then(|home| home.unseen.clone()).map_or(cause, Cause::Unseen);
         let neighbour = neighbour.filter(|word| {
             word.span().is_some() && (*word == FRAME_POINTER || home.is_none_or(|home| !home.preferred))

@@ -5,12 +5,14 @@ mod driver;
 mod frames;
 pub(crate) mod link;
 mod queries;
+mod reuse;
 
 use std::sync::Arc;
 
 pub(crate) use driver::{is_driver, split_name};
 pub(crate) use frames::{is_relevant, judge_options};
 pub(crate) use queries::asks_for_another_platform;
+pub(crate) use reuse::Judgement;
 
 use super::Model;
 use crate::edit::Compiler;

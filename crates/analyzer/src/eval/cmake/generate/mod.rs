@@ -94,7 +94,7 @@ struct Builder<'b, 'a> {
     context: Context<'b>,
     done: FxHashSet<usize>,
     /// What each target's link properties name, since every user of a library asks again.
-    links: FxHashMap<(usize, &'static str, bool), Rc<[Link]>>,
+    links: FxHashMap<(usize, bool, bool), Rc<[Link]>>,
 }
 
 impl<'a> Interpreter<'a> for Builder<'_, 'a> {

@@ -38,7 +38,8 @@ pub(super) fn option_words(list: &Text) -> Vec<Text> {
 }
 
 impl Builder<'_, '_> {
-    fn links(&mut self, index: usize, property: &'static str, linking: bool) -> Rc<[Link]> {
+    fn links(&mut self, index: usize, passed_on: bool, linking: bool) -> Rc<[Link]> {
+        let property = if passed_on { "INTERFACE_LINK_LIBRARIES" } else { "LINK_LIBRARIES" };
         let (model, context) = (self.model(), Context { linking, ..self.context });
         let resolve = |name: Text| {
             let is_fetched_as = |target: &Target| {
@@ -59,21 +60,25 @@ impl Builder<'_, '_> {
                 .map(resolve)
                 .collect()
         };
-        self.links.entry((index, property, linking)).or_insert_with(read).clone()
+        self.links.entry((index, passed_on, linking)).or_insert_with(read).clone()
     }
 
     /// The targets that `index` links and those that they pass on, each once, and the options among them.
     pub(super) fn linked(&mut self, index: usize, linking: bool) -> (Vec<usize>, Vec<Text>) {
-        let (mut found, mut options, mut seen) = (Vec::new(), Vec::new(), FxHashSet::from_iter([index]));
-        let mut open = vec![(self.links(index, "LINK_LIBRARIES", linking), 0)];
+        let (mut found, mut options, mut seen) =
+            (Vec::new(), Vec::new(), vec![false; self.model().targets.len()]);
+        seen[index] = true;
+        let mut open = vec![(self.links(index, false, linking), 0)];
         while let Some((list, next)) = open.last_mut() {
             *next += 1;
             match list.get(*next - 1) {
-                Some(&Link::Target(used)) if seen.insert(used) && self.evaluator.spend(1) => {
+                Some(&Link::Target(used))
+                    if !std::mem::replace(&mut seen[used], true) && self.evaluator.spend(1) =>
+                {
                     found.push(used);
-                    open.push((self.links(used, "INTERFACE_LINK_LIBRARIES", linking), 0));
+                    open.push((self.links(used, true, linking), 0));
                     if linking && matches!(self.model().targets[used].kind, Kind::Static | Kind::Objects) {
-                        open.push((self.links(used, "LINK_LIBRARIES", linking), 0));
+                        open.push((self.links(used, false, linking), 0));
                     }
                 }
                 Some(Link::Other(item))
