@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Instant;
 
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
@@ -17,6 +18,8 @@ pub struct Editor {
     top: PathBuf,
     /// By path from the top.
     diagnostics: BTreeMap<String, Vec<Value>>,
+    /// The places after each message with diagnostics, and when that came.
+    pub history: Vec<(Instant, Vec<String>)>,
 }
 
 impl Editor {
@@ -28,8 +31,13 @@ impl Editor {
             .spawn()
             .unwrap();
         let from_server = BufReader::new(server.stdout.take().unwrap());
-        let mut editor =
-            Self { server, from_server, top: top.canonicalize().unwrap(), diagnostics: BTreeMap::new() };
+        let mut editor = Self {
+            server,
+            from_server,
+            top: top.canonicalize().unwrap(),
+            diagnostics: BTreeMap::new(),
+            history: Vec::new(),
+        };
         let folders = has_folder.then(|| json!([{ "uri": editor.uri(""), "name": "project" }]));
         editor
             .ask("initialize", &json!({ "capabilities": capabilities, "workspaceFolders": folders }))
@@ -46,7 +54,7 @@ impl Editor {
         self.server.stdin.as_mut().unwrap().write_all(bytes).unwrap();
     }
 
-    fn send(&mut self, message: impl Into<Message>) {
+    pub fn send(&mut self, message: impl Into<Message>) {
         let mut bytes = Vec::new();
         message.into().write(&mut bytes).unwrap();
         self.send_bytes(&bytes);
@@ -58,6 +66,11 @@ impl Editor {
 
     pub fn ask(&mut self, method: &str, params: &Value) -> Result<Value, String> {
         self.send(Request::new(1.into(), method.to_owned(), params));
+        self.answer()
+    }
+
+    /// Takes in diagnostics up to the next answer.
+    pub fn answer(&mut self) -> Result<Value, String> {
         loop {
             // The answer to junk has no id, which this reader refuses.
             match Message::read(&mut self.from_server).map(Option::unwrap) {
@@ -69,6 +82,7 @@ impl Editor {
                         .decode_utf8_lossy();
                     let path = uri.strip_prefix(&self.uri("")).unwrap().to_owned();
                     self.diagnostics.insert(path, params["diagnostics"].as_array().unwrap().clone());
+                    self.history.push((Instant::now(), self.places()));
                 }
                 _ => {}
             }
@@ -89,13 +103,23 @@ impl Editor {
         );
     }
 
-    /// Every diagnostic with its file, once the server has caught up.
-    pub fn diagnostics(&mut self) -> Vec<(String, Value)> {
+    /// The places once the server has caught up.
+    pub fn settled(&mut self) -> Vec<String> {
         self.ask("textDocument/hover", &json!({})).unwrap();
-        self.diagnostics
-            .iter()
-            .flat_map(|(path, all)| all.iter().map(|diagnostic| (path.clone(), diagnostic.clone())))
-            .collect()
+        self.places()
+    }
+
+    /// Where the editor shows a diagnostic now, and of which rule.
+    pub fn places(&self) -> Vec<String> {
+        let place = |path: &str, diagnostic: &Value| {
+            let start = &diagnostic["range"]["start"];
+            let [line, column] = ["line", "character"].map(|key| start[key].as_u64().unwrap() + 1);
+            format!("{path}:{line}:{column} {}", diagnostic["code"].as_str().unwrap_or("config"))
+        };
+        let all = self.diagnostics.iter().flat_map(|(path, all)| all.iter().map(|one| place(path, one)));
+        let mut all: Vec<String> = all.collect();
+        all.sort();
+        all
     }
 
     pub fn finish(mut self) -> i32 {

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use fpguard_analyzer::Span;
 use fpguard_rules::{Finding, Severity};
 use line_index::{LineCol, LineIndex, TextSize, WideEncoding, WideLineCol};
 use serde_json::{Value, json};
 
-use super::Client;
+use super::{Client, preview};
 use crate::output::uri_path;
 use crate::workspace::Workspace;
 
@@ -86,7 +87,17 @@ impl Client {
 
     pub fn location(&self, workspace: &Workspace, at: Span) -> (String, Value) {
         let file = workspace.project.file(at.file);
-        (self.uri(&workspace.top.join(file.path())), self.lines(file.content()).range(at.range()))
+        let (uri, range) = (self.uri(&workspace.top.join(file.path())), at.range());
+        let Some(newer) = workspace.project.open(file.path()).filter(|latest| !Arc::ptr_eq(latest, &file))
+        else {
+            return (uri, self.lines(file.content()).range(range));
+        };
+        let moved = |offset: usize| preview::moved(file.content(), newer.content(), offset);
+        let (start, last) = (moved(range.start), moved(range.end.saturating_sub(1)));
+        (
+            uri,
+            self.lines(newer.content()).range(start..newer.content().ceil_char_boundary(last + 1).max(start)),
+        )
     }
 
     pub fn diagnostic(&self, workspace: &Workspace, finding: &Finding) -> (String, Value) {

@@ -2,6 +2,8 @@
 
 mod actions;
 mod convert;
+mod preview;
+mod publish;
 mod session;
 mod transport;
 
@@ -9,15 +11,19 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value, json};
 
 use crate::walk::relative;
-use crate::{config, workspace};
+use crate::workspace;
 use actions::{FIX_ALL, QUICK_FIX, Subject};
 use convert::path_of;
 use session::Session;
+
+const EDIT: &str = "textDocument/didChange";
 
 /// What the editor can do, and what it has open.
 #[derive(Default)]
@@ -45,12 +51,15 @@ struct Server {
     published: BTreeMap<String, Vec<Value>>,
     /// Documents that get an answer even if nothing about them changed.
     awaited: Vec<String>,
+    /// Those that have arrived, and are not taken in yet.
+    waiting_edits: Arc<AtomicUsize>,
     is_shut_down: bool,
 }
 
 /// Serves until the editor leaves, and says whether it asked for a shutdown first.
 pub fn serve() -> io::Result<bool> {
-    let (incoming, mut server) = (transport::incoming(), Server::default());
+    let mut server = Server::default();
+    let incoming = transport::incoming(server.waiting_edits.clone());
     // Edits that are waiting are taken in before anything is evaluated.
     while let Some(message) = incoming.try_recv().ok().map_or_else(
         || server.guarded(Server::publish).map(|()| incoming.recv().ok()),
@@ -104,6 +113,9 @@ impl Server {
             "shutdown" => {
                 self.is_shut_down = true;
                 Ok(Value::Null)
+            }
+            _ if self.sessions.iter().any(|session| session.preview.is_some()) => {
+                Err((ErrorCode::ContentModified, "a newer edit has arrived".to_owned()))
             }
             "textDocument/hover" => {
                 Ok(self.about(uri, |subject| subject.hover(params)).flatten().unwrap_or_default())
@@ -196,6 +208,7 @@ impl Server {
     }
 
     fn take_in(&mut self, Notification { method, params }: &Notification) -> io::Result<()> {
+        self.waiting_edits.fetch_sub(usize::from(method == EDIT), Ordering::SeqCst);
         let document = &params["textDocument"];
         let (path, uri) =
             (path_of(&document["uri"]), document["uri"].as_str().unwrap_or_default().to_owned());
@@ -217,7 +230,7 @@ impl Server {
                     .documents
                     .insert(path, Document { uri, version: document["version"].clone(), text });
             }
-            ("textDocument/didChange", Some(path)) => {
+            (EDIT, Some(path)) => {
                 listed(&params["contentChanges"])
                     .iter()
                     .for_each(|change| _ = self.edit(&path, &document["version"], change));
@@ -236,7 +249,7 @@ impl Server {
             ("initialized" | "textDocument/didSave" | "workspace/didChangeConfiguration", _) => {}
             _ => return Ok(()),
         }
-        let is_typing = method == "textDocument/didChange";
+        let is_typing = method == EDIT;
         if !is_typing {
             self.arrange_sessions();
         }
@@ -261,60 +274,5 @@ impl Server {
         document.text.replace_range(range, change["text"].as_str()?);
         document.version = version.clone();
         Some(())
-    }
-
-    fn publish(&mut self) -> io::Result<()> {
-        self.sessions.iter_mut().for_each(|session| session.update(&self.client));
-        let mut current: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-        for (uri, diagnostic) in self.sessions.iter().flat_map(|session| self.diagnostics(session)) {
-            let all = current.entry(uri).or_default();
-            all.extend(Some(diagnostic).filter(|diagnostic| !all.contains(diagnostic)));
-        }
-        let mut due: Vec<String> = current
-            .keys()
-            .chain(self.published.keys())
-            .filter(|uri| current.get(*uri) != self.published.get(*uri))
-            .cloned()
-            .collect();
-        due.append(&mut self.awaited);
-        due.sort();
-        due.dedup();
-        self.published = current;
-        for uri in due {
-            let mut params =
-                json!({ "uri": uri, "diagnostics": self.published.get(&uri).map_or(&[][..], Vec::as_slice) });
-            if let Some(document) = self
-                .client
-                .documents
-                .values()
-                .find(|document| document.uri == uri && document.version.is_number())
-            {
-                params["version"] = document.version.clone();
-            }
-            send(Notification::new("textDocument/publishDiagnostics".to_owned(), params))?;
-        }
-        Ok(())
-    }
-
-    fn diagnostics(&self, session: &Session) -> Vec<(String, Value)> {
-        match &session.state {
-            Ok((workspace, report)) => {
-                report.findings.iter().map(|finding| self.client.diagnostic(workspace, finding)).collect()
-            }
-            Err(mistake) => {
-                let line = mistake
-                    .split(':')
-                    .nth(1)
-                    .and_then(|line| line.parse::<u32>().ok())
-                    .map_or(0, |line| line.saturating_sub(1));
-                let range = json!({ "start": { "line": line, "character": 0 }, "end": { "line": line + 1, "character": 0 } });
-                let diagnostic =
-                    json!({ "range": range, "severity": 1, "source": "fpguard", "message": mistake });
-                Some((self.client.uri(&session.top.join(config::FILE_NAME)), diagnostic))
-                    .filter(|_| !mistake.is_empty())
-                    .into_iter()
-                    .collect()
-            }
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fpguard_analyzer::Listing;
-use fpguard_rules::Report;
+use fpguard_rules::{Finding, Report};
 
 use super::Client;
 use crate::walk::{list, relative};
@@ -22,6 +22,10 @@ pub struct Session {
     listing: Listing,
     /// An error is that of the config.
     pub state: Result<(Workspace, Report), String>,
+    /// The files that the project has in a newer version than the report.
+    unchecked: Vec<String>,
+    /// What some of the roots found in the older versions, and find in the newer.
+    pub preview: Option<[Vec<Finding>; 2]>,
     pub changed: BTreeSet<PathBuf>,
     /// Something may have happened on the disk.
     pub is_stale: bool,
@@ -35,6 +39,8 @@ impl Session {
             named: vec![named],
             listing: Listing::default(),
             state: Err(String::new()),
+            unchecked: Vec::new(),
+            preview: None,
             changed: BTreeSet::new(),
             is_stale: true,
             edits: MAX_EDITS,
@@ -45,7 +51,7 @@ impl Session {
         (self.is_stale, self.edits) = (true, MAX_EDITS);
     }
 
-    /// Evaluates what has changed.
+    /// Takes what has changed into the project.
     pub fn update(&mut self, client: &Client) {
         let mut changed: BTreeSet<String> =
             std::mem::take(&mut self.changed).iter().filter_map(|path| relative(&self.top, path)).collect();
@@ -96,22 +102,40 @@ impl Session {
             return;
         }
         self.edits += changed.len();
-        self.state = match std::mem::replace(&mut self.state, Err(String::new())) {
-            Ok((mut workspace, report))
+        match &mut self.state {
+            Ok((workspace, _))
                 if self.edits < MAX_EDITS && changed.iter().all(|(path, _)| path != config::FILE_NAME) =>
             {
-                let paths: Vec<String> = changed.iter().map(|(path, _)| path.clone()).collect();
-                changed.into_iter().for_each(|(path, bytes)| workspace.project.set(&path, bytes));
-                let report =
-                    fpguard_rules::check_again(&workspace.project, &workspace.settings, report, &paths);
-                Ok((workspace, report))
+                for (path, bytes) in changed {
+                    workspace.project.set(&path, bytes);
+                    self.unchecked.extend((!self.unchecked.contains(&path)).then_some(path));
+                }
             }
-            _ => self.load(client),
-        };
+            _ => self.state = self.load(client),
+        }
+    }
+
+    /// Where a check would take long, makes a preview and says so.
+    pub fn look_ahead(&mut self) -> bool {
+        self.preview = self.state.as_ref().ok().and_then(|(workspace, report)| {
+            fpguard_rules::preview(&workspace.project, &workspace.settings, report, &self.unchecked)
+        });
+        self.preview.is_some()
+    }
+
+    /// Brings the report up to date. With a preview to show meanwhile, it gives way to a newer edit.
+    pub fn check(&mut self, has_newer_edit: &(dyn Fn() -> bool + Sync)) -> bool {
+        let (Ok((workspace, report)), [_, ..]) = (&mut self.state, &self.unchecked[..]) else { return true };
+        let (Workspace { project, settings, .. }, may_stop) = (workspace, self.preview.is_some());
+        let should_stop = || may_stop && has_newer_edit();
+        if fpguard_rules::check_again_unless(project, settings, report, &self.unchecked, &should_stop) {
+            (self.unchecked, self.preview) = Default::default();
+        }
+        self.unchecked.is_empty()
     }
 
     fn load(&mut self, client: &Client) -> Result<(Workspace, Report), String> {
-        self.edits = 0;
+        (self.edits, self.unchecked, self.preview) = Default::default();
         let buffers = client.documents.iter().filter_map(|(path, document)| {
             Some((relative(&self.top, path)?, document.text.clone().into_bytes()))
         });

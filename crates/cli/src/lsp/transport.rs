@@ -1,18 +1,23 @@
 //! Messages over standard input and output.
 
 use std::io::{self, BufRead, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 
 use lsp_server::Message;
 
 /// Reads on a thread of its own, so that the server can see how many edits are waiting.
 /// A message that can't be understood arrives as the reason why.
-pub fn incoming() -> Receiver<Result<Message, String>> {
+pub fn incoming(waiting_edits: Arc<AtomicUsize>) -> Receiver<Result<Message, String>> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         let mut input = io::stdin().lock();
         while let Some(body) = next_body(&mut input) {
-            if sender.send(serde_json::from_slice(&body).map_err(|error| error.to_string())).is_err() {
+            let message = serde_json::from_slice(&body).map_err(|error| error.to_string());
+            let is_edit = matches!(&message, Ok(Message::Notification(told)) if told.method == super::EDIT);
+            waiting_edits.fetch_add(usize::from(is_edit), Ordering::SeqCst);
+            if sender.send(message).is_err() {
                 break;
             }
         }
