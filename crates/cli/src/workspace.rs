@@ -35,9 +35,9 @@ impl Files for Folder {
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::new();
         let read = File::open(self.0.join(path)).and_then(|file| {
-            let limit = MAX_FILE_BYTES as u64 + 1;
-            bytes.reserve_exact(file.metadata()?.len().min(limit) as usize + 1);
-            file.take(limit).read_to_end(&mut bytes)
+            let length = file.metadata()?.len().min(MAX_FILE_BYTES as u64 + 1);
+            bytes.reserve_exact(length as usize + 1);
+            file.take(length).read_to_end(&mut bytes)
         });
         read.map(|_| bytes).map_err(|error| error.kind().to_string())
     }

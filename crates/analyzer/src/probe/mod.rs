@@ -113,30 +113,45 @@ pub(crate) enum Clue {
     ChecksSframe,
 }
 
+/// What a file must hold to be worth reading for each clue.
+const SIGNS_OF_CLUES: [&[&str]; 4] = [
+    ATTACHES,
+    &["PERIOD", "eriod", "daptive", "ackoff", "hrottl"],
+    &["runcat"],
+    &["dee2", "DEE2", "SFRAME_MAGIC"],
+];
+
 /// Each is looked for only when a root asks, and only once.
 #[derive(Debug, Default)]
-pub(crate) struct Clues([OnceLock<bool>; 4]);
+pub(crate) struct Clues {
+    /// For each file of the project, the clues whose signs it has.
+    signs: OnceLock<Vec<[bool; 4]>>,
+    found: [OnceLock<bool>; 4],
+}
+
+/// A worker that waited in `get_or_init` could take up another root, which would ask the same and never end.
+fn once<T>(known: &OnceLock<T>, find: impl FnOnce() -> T) -> &T {
+    known.get().unwrap_or_else(|| {
+        let found = find();
+        known.get_or_init(|| found)
+    })
+}
 
 impl Clues {
     fn holds(&self, project: &Project, clue: Clue) -> bool {
-        let signs: &[&str] = match clue {
-            Clue::AttachesBpf => ATTACHES,
-            Clue::LowersRate => &["PERIOD", "eriod", "daptive", "ackoff", "hrottl"],
-            Clue::CountsTruncation => &["runcat"],
-            Clue::ChecksSframe => &["dee2", "DEE2", "SFRAME_MAGIC"],
-        };
-        let shows = |file: &String| {
+        let signs_in = |file: &String| {
             let is_code = is_source(file) || OTHER_EXTENSIONS.contains(&path::extension(file));
-            let is_likely = is_code
-                && !file.split('/').any(crate::roots::is_aside)
-                && project.scan(file, |bytes| has_any(bytes, signs) && !may_be_bpf(file, bytes));
-            is_likely && project.open(file).is_some_and(|file| clue.is_in(&tokens::of(&file)))
+            let search = |bytes: &[u8]| {
+                let found = SIGNS_OF_CLUES.map(|signs| has_any(bytes, signs));
+                if found.contains(&true) && may_be_bpf(file, bytes) { Default::default() } else { found }
+            };
+            let is_own = is_code && !file.split('/').any(crate::roots::is_aside);
+            if is_own { project.scan(file, search) } else { Default::default() }
         };
-        // A worker that waits here must not take up another root, which could ask the same.
-        let known = &self.0[clue as usize];
-        known.get().copied().unwrap_or_else(|| {
-            let found = project.paths().par_iter().any(shows);
-            *known.get_or_init(|| found)
+        let signs = once(&self.signs, || project.paths().par_iter().map(signs_in).collect());
+        let mut likely = project.paths().iter().zip(signs).filter(|(_, signs)| signs[clue as usize]);
+        *self.found[clue as usize].get_or_init(|| {
+            likely.any(|(file, _)| project.open(file).is_some_and(|file| clue.is_in(&tokens::of(&file))))
         })
     }
 }

@@ -58,7 +58,9 @@ fn complete(
     changed: &[String],
     mut fresh: Vec<Root>,
 ) -> Analysis {
-    changed.iter().for_each(|file| drop(examined.remove(file)));
+    for known in &mut examined {
+        changed.iter().for_each(|file| drop(known.remove(file)));
+    }
     fresh.extend(earlier.into_iter().chain(unreported).filter(|root| !is_outdated(root, changed)));
     analyze_with(project, request, fresh, examined)
 }

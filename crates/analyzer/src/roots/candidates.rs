@@ -48,7 +48,7 @@ const SIGNS_OF_WORK: &[&str] = &[
 ];
 
 /// With fewer files to look at, starting threads costs more than it saves.
-const MIN_PARALLEL_FILES: usize = 48;
+pub(super) const MIN_PARALLEL_FILES: usize = 48;
 
 const BUILD_FILES: &[&str] = &[
     "Makefile",
@@ -120,28 +120,37 @@ fn kind_of_named(project: &Project, file: &str) -> Option<Start> {
 /// For each file of a known kind: how it is set going, or why it is not.
 pub(super) type Examined = FxHashMap<String, Result<Vec<Start>, &'static str>>;
 
+/// A file, and its kind.
+pub(super) type Kind<'p> = (&'p String, Start);
+
+/// The files that may be builds or deployments, and those that may be a profiler's code.
+pub(super) fn kinds<'p>(project: &'p Project, request: &Request) -> (Vec<Kind<'p>>, Vec<Kind<'p>>) {
+    let kind = |file: &'_ String| {
+        if request.named.contains(file) { kind_of_named(project, file) } else { kind_of(file) }
+    };
+    let all = project.paths().iter().filter_map(|file| Some((file, kind(file)?)));
+    all.partition(|(_, start)| !start.reads_code())
+}
+
+/// The `[[build]]` commands of the config.
+pub(super) fn configured(project: &Project, request: &Request) -> Vec<Candidate> {
+    let Some(config) = request.config else { return Vec::new() };
+    let builds = 0..super::start::named_builds(project, config).len();
+    builds
+        .map(|index| Candidate { path: config.to_owned(), start: Start::Named(index), is_named: true })
+        .collect()
+}
+
 /// Looks only at the files that `examined` does not hold yet.
 pub(super) fn find(
     project: &Project,
     request: &Request,
+    kinds: &[Kind],
     examined: &mut Examined,
 ) -> (Vec<Candidate>, Vec<PassedOver>) {
     let (mut found, mut passed_over) = (Vec::new(), Vec::new());
-    if let Some(config) = request.config {
-        let builds = 0..super::start::named_builds(project, config).len();
-        found.extend(builds.map(|index| Candidate {
-            path: config.to_owned(),
-            start: Start::Named(index),
-            is_named: true,
-        }));
-    }
-    let kind = |file: &'_ String| {
-        if request.named.contains(file) { kind_of_named(project, file) } else { kind_of(file) }
-    };
-    let kinds: Vec<(&String, Start)> =
-        project.paths().iter().filter_map(|file| Some((file, kind(file)?))).collect();
     let bundled = Bundled::default();
-    let examine = |&(file, start): &(&String, Start)| {
+    let examine = |&(file, start): &Kind| {
         let is_named = request.named.contains(file);
         (
             file.clone(),
@@ -153,14 +162,13 @@ pub(super) fn find(
             },
         )
     };
-    let new: Vec<(&String, Start)> =
-        kinds.iter().copied().filter(|(file, _)| !examined.contains_key(*file)).collect();
+    let new: Vec<Kind> = kinds.iter().copied().filter(|(file, _)| !examined.contains_key(*file)).collect();
     examined.extend(if new.len() < MIN_PARALLEL_FILES {
         new.iter().map(examine).collect::<Vec<_>>()
     } else {
         new.par_iter().map(examine).collect()
     });
-    for (file, _) in kinds {
+    for &(file, _) in kinds {
         match &examined[file] {
             Ok(starts) => found.extend(starts.iter().map(|&start| Candidate {
                 path: file.clone(),

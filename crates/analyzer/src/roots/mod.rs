@@ -17,6 +17,7 @@ pub(crate) use start::Start;
 use crate::eval::deploy::links::ImageKey;
 use crate::facts::{Arch, Root};
 use crate::source::{Project, SourceFile, path};
+use candidates::{Candidate, Examined, Kind, MIN_PARALLEL_FILES};
 use start::World;
 
 pub struct Request<'r> {
@@ -39,7 +40,8 @@ pub struct Analysis {
 /// What else an analysis found out, which spares the next one work.
 #[derive(Default)]
 pub struct Memory {
-    examined: candidates::Examined,
+    /// Of builds, and of code.
+    examined: [Examined; 2],
     unreported: Vec<Root>,
 }
 
@@ -58,23 +60,29 @@ fn analyze_with(
     project: &Project,
     request: &Request,
     known: Vec<Root>,
-    mut examined: candidates::Examined,
+    mut examined: [Examined; 2],
 ) -> Analysis {
-    let (candidates, mut passed_over) = candidates::find(project, request, &mut examined);
     let world = World { project, request, shared: &Default::default() };
-    // No build reaches a profiler's code, so neither has to wait for the other.
-    let (builds, code) =
-        candidates.split_at(candidates.partition_point(|candidate| !candidate.start.reads_code()));
+    let (builds, code) = candidates::kinds(project, request);
     let (known_code, known_builds) = known.into_iter().partition(|root| root.start.reads_code());
-    let ((mut roots, beneath), (code_roots, _)) = match code {
-        [] => (waves::evaluate(world, builds, known_builds), Default::default()),
-        _ => rayon::join(
-            || waves::evaluate(world, builds, known_builds),
-            || waves::evaluate(world, code, known_code),
-        ),
+    let evaluate = |mut all: Vec<Candidate>, kinds: &[Kind], examined: &mut Examined, known: Vec<Root>| {
+        let (found, mut passed_over) = candidates::find(project, request, kinds, examined);
+        all.extend(found);
+        let (roots, beneath) = waves::evaluate(world, &all, known);
+        passed_over.extend(beneath);
+        (roots, passed_over)
+    };
+    let [examined_builds, examined_code] = &mut examined;
+    let of_builds =
+        || evaluate(candidates::configured(project, request), &builds, examined_builds, known_builds);
+    let of_code = || evaluate(Vec::new(), &code, examined_code, known_code);
+    // No build reaches a profiler's code, so neither has to wait for the other.
+    let ((mut roots, mut passed_over), (code_roots, _)) = if code.len() < MIN_PARALLEL_FILES {
+        (of_builds(), of_code())
+    } else {
+        rayon::join(of_builds, of_code)
     };
     roots.extend(code_roots);
-    passed_over.extend(beneath);
     let mut unreported = drop_reached(&mut roots);
     let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));

@@ -34,8 +34,11 @@ impl Dockerignore {
         let applies = |candidate: &&Pattern| {
             let mut names = relative.split('/').filter(|name| !name.is_empty());
             if candidate.parts.iter().any(|part| part == "**") {
-                let last = &candidate.parts[candidate.parts.len() - 1];
-                return names.any(|name| pattern::matches(last, name))
+                // Each of its other parts must match a name, in that order.
+                return candidate
+                    .parts
+                    .iter()
+                    .all(|part| part == "**" || names.any(|name| pattern::matches(part, name)))
                     && path::ancestors(relative)
                         .any(|above| !above.is_empty() && pattern::matches_path(&candidate.parts, above));
             }

@@ -124,10 +124,12 @@ pub(crate) fn of(file: &SourceFile) -> Arc<Vec<Token>> {
 
 fn lex(file: &SourceFile) -> Vec<Token> {
     let (source, is_rust) = (file.content(), path::extension(file.path()) == "rs");
-    let (mut tokens, mut at, mut starts_line) = (Vec::new(), file.body_start(), true);
+    let (mut tokens, mut at, mut starts_line) =
+        (Vec::with_capacity(source.len() / 4), file.body_start(), true);
     while let Some(first) = source[at..].chars().next() {
         let rest = &source[at..];
         let skipped = match first {
+            ' ' | '\t' => rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count(),
             '\\' if rest.starts_with("\\\n") => 2,
             '\\' if rest.starts_with("\\\r\n") => 3,
             '/' if rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
@@ -145,12 +147,16 @@ fn lex(file: &SourceFile) -> Vec<Token> {
         let length = match first {
             '"' | '\'' | '`' if !is_lifetime => string_length(rest, first, is_rust || first == '`'),
             _ if first.is_alphanumeric() || first == '_' => {
+                let plain =
+                    rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
                 let is_fraction = |(index, next): &(usize, char)| {
                     first.is_ascii_digit()
                         && *next == '.'
                         && rest[index + 1..].starts_with(|digit: char| digit.is_ascii_digit())
                 };
-                rest.char_indices()
+                rest[plain..]
+                    .char_indices()
+                    .map(|(index, next)| (plain + index, next))
                     .find(|next| !next.1.is_alphanumeric() && next.1 != '_' && !is_fraction(next))
                     .map_or(rest.len(), |(end, _)| end)
             }

@@ -7,6 +7,10 @@ use crate::syntax::cmake::{Argument, Quoting};
 
 /// The items of a list, empty ones included.
 pub(super) fn all_items(list: &Text) -> Vec<Text> {
+    items_where(list, |_| true)
+}
+
+pub(super) fn items_where(list: &Text, is_wanted: impl Fn(&str) -> bool) -> Vec<Text> {
     let (mut escaped, mut brackets) = (false, 0usize);
     let parts = list.as_str().split(|character| {
         brackets = (brackets + usize::from(character == '[')).saturating_sub(usize::from(character == ']'));
@@ -14,11 +18,11 @@ pub(super) fn all_items(list: &Text) -> Vec<Text> {
         escaped = character == '\\';
         splits
     });
-    parts.filter(|_| !list.is_empty()).map(|part| list.sub(part)).collect()
+    parts.filter(|part| !list.is_empty() && is_wanted(part)).map(|part| list.sub(part)).collect()
 }
 
 pub(super) fn items(list: &Text) -> impl Iterator<Item = Text> + use<> {
-    all_items(list).into_iter().filter(|item| !item.is_empty())
+    items_where(list, |item| !item.is_empty()).into_iter()
 }
 
 /// Every item that a list may hold, whichever way its conditions go.

@@ -31,11 +31,10 @@ impl CMake<'_, '_> {
                 let content = self.evaluator.peek(&self.in_source(file)).map(|content| content.text());
                 let regex = after(rest, "REGEX").and_then(|wanted| self.regex(wanted));
                 self.evaluator.spend(content.as_ref().map_or(0, Text::len) / 8);
-                let lines = |text: Text| {
-                    list(text.lines().filter(|line| {
-                        !line.is_empty() && regex.as_ref().is_none_or(|regex| regex.is_match(line.as_str()))
-                    }))
-                };
+                let is_wanted =
+                    |line: &&str| !line.is_empty() && regex.as_ref().is_none_or(|regex| regex.is_match(line));
+                let lines =
+                    |text: Text| list(text.as_str().lines().filter(is_wanted).map(|line| text.sub(line)));
                 let value = content.map(|text| if operation == "READ" { text } else { lines(text) });
                 self.set(output.as_str(), value.unwrap_or_else(|| self.unknown("file", [])));
             }

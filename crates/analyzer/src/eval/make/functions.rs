@@ -131,6 +131,9 @@ impl Make<'_, '_> {
             Text::unknown(Gap::result_of(Some(make.at), format!("the result of `$({name})`"), args))
         };
         let number = |text: &Text| text.as_str().trim().parse::<usize>().ok();
+        if matches!(name, "wildcard" | "realpath" | "file") || name == "shell" && first.known().is_none() {
+            self.reusable.note_changeable();
+        }
         match name {
             "call" => self.call(args),
             "subst" if first.is_empty() => Text::join([third, second], ""),
@@ -197,7 +200,12 @@ impl Make<'_, '_> {
                 .into(),
             "eval" => {
                 self.evaluator.spend(first.len() / 8);
-                self.read_lines(&syntax::parse(first), Origin::File);
+                // What it reads may assign a variable and use it, so nothing is reused meanwhile.
+                self.with_locals(vec![Default::default()], |make| {
+                    make.read_lines(&syntax::parse(first), Origin::File);
+                    Text::default()
+                });
+                self.reusable.forget();
                 Text::default()
             }
             "shell" => self.shell(first),

@@ -7,6 +7,7 @@ mod implicit;
 mod options;
 mod reading;
 mod recipes;
+mod reuse;
 mod rules;
 mod update;
 mod variables;
@@ -54,6 +55,7 @@ struct Make<'e, 'a> {
     recipe_env: Option<Env>,
     /// What `$(shell)` gave while recipes ran; they ask the same questions over and over.
     answers: Option<FxHashMap<String, Text>>,
+    reusable: reuse::Reusable,
     stdout: Text,
     at: Span,
 }
@@ -180,6 +182,7 @@ impl<'e, 'a> Make<'e, 'a> {
             updated: FxHashMap::default(),
             recipe_env: None,
             answers: None,
+            reusable: Default::default(),
             stdout: Text::default(),
             at: command.at,
         };

@@ -185,9 +185,9 @@ impl Make<'_, '_> {
         found
     }
 
-    pub(super) fn local(&self, name: &str) -> Option<Text> {
+    pub(super) fn local(&mut self, name: &str) -> Option<Text> {
         let local = self.locals.iter().rev().find(|(local, _)| local == name).map(|(_, value)| value.clone());
-        local.or_else(|| self.automatic.as_ref()?.get(name))
+        local.or_else(|| self.automatic.as_ref()?.get(name).inspect(|_| self.reusable.note_changeable()))
     }
 
     pub(super) fn value(&mut self, name: &str) -> Text {
@@ -198,6 +198,10 @@ impl Make<'_, '_> {
             self.evaluator.problem(self.at, format!("the variable `{}` refers to itself", Text::from(name)));
             return Text::default();
         }
+        self.reused(name, |make| make.expand_variable(name))
+    }
+
+    fn expand_variable(&mut self, name: &str) -> Text {
         self.expanding.push(name.to_owned());
         let value = self.expand_definitions(name);
         self.expanding.pop();

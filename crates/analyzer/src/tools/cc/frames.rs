@@ -38,7 +38,7 @@ pub(crate) fn judge_options(
     // Definitions, include folders and files make up most of a command line, and decide nothing.
     let may_decide = |word: &&Text| {
         word.known()
-            .is_none_or(|word| matches!(word.as_bytes(), [b'-', second, ..] if !b"DIlL".contains(second)))
+            .is_none_or(|word| matches!(word.as_bytes(), [b'-', second, ..] if !b"DIlLM".contains(second)))
     };
     let words = || options.iter().filter(may_decide);
     let setting = Setting::of(evaluator, command, language, target, takes_sframe);

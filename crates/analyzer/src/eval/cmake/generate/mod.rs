@@ -4,7 +4,7 @@ mod options;
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::arguments::possible_items;
 use super::genex::Context;
@@ -15,7 +15,7 @@ use crate::eval::ledger::{Form, Made};
 use crate::eval::{Command, Evaluator, Exit, FlagHome, Interpreter, make};
 use crate::source::{Text, path};
 use crate::tools::{binutils, cc, files};
-use options::{Link, option_words};
+use options::{KnownLinks, option_words};
 
 impl Model {
     pub(super) fn output_of(&self, index: usize, context: &Context) -> String {
@@ -55,8 +55,8 @@ impl Generated for Model {
             chosen.unwrap_or_else(|| self.directories[0].variable("CMAKE_BUILD_TYPE")).first_choice();
         let context =
             Context { model: self, configuration: configuration.as_str(), language: "C", linking: false };
-        let mut builder =
-            Builder { evaluator, command, context, done: FxHashSet::default(), links: FxHashMap::default() };
+        let (links, outputs) = (vec![Default::default(); self.targets.len()], vec![None; self.targets.len()]);
+        let mut builder = Builder { evaluator, command, context, done: FxHashSet::default(), links, outputs };
         let all = [Text::from("all")];
         for goal in (if options.goals.is_empty() { &all[..] } else { &options.goals })
             .iter()
@@ -94,7 +94,8 @@ struct Builder<'b, 'a> {
     context: Context<'b>,
     done: FxHashSet<usize>,
     /// What each target's link properties name, since every user of a library asks again.
-    links: FxHashMap<(usize, bool, bool), Rc<[Link]>>,
+    links: Vec<KnownLinks>,
+    outputs: Vec<Option<Rc<str>>>,
 }
 
 impl<'a> Interpreter<'a> for Builder<'_, 'a> {
@@ -114,6 +115,11 @@ fn language_of(source: &Text) -> Option<&'static str> {
 impl<'b> Builder<'b, '_> {
     fn model(&self) -> &'b Model {
         self.context.model
+    }
+
+    fn output(&mut self, index: usize) -> Rc<str> {
+        let context = self.context;
+        self.outputs[index].get_or_insert_with(|| context.model.output_of(index, &context).into()).clone()
     }
 
     fn build_all(&mut self) {
@@ -215,7 +221,7 @@ impl<'b> Builder<'b, '_> {
         if !self.done.insert(index) {
             return;
         }
-        let output = self.model().output_of(index, &self.context);
+        let output = self.output(index);
         if self.evaluator.product_at(&output).is_none() {
             self.nested(|builder| builder.make(index, &output));
         }
@@ -268,12 +274,11 @@ impl<'b> Builder<'b, '_> {
         }
         let is_linked = matches!(target.kind, Kind::Executable | Kind::Shared);
         let takes = |other: &&usize| is_linked || model.targets[**other].kind == Kind::Objects;
-        let libraries: Vec<String> =
-            inputs.iter().filter(takes).map(|&other| model.output_of(other, &self.context)).collect();
+        let libraries: Vec<Rc<str>> = inputs.iter().filter(takes).map(|&other| self.output(other)).collect();
         let parts: Vec<usize> = objects
             .iter()
             .map(Text::as_str)
-            .chain(libraries.iter().map(String::as_str))
+            .chain(libraries.iter().map(Rc::as_ref))
             .filter_map(|place| self.evaluator.product_at(place))
             .collect();
         let own_parts =
@@ -366,7 +371,7 @@ impl<'b> Builder<'b, '_> {
         for (index, folder) in
             model.installs.iter().filter_map(|(name, folder)| Some((model.find(name)?, folder)))
         {
-            let output = model.output_of(index, &self.context);
+            let output = self.output(index);
             let Some(id) = self.evaluator.product_at(&output) else { continue };
             self.evaluator.ledger.fate(id).chosen |= !self.evaluator.ledger.products[id].made.silent;
             let folder = if model.targets[index].kind == Kind::Executable || folder.as_str().contains("lib") {

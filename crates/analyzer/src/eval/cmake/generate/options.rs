@@ -5,10 +5,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::Builder;
-use crate::eval::cmake::arguments::{all_items, items, possible_items};
+use crate::eval::cmake::arguments::{all_items, items_where, possible_items};
 use crate::eval::cmake::genex::Context;
 use crate::eval::cmake::model::{Kind, Target};
-use crate::source::{Text, path};
+use crate::source::{Text, UNKNOWN, path};
 use crate::tools::cc;
 
 /// An item of a link property.
@@ -17,6 +17,9 @@ pub(super) enum Link {
     Target(usize),
     Other(Text),
 }
+
+/// A target's own links and those that it passes on, each for compiling and for linking.
+pub(super) type KnownLinks = [[Option<Rc<[Link]>>; 2]; 2];
 
 /// A list's items as words of a command line, each only where it first occurs.
 pub(super) fn option_words(list: &Text) -> Vec<Text> {
@@ -60,7 +63,7 @@ impl Builder<'_, '_> {
                 .map(resolve)
                 .collect()
         };
-        self.links.entry((index, passed_on, linking)).or_insert_with(read).clone()
+        self.links[index][usize::from(passed_on)][usize::from(linking)].get_or_insert_with(read).clone()
     }
 
     /// The targets that `index` links and those that they pass on, each once, and the options among them.
@@ -116,18 +119,13 @@ impl Builder<'_, '_> {
         let mut words: Vec<Text> =
             compiler.unwrap_or(if language == "C" { "cc" } else { "c++" }.into()).words().collect();
         words.extend(self.variable_words(target, &format!("CMAKE_{language}_FLAGS")));
+        let may_hold_options = |item: &str| {
+            !item.starts_with("-D")
+                || item.bytes().any(|byte| byte.is_ascii_whitespace() || byte == UNKNOWN as u8)
+        };
+        let added = directory.properties.get("DEFINITIONS").map(|all| items_where(all, may_hold_options));
         words.extend(
-            directory
-                .properties
-                .get("DEFINITIONS")
-                .iter()
-                .flat_map(|all| items(all))
-                .filter(|item| {
-                    !item.as_str().starts_with("-D")
-                        || item.known().is_none_or(|item| item.contains([' ', '\t', '\n']))
-                })
-                .flat_map(|item| option_words(&item))
-                .filter(|word| !word.as_str().starts_with("-D")),
+            added.iter().flatten().flat_map(option_words).filter(|word| !word.as_str().starts_with("-D")),
         );
         words.extend(target.property("COMPILE_FLAGS").words());
         words.extend(option_words(&self.gathered(target, used, "COMPILE_OPTIONS", language)));
