@@ -2,7 +2,7 @@
 
 use super::{Edit, Flag, Format, Place, above_comments, guard, indentation};
 use crate::source::SourceFile;
-use crate::syntax::dockerfile;
+use crate::syntax::{dockerfile, shell};
 
 pub(super) fn create(
     file: &SourceFile,
@@ -40,7 +40,15 @@ pub(super) fn create(
         Place::Before(_) => vec![before(at.start, &extended)],
         Place::After(_) => vec![vec![Edit::lines_after(file, at.end, &instruction(at.start, &extended))]],
         Place::Command(program) => {
-            let starts = program.candidates(file).into_iter().map(|word| word.start).chain([at.start]);
+            // A wrapper may take the command as one word of code, and hand its own variables on.
+            let script = (Format::of(file) == Format::Shell).then(|| file.parsed(shell::parse));
+            let statements = script.iter().flat_map(|script| &script.statements);
+            let wrapper = statements
+                .filter(|statement| statement.contains(program.command))
+                .map(|statement| statement.range().start)
+                .max();
+            let starts =
+                program.candidates(file).into_iter().map(|word| word.start).chain([at.start]).chain(wrapper);
             let prefixed = starts.map(|start| {
                 guarded
                     .helpers

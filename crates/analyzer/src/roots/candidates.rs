@@ -1,11 +1,11 @@
 //! The files that may be roots, in the order in which they get their turn.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::bundled::Bundled;
 use super::{PassedOver, Request, Start, names};
 use crate::eval::deploy::{compose, kubernetes};
 use crate::eval::make::DEFAULT_NAMES;
@@ -49,18 +49,6 @@ const SIGNS_OF_WORK: &[&str] = &[
 
 /// With fewer files to look at, starting threads costs more than it saves.
 pub(super) const MIN_PARALLEL_FILES: usize = 48;
-
-const BUILD_FILES: &[&str] = &[
-    "Makefile",
-    "CMakeLists.txt",
-    "Cargo.toml",
-    "configure",
-    "configure.ac",
-    "MODULE.bazel",
-    "WORKSPACE",
-    "go.mod",
-    "meson.build",
-];
 
 pub(super) struct Candidate {
     pub path: String,
@@ -312,48 +300,4 @@ pub(super) fn enclosing_build(candidate: &Candidate, reached: &BTreeMap<String, 
     };
     let (build, _) = reached.iter().filter(|_| !candidate.is_named).find(encloses)?;
     Some(format!("beneath {build}, and not used by it"))
-}
-
-/// What `is_bundled` said of each folder.
-#[derive(Default)]
-struct Bundled(Mutex<FxHashMap<String, bool>>);
-
-impl Bundled {
-    fn holds(&self, project: &Project, folder: &str, top: &str) -> bool {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let earlier = known().get(folder).copied();
-        earlier.unwrap_or_else(|| {
-            let found = is_bundled(project, folder, top);
-            known().insert(folder.to_owned(), found);
-            found
-        })
-    }
-}
-
-/// Whether a folder lies in someone else's project beneath another build: an unpacked release, or a tree with its own licence.
-fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
-    let folders: Vec<&str> =
-        path::ancestors(folder).take_while(|folder| path::below(top, folder).is_some()).collect();
-    let has_build = |folder: &str| BUILD_FILES.iter().any(|name| project.has(&path::join(folder, name)));
-    let Some(outermost) = folders.iter().rposition(|folder| has_build(folder)) else { return false };
-    let differs = |folder: &str| {
-        licence(project, folder)
-            .is_some_and(|own| licence(project, folders[outermost]).is_some_and(|outer| outer != own))
-    };
-    folders[..outermost]
-        .iter()
-        .any(|folder| names::is_versioned(path::name(folder)) && has_build(folder) || differs(folder))
-}
-
-/// The licence's first words, which tell its kind or its holder.
-fn licence(project: &Project, folder: &str) -> Option<String> {
-    let names = ["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING", "COPYRIGHT"];
-    let file = names.iter().find_map(|name| project.open(&path::join(folder, name)))?;
-    Some(
-        file.content()
-            .split(|other: char| !other.is_alphabetic())
-            .filter(|word| !word.is_empty())
-            .take(12)
-            .collect(),
-    )
 }

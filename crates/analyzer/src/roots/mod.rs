@@ -1,6 +1,7 @@
 //! Finds where evaluation starts, and evaluates each such root.
 
 mod again;
+mod bundled;
 mod candidates;
 mod names;
 mod start;
@@ -134,6 +135,11 @@ fn supersede(root: &mut Root, is_deployed: impl Fn(&ImageKey) -> bool) {
     let all = std::mem::take(&mut root.artifacts).into_iter().chain(std::mem::take(&mut root.superseded));
     (root.superseded, root.artifacts) =
         all.partition(|artifact| artifact.start_of.as_ref().is_some_and(&is_deployed));
+}
+
+/// Whether a file may be a root, and is no script.
+pub(crate) fn is_build_file(file: &str) -> bool {
+    candidates::kind_of(file).is_some_and(|kind| kind != Start::Script)
 }
 
 /// Whether a file is vendored or generated, so that an edit there would not last.

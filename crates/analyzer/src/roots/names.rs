@@ -106,6 +106,8 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "ubsan",
     "valgrind",
 ];
+/// An image that starts only these waits for a command.
+const IDLE_STARTS: &[&str] = &["--", "-c", "-l", "bash", "dumb-init", "sh", "tini"];
 const NOT_DOCKERFILES: &[&str] = &[
     "dockerignore",
     "bak",
@@ -234,7 +236,8 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();
     let last_stage = lines.rsplit(|line| line.starts_with("from ")).next().unwrap_or_default();
     let starts = |line: &String| {
-        (line.starts_with("cmd") || line.starts_with("entrypoint")) && !line.contains("bash\"]")
+        let mut words = line.split(['[', ']', '"', ',', ' ']).filter(|word| !word.is_empty()).map(path::name);
+        matches!(words.next(), Some("cmd" | "entrypoint")) && words.any(|word| !IDLE_STARTS.contains(&word))
     };
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
     let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));

@@ -179,7 +179,7 @@ pub(super) fn evaluate(world: World, path: &str, start: Start, links: &Arc<Links
     }
     // A script that only prepares a build, such as `autogen.sh`, does not speak for it.
     if start == Start::Script && root.artifacts.is_empty() {
-        root.reached.retain(|file| super::candidates::kind_of(file).is_none_or(|kind| kind == Start::Script));
+        root.reached.retain(|file| !super::is_build_file(file));
     }
     root
 }

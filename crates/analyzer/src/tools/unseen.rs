@@ -82,6 +82,10 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     {
         return configure(evaluator, command);
     }
+    // Such a module is Perl code, or else is compiled with the flags that Perl itself was built with.
+    if command.program() == "perl" && command.has(&["Makefile.PL"]) {
+        write_idle_makefile(evaluator, command);
+    }
     let is_told_to_build = |word: &Text| {
         word.as_str().split(['-', '_', '.', '/']).any(|part| matches!(part, "build" | "compile" | "release"))
             && !word.as_str().starts_with('-')
@@ -107,6 +111,11 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         unknown_build(evaluator, command, format!("what `{}` builds, since {why}", Text::from(name)));
     }
     Exit::unmodelled(command)
+}
+
+/// Leaves a makefile whose goals build nothing that is judged.
+pub(crate) fn write_idle_makefile(evaluator: &mut Evaluator, command: &Command) {
+    evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Written("all: ;\n%: ;\n".into()));
 }
 
 /// What a configure step was handed.
@@ -302,7 +311,10 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
     let is_expected = evaluator.image.is_some()
         || command.env.get("MAKELEVEL").is_some()
         || !matches!(found, Found::Absent);
-    if builds && is_expected && !evaluator.is_test_path(&options.folder) {
+    // Further goals of the same makefile are the same doubt.
+    let done = path::join(&options.folder, &format!("{BUILT}-make"));
+    if builds && is_expected && !evaluator.is_test_path(&options.folder) && !evaluator.find(&done).is_here() {
+        evaluator.write(&done, Entry::Written(Text::default()));
         let folder = evaluator.shown_folder(&options.folder);
         unknown_build(
             evaluator,

@@ -12,6 +12,7 @@ use super::machine::Target;
 use super::{Command, Evaluator, Exit, FlagHome, shell};
 use crate::edit::{Place, Program, Site, Statement};
 use crate::facts::Language;
+use crate::roots::is_foreign;
 use crate::source::{Gap, Text, path};
 use crate::tools::unseen;
 use m4::Notes;
@@ -44,7 +45,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let host = command.args().iter().rev().find_map(|word| word.known()?.strip_prefix("--host="));
     if host.and_then(Target::of_triple) == Some(Target::NotLinux) {
-        evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Written("all: ;\n%: ;\n".into()));
+        unseen::write_idle_makefile(evaluator, command);
         return Exit::unmodelled(command);
     }
     if let Some(source) = SOURCES.iter().find_map(|name| evaluator.read(&path::join(folder, name))) {
@@ -132,8 +133,12 @@ fn note_homes(evaluator: &mut Evaluator, command: &Command, notes: &Notes, is_re
         let statements = [(start, false), (end, true)].map(|(anchor, before)| {
             anchor.map(|anchor| Site::statement(Statement::Configure { anchor, before, language }))
         });
-        let mut sites: Vec<Site> = statements.into_iter().flatten().collect();
         let is_called = command.argv[0].span().is_some();
+        // No one generates a vendored script again.
+        let is_frozen = is_called
+            && !is_regenerated
+            && end.is_some_and(|end| is_foreign(&evaluator.project.file(end.file)));
+        let mut sites: Vec<Site> = statements.into_iter().flatten().filter(|_| !is_frozen).collect();
         if is_called {
             sites.insert(
                 if is_regenerated { sites.len() } else { 0 },

@@ -112,7 +112,11 @@ impl Links {
                         .filter_map(|file| project.open(&file));
                     let flags = builds
                         .filter_map(|file| {
-                            Some(Text::written(file.id, file.content().find(JVM_FLAG)?, JVM_FLAG))
+                            Some(Text::written(
+                                file.id,
+                                find_outside_comments(file.content(), JVM_FLAG)?,
+                                JVM_FLAG,
+                            ))
                         })
                         .collect();
                     self.jib.insert(path::name(artifact.str_at(&["image"])).to_owned(), flags);
@@ -196,6 +200,19 @@ impl Links {
         });
         files
     }
+}
+
+/// Where a Maven or Gradle file has a word.
+fn find_outside_comments(build: &str, word: &str) -> Option<usize> {
+    let is_live = |at: &usize| {
+        let before = &build[..*at];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        // In a pattern such as `**/*.class`, no comment starts.
+        let is_open = |start: &str, end: &str| before.rfind(start) > before.rfind(end);
+        !(is_open("<!--", "-->") || is_open(" /*", "*/") || is_open("\n/*", "*/"))
+            && !line.split_whitespace().any(|part| part.starts_with("//"))
+    };
+    build.match_indices(word).take(64).map(|(at, _)| at).find(is_live)
 }
 
 /// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api.Dockerfile` and `Dockerfile.api`.

@@ -149,6 +149,7 @@ impl Evaluator<'_> {
         let mut command = stage.command();
         let replaced = container.lay_over(&mut command, &stage);
         let new_variable = stage.new_variable.clone().or(container.new_variable.clone());
+        let reached = self.root.reached.clone();
         let mut artifacts = stage.inside(self, |evaluator| {
             container.files.iter().for_each(|(place, entry)| evaluator.write(place, entry.clone()));
             evaluator.with(
@@ -157,6 +158,8 @@ impl Evaluator<'_> {
                 |evaluator| evaluator.start(&command, new_variable),
             )
         });
+        // What a container builds is not judged here, so its build files stay roots of their own.
+        self.root.reached.retain(|file| reached.contains(file) || !crate::roots::is_build_file(file));
         let ledger = std::mem::take(&mut self.ledger);
         if let Some(latest) = self.latest_image.as_mut().filter(|_| is_own) {
             latest.ledger = ledger;

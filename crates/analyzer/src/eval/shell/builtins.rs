@@ -274,7 +274,9 @@ impl Shell<'_, '_> {
         let whole_line = input.split_once('\n');
         let status =
             if input.known().is_some() { Some(whole_line.is_some()).into() } else { Status::Unknown };
-        let (line, rest) = whole_line.unwrap_or((input, Text::default()));
+        // Input that is not known may hold any number of lines.
+        let unread = input.gaps().last().cloned().map(Text::unknown).unwrap_or_default();
+        let (line, rest) = whole_line.unwrap_or((input, unread));
         self.stdin = Some(rest);
         let fields = self.split(&line);
         if args.iter().any(|option| option.as_str().starts_with('-') && option.as_str().contains('a')) {

@@ -192,11 +192,13 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 .iter()
                 .map(|compile| Compile { source: binary.file.clone(), ..compile.clone() })
                 .collect();
+            // An archive ships only in a program that links it.
+            let is_archive = path::extension(&binary.file) == "a";
             let made = Made {
-                form: Form::Program,
+                form: if is_archive { Form::Part } else { Form::Program },
                 compiles,
-                strip,
-                silent: binary.is_for_development,
+                strip: strip.filter(|_| !is_archive),
+                silent: binary.is_for_development || is_archive,
                 ..Made::default()
             };
             match workspace.is_some() || is_download {

@@ -11,6 +11,9 @@ use crate::tools::options::Parsed;
 /// Packages that exist to run a project's own chores.
 const CHORES: &[&str] = &["xtask", "xtasks", "codegen", "workspace-hack"];
 
+/// The crate types that other languages link, each with its file's extension.
+const NATIVE_LIBRARIES: &[(&str, &str)] = &[("cdylib", "so"), ("staticlib", "a")];
+
 pub(super) struct Workspace {
     pub folder: String,
     pub manifest: Arc<Toml>,
@@ -59,7 +62,7 @@ impl Workspace {
         members
     }
 
-    /// The binaries and shared libraries that a command with these options builds.
+    /// The binaries and native libraries that a command with these options builds.
     pub fn binaries(&self, evaluator: &mut Evaluator, command: &Command, options: &Parsed) -> Vec<Binary> {
         let wanted =
             |names: &[&str]| options.values(names).map(|name| name.first_choice()).collect::<Vec<Text>>();
@@ -113,14 +116,15 @@ impl Workspace {
                     is_named(&bins, file)
                 }
             });
-            if bins.is_empty()
-                && strings(manifest.root.get(&["lib", "crate-type"])).any(|kind| kind == "cdylib")
-                && !is_for_the_web(&manifest.root)
-            {
-                let library =
-                    manifest.root.get(&["lib", "name"]).and_then(Node::text).map_or(name, Text::as_str);
-                files.push(format!("lib{}.so", library.replace('-', "_")));
-            }
+            let library = manifest.root.get(&["lib", "name"]).and_then(Node::text).map_or(name, Text::as_str);
+            let kinds = strings(manifest.root.get(&["lib", "crate-type"]));
+            let extensions =
+                kinds.filter_map(|kind| NATIVE_LIBRARIES.iter().find(|(known, _)| *known == kind));
+            files.extend(
+                extensions
+                    .filter(|_| bins.is_empty() && !is_for_the_web(&manifest.root))
+                    .map(|(_, extension)| format!("lib{}.{extension}", library.replace('-', "_"))),
+            );
             binaries.extend(files.into_iter().map(|file| Binary {
                 file,
                 is_for_development: is_aside && bins.is_empty() && packages.is_empty(),

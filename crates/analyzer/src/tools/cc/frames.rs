@@ -6,9 +6,9 @@
 use super::reuse::{Judgement, Setting};
 use crate::edit::Site;
 use crate::eval::machine::Target;
-use crate::eval::{Command, Evaluator};
+use crate::eval::{Command, Evaluator, FlagHome};
 use crate::facts::{Arch, Cause, Code, Language, Outcome};
-use crate::source::{Span, Text, hints_at_unwinding, readings};
+use crate::source::{Span, Text, hints_at_unwinding, path, readings};
 use crate::tools::switches::{self, Switch};
 
 const FRAME_POINTER: &str = "-fno-omit-frame-pointer";
@@ -211,6 +211,16 @@ impl<'j> Judge<'j, '_> {
         Outcome::lost(self.command.place_of(word), Cause::Flags(copies), Vec::new(), overridden)
     }
 
+    /// A flag beside such a word would be there only for the callers that take its branch.
+    fn is_in_branch_of(&self, word: &Text, home: &FlagHome) -> bool {
+        word.span().filter(|span| span.file == home.at.file).is_some_and(|span| {
+            let file = self.evaluator.project.file(span.file);
+            let line = file.content()[..span.range().start].rsplit('\n').next().unwrap_or_default();
+            crate::eval::autotools::SOURCES.contains(&path::name(file.path()))
+                && line.starts_with([' ', '\t'])
+        })
+    }
+
     /// A loss for want of `flag`, which is best put next to `neighbour`.
     fn lacking(&self, neighbour: Option<&Text>, cause: Cause, flag: &str) -> Outcome {
         let home = self.evaluator.home_of(&self.command.cwd, self.language);
@@ -231,7 +241,11 @@ impl<'j> Judge<'j, '_> {
             .unwrap_or_else(|| self.command.place_of_program());
         let mut sites: Vec<Site> = neighbour.and_then(Site::beside).into_iter().collect();
         match home {
-            Some(home) if home.preferred => drop(sites.splice(..0, home.sites.iter().cloned())),
+            Some(home)
+                if home.preferred || neighbour.is_some_and(|word| self.is_in_branch_of(word, home)) =>
+            {
+                drop(sites.splice(..0, home.sites.iter().cloned()))
+            }
             Some(home) => sites.extend(home.sites.iter().cloned().chain(other.and_then(Site::beside))),
             None => sites
                 .extend(other.and_then(Site::beside).into_iter().chain(Site::after_program(self.command))),

@@ -1,0 +1,83 @@
+//! Tells someone else's project, copied into this one, by its folder's name or its licence.
+
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::names;
+use crate::source::{Project, path};
+
+const BUILD_FILES: &[&str] = &[
+    "Makefile",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "configure",
+    "configure.ac",
+    "MODULE.bazel",
+    "WORKSPACE",
+    "go.mod",
+    "meson.build",
+];
+
+const LICENCE_FILES: &[&str] = &["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING", "COPYRIGHT"];
+/// Words of a copyright line that name no holder.
+const FILLERS: &[&str] = &["c", "by", "present", "the"];
+
+/// What `is_bundled` said of each folder.
+#[derive(Default)]
+pub(super) struct Bundled(Mutex<FxHashMap<String, bool>>);
+
+impl Bundled {
+    pub fn holds(&self, project: &Project, folder: &str, top: &str) -> bool {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = known().get(folder).copied();
+        earlier.unwrap_or_else(|| {
+            let found = is_bundled(project, folder, top);
+            known().insert(folder.to_owned(), found);
+            found
+        })
+    }
+}
+
+/// Whether a folder lies in someone else's project beneath another build: an unpacked release, or a tree with its own licence.
+fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
+    let folders: Vec<&str> =
+        path::ancestors(folder).take_while(|folder| path::below(top, folder).is_some()).collect();
+    let has_build = |folder: &str| BUILD_FILES.iter().any(|name| project.has(&path::join(folder, name)));
+    let Some(outermost) = folders.iter().rposition(|folder| has_build(folder)) else { return false };
+    let differs = |folder: &str| {
+        licence(project, folder)
+            .is_some_and(|own| licence(project, folders[outermost]).is_some_and(|outer| !outer.is_like(&own)))
+    };
+    folders[..outermost]
+        .iter()
+        .any(|folder| names::is_versioned(path::name(folder)) && has_build(folder) || differs(folder))
+}
+
+struct Licence {
+    /// Its first words, which tell its kind.
+    opening: String,
+    /// The first word of the name in its copyright line.
+    holder: Option<String>,
+}
+
+impl Licence {
+    fn is_like(&self, other: &Licence) -> bool {
+        self.opening == other.opening || self.holder.is_some() && self.holder == other.holder
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|other: char| !other.is_alphabetic()).filter(|word| !word.is_empty())
+}
+
+fn licence(project: &Project, folder: &str) -> Option<Licence> {
+    let file = LICENCE_FILES.iter().find_map(|name| project.open(&path::join(folder, name)))?;
+    let notice = file.content().lines().take(8).find_map(|line| line.trim_start().strip_prefix("Copyright"));
+    // The GNU licences start with a notice for their own text.
+    let notice = notice.filter(|notice| !notice.contains("Free Software Foundation")).unwrap_or_default();
+    Some(Licence {
+        opening: words(file.content()).take(12).collect(),
+        holder: words(notice).map(str::to_lowercase).find(|word| !FILLERS.contains(&word.as_str())),
+    })
+}
