@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edit, Flag, Format, guard, line_start, yaml};
-use crate::source::SourceFile;
+use crate::source::{SourceFile, path};
 
 /// How a word stands in its file.
 struct Setting<'f> {
@@ -99,6 +99,9 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     spellings.extend(wrapped.clone().filter(|_| !runs_to_line_end));
     spellings.push(vec![plain.clone()]);
     spellings.extend(wrapped.filter(|_| runs_to_line_end));
+    if matches!(path::extension(file.path()), "cmake" | "txt") {
+        spellings.push(vec![put(&anchor, &guarded.words.join("\\ "), "\\ ")]);
+    }
     if words.contains('$') {
         spellings.extend(single_quotes(file, &anchor).map(|quotes| {
             quotes.map(|at| Edit::replace(file, at..at + 1, "\"")).into_iter().chain([plain]).collect()

@@ -102,7 +102,7 @@ pub(crate) struct Evaluator<'a> {
     pub detached: bool,
     /// The undecided conditions that the current command is under, each with the side taken.
     doubts: Vec<(Arc<Gap>, usize)>,
-    /// The scripts being run, with their arguments.
+    /// The scripts and recipes being run, each with what it was given.
     running: Vec<String>,
     shadowed: Vec<dead_flags::Shadowed>,
     artifacts: Vec<Artifact>,
@@ -241,6 +241,10 @@ impl<'a> Evaluator<'a> {
 
     pub fn leave_doubt(&mut self) {
         self.doubts.pop();
+    }
+
+    pub fn doubt_count(&self) -> usize {
+        self.doubts.len()
     }
 
     pub fn doubt(&self) -> Option<Arc<Gap>> {

@@ -206,6 +206,7 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
         Start::Script => is_named || holds(&|text| SIGNS_OF_WORK.iter().any(|sign| text.contains(sign))),
         Start::CargoConfig => {
             !project.paths_below(path::parent(folder)).iter().any(|other| path::name(other) == "Cargo.toml")
+                && !path::ancestors(folder).any(|above| project.has(&path::join(above, "Cargo.toml")))
         }
         // Other build tools also have files named `BUILD`.
         Start::BazelFragment => {

@@ -80,10 +80,12 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "benchmarking",
     "benchmarks",
     "check",
+    "clion",
     "codegen",
     "cov",
     "coverage",
     "debug",
+    "debugger",
     "dev",
     "devcontainer",
     "devel",
@@ -105,6 +107,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "tsan",
     "ubsan",
     "valgrind",
+    "vscode",
 ];
 /// An image that starts only these waits for a command.
 const IDLE_STARTS: &[&str] = &["--", "-c", "-l", "bash", "dumb-init", "sh", "tini"];

@@ -40,7 +40,7 @@ pub(crate) enum Start {
     BazelFragment,
     CMake,
     Cargo,
-    /// A Cargo config with no manifest under it.
+    /// A Cargo config with no manifest under or above it.
     CargoConfig,
     GoModule,
     ComposeServices,
@@ -180,6 +180,14 @@ pub(super) fn evaluate(world: World, path: &str, start: Start, links: &Arc<Links
     // A script that only prepares a build, such as `autogen.sh`, does not speak for it.
     if start == Start::Script && root.artifacts.is_empty() {
         root.reached.retain(|file| !super::is_build_file(file));
+    }
+    // These two are read before it shows whether anything is compiled, as for `make dist`.
+    if matches!(start, Start::Script | Start::Workflow)
+        && root.artifacts.iter().all(|artifact| artifact.compiles.is_empty())
+    {
+        root.reached.retain(|file| {
+            !matches!(super::candidates::kind_of(file), Some(Start::Autotools | Start::Bazel))
+        });
     }
     root
 }

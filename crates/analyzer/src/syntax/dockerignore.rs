@@ -29,6 +29,10 @@ pub(crate) fn parse(text: &Text) -> Dockerignore {
 }
 
 impl Dockerignore {
+    pub(crate) fn has_exceptions(&self) -> bool {
+        self.patterns.iter().any(|pattern| pattern.lets_in)
+    }
+
     /// Whether a path, relative to the context, is kept out. A pattern for a folder covers its contents.
     pub(crate) fn excludes(&self, relative: &str) -> bool {
         let applies = |candidate: &&Pattern| {

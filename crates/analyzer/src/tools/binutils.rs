@@ -319,7 +319,11 @@ fn link(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let objects: Vec<Text> = command
         .args()
         .iter()
-        .filter(|word| matches!(path::extension(word.as_str()), "o" | "a") && command.path(word) != output)
+        .filter(|word| command.path(word) != output)
+        .filter(|word| {
+            matches!(path::extension(word.as_str()), "o" | "a")
+                || evaluator.product_at(&command.path(word)).is_some()
+        })
         .cloned()
         .collect();
     let parts = cc::link::inputs(evaluator, command, &objects, false);

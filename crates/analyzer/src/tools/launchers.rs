@@ -72,6 +72,7 @@ const NODE_LAUNCHERS: &[&str] = &[
 const OTHER_PROGRAMS: &[&str] = &[
     "bun",
     "caddy",
+    "cqlsh",
     "cron",
     "crond",
     "deno",

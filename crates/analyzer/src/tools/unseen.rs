@@ -294,7 +294,9 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
 /// `make` in a folder whose makefile can't be read.
 pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Options, found: Found) -> Exit {
     for folder in path::ancestors(&options.folder) {
-        if let Found::Here(Entry::Generated(build)) = evaluator.find(&path::join(folder, "Makefile")) {
+        if let Found::Here(Entry::Generated(build)) = evaluator.find(&path::join(folder, "Makefile"))
+            && !build.is_running()
+        {
             return build.run(evaluator, command, &Options { folder: folder.to_owned(), ..options.clone() });
         }
     }

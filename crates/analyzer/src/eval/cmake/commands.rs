@@ -80,6 +80,7 @@ impl CMake<'_, '_> {
                 self.path_command(name, args)
             }
             _ if self.module_command(name, args)
+                || self.other_language_command(name, args)
                 || self.target_command(name, args)
                 || self.dependency_command(name, args) => {}
             // A command from a module that is out of sight, given such a flag, may well add it.

@@ -11,6 +11,7 @@ mod invocation;
 mod lists;
 mod model;
 mod modules;
+mod other_languages;
 mod paths;
 mod presets;
 mod strings;

@@ -1,5 +1,6 @@
 //! What configuring leaves behind: directories and targets, with their properties.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -32,6 +33,7 @@ pub(super) struct Model {
     /// The cache entries that a second configure step would keep.
     pub settings: Vec<(String, Text)>,
     pub is_for_linux: bool,
+    pub is_running: Cell<bool>,
     pub at: Span,
 }
 
@@ -102,6 +104,7 @@ impl Model {
             unseen_include,
             settings,
             is_for_linux: true,
+            is_running: Cell::new(false),
             at,
         }
     }

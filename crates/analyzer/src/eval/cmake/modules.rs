@@ -67,6 +67,10 @@ impl CMake<'_, '_> {
                     format!("{package}_"),
                     Gap::harmless(Some(self.at), format!("whether `{package}` is installed")),
                 ));
+                let program = package.recased(str::make_ascii_lowercase);
+                if crate::tools::is_known_program(&program) {
+                    self.set(&format!("{package}_EXECUTABLE").to_uppercase(), program);
+                }
                 if has(rest, "REQUIRED") || package == "Threads" {
                     self.set(&format!("{package}_FOUND"), "TRUE".into());
                     self.set(&format!("{package}_FOUND").to_uppercase(), "TRUE".into());

@@ -14,7 +14,7 @@ pub(crate) use content::Content;
 
 use super::ledger::ProductId;
 use super::{Command, Evaluator, Exit, make};
-use crate::source::{Gap, Listed, Span, Text, UNKNOWN, path};
+use crate::source::{Gap, Listed, MAX_TEXT_BYTES, Span, Text, UNKNOWN, path};
 use crate::syntax::dockerignore::Dockerignore;
 
 /// What a base image or the host keeps here is unknown; anywhere else, what was not put there is absent.
@@ -51,6 +51,11 @@ pub(crate) enum Entry {
 /// What `make` or `ninja` does in a folder that a configure step prepared.
 pub(crate) trait Generated {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &make::Options) -> Exit;
+
+    /// If so, a `make` in a folder beneath it is one of its own steps, and means another build.
+    fn is_running(&self) -> bool {
+        false
+    }
 
     /// What a second configure step in the same folder keeps.
     fn settings(&self) -> &[(String, Text)] {
@@ -277,9 +282,10 @@ impl Evaluator<'_> {
     }
 
     fn lets_some_in(&self, folder: &str, filter: &Option<Rc<Filter>>) -> bool {
-        filter
-            .as_ref()
-            .is_none_or(|filter| self.project.paths_below(folder).iter().any(|file| !filter.excludes(file)))
+        filter.as_ref().is_none_or(|filter| {
+            filter.ignore.has_exceptions()
+                && self.project.paths_below(folder).iter().any(|file| !filter.excludes(file))
+        })
     }
 
     /// Reads a file that a verdict needs, so one that can't be read is a problem.
@@ -357,6 +363,13 @@ impl Evaluator<'_> {
     pub fn write_text(&mut self, path: &str, text: &Text, append: bool) {
         if path.contains("/proc/sys/") {
             self.set_in_kernel(path, text, text.span().unwrap_or(self.position));
+        }
+        // Scripts write long files a word at a time.
+        if append && let Some(Entry::Written(old)) = self.disk.entries.get_mut(path) {
+            old.push(text);
+            let is_too_long = old.len() > MAX_TEXT_BYTES;
+            self.spend(if is_too_long { super::MAX_STEPS } else { 1 + text.weight() / 64 });
+            return;
         }
         let old = if append || self.doubt().is_some() { self.peek(path).map(|old| old.text()) } else { None };
         let mut new = old.clone().filter(|_| append).unwrap_or_default();

@@ -1,5 +1,7 @@
 //! The second phase: brings goals up to date, as in a fresh checkout.
 
+use std::collections::BTreeSet;
+
 use super::Make;
 use super::implicit::Match;
 use super::recipes::Automatic;
@@ -92,10 +94,22 @@ impl Make<'_, '_> {
         if self.rules.all[step.rule].recipe.is_empty() || is_made && !needed && !self.rules.is_phony(target) {
             return needed;
         }
-        self.run_recipe(
-            step.rule,
-            Automatic { target: target.to_owned(), stem: step.stem, prerequisites, order_only },
-        );
+        let automatic = Automatic { target: target.to_owned(), stem: step.stem, prerequisites, order_only };
+        // A recipe that asks make for its own file again has made it by then, in a way that is not seen.
+        let calls_make =
+            self.rules.all[step.rule].recipe.iter().any(|line| line.text.as_str().contains("MAKE"));
+        let may_return = calls_make && target.contains(['.', '/']) && !self.rules.is_phony(target);
+        let key = may_return.then(|| {
+            let given: BTreeSet<&str> = self.options.assignments.iter().map(Text::as_str).collect();
+            format!("{:?} {} {given:?}", self.at, self.path(target))
+        });
+        if key.as_ref().is_some_and(|key| self.evaluator.running.contains(key)) {
+            return needed;
+        }
+        let outer = self.evaluator.running.len();
+        self.evaluator.running.extend(key);
+        self.run_recipe(step.rule, automatic);
+        self.evaluator.running.truncate(outer);
         true
     }
 

@@ -194,7 +194,10 @@ impl Make<'_, '_> {
         if let Some(local) = self.local(name) {
             return local;
         }
-        if self.expanding.iter().any(|outer| outer == name) {
+        // An `eval` in its own value may have made it a simple variable by now.
+        if self.expanding.iter().any(|outer| outer == name)
+            && self.definitions(name).iter().any(|variable| variable.recursive)
+        {
             self.evaluator.problem(self.at, format!("the variable `{}` refers to itself", Text::from(name)));
             return Text::default();
         }

@@ -32,6 +32,8 @@ struct Shell<'e, 'a> {
     test_guessed: bool,
     /// Whether one side of an undecided condition left the current loop.
     may_have_left: bool,
+    /// The functions being run, each with the number of undecided conditions around its call.
+    calls: Vec<(Text, usize)>,
 }
 
 /// How a command ends.
@@ -159,6 +161,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             guesses: 0,
             test_guessed: false,
             may_have_left: false,
+            calls: Vec::new(),
         }
     }
 

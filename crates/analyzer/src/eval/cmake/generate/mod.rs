@@ -13,6 +13,7 @@ use crate::edit::{Site, Statement};
 use crate::eval::disk::Generated;
 use crate::eval::ledger::{Form, Made};
 use crate::eval::{Command, Evaluator, Exit, FlagHome, Interpreter, make};
+use crate::facts::Language;
 use crate::source::{Text, path};
 use crate::tools::{binutils, cc, files};
 use options::{KnownLinks, option_words};
@@ -57,7 +58,7 @@ impl Generated for Model {
             Context { model: self, configuration: configuration.as_str(), language: "C", linking: false };
         let (links, outputs) = (vec![Default::default(); self.targets.len()], vec![None; self.targets.len()]);
         let mut builder = Builder { evaluator, command, context, done: FxHashSet::default(), links, outputs };
-        let all = [Text::from("all")];
+        let (all, was_running) = ([Text::from("all")], self.is_running.replace(true));
         for goal in (if options.goals.is_empty() { &all[..] } else { &options.goals })
             .iter()
             .filter(|_| self.is_for_linux)
@@ -80,7 +81,12 @@ impl Generated for Model {
                 _ => builder.build_all(),
             }
         }
+        self.is_running.set(was_running);
         Exit::unmodelled(command)
+    }
+
+    fn is_running(&self) -> bool {
+        self.is_running.get()
     }
 
     fn settings(&self) -> &[(String, Text)] {
@@ -353,10 +359,13 @@ impl<'b> Builder<'b, '_> {
             self.evaluator.run(&Command { env: self.command.env.clone(), ..command.with_argv(argv) });
         }
         // Its libraries are linked by path, in ways that are not followed.
-        let made = self.evaluator.ledger.products[first..]
-            .iter_mut()
-            .filter(|product| product.made.form == Form::Part && !product.fate.linked);
-        made.for_each(|product| product.fate.at_large = true);
+        for product in
+            self.evaluator.ledger.products[first..].iter_mut().filter(|product| !product.fate.linked)
+        {
+            let is_rust = product.made.compiles.iter().any(|compile| compile.language == Language::Rust);
+            product.fate.at_large |= product.made.form == Form::Part || is_rust;
+            product.made.silent &= !(product.made.form == Form::Part && is_rust);
+        }
     }
 
     fn install(&mut self, options: &make::Options, strip_option: Option<Text>) {
