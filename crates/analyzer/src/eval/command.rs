@@ -41,7 +41,10 @@ impl Command {
     }
 
     pub fn path(&self, word: &Text) -> String {
-        path::join(&self.cwd, word.first_choice().as_str())
+        match word.known() {
+            Some(known) => path::join(&self.cwd, known),
+            None => path::join(&self.cwd, word.first_choice().as_str()),
+        }
     }
 
     /// Where a word was written, or else the command.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::disk::Entry;
 use super::{Command, Evaluator};
 use crate::facts::{Compile, Strip};
@@ -15,6 +17,8 @@ pub(crate) struct Ledger {
     /// The top-level build commands, by name and place.
     pub(super) builds: Vec<(String, Span)>,
     current_build: Option<usize>,
+    /// The latest product of each name that starts with `lib`.
+    pub libraries: FxHashMap<String, ProductId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -134,6 +138,9 @@ impl Evaluator<'_> {
             made.parts.iter().for_each(|&part| self.ledger.fate(part).linked = true);
         }
         let (name, build, doubt) = (Text::from(name).to_string(), self.ledger.current_build, self.doubt());
+        if name.starts_with("lib") {
+            self.ledger.libraries.insert(name.clone(), self.ledger.products.len());
+        }
         self.ledger.products.push(Product {
             made,
             name,

@@ -116,7 +116,7 @@ pub(crate) enum Clue {
 /// What a file must hold to be worth reading for each clue.
 const SIGNS_OF_CLUES: [&[&str]; 4] = [
     ATTACHES,
-    &["PERIOD", "eriod", "daptive", "ackoff", "hrottl"],
+    &["IOC_PERIOD", "pdatePeriod", "_period", "daptive", "ackoff", "hrottl"],
     &["runcat"],
     &["dee2", "DEE2", "SFRAME_MAGIC"],
 ];

@@ -166,7 +166,8 @@ pub(super) fn find(
             Err(why) => passed_over.push(PassedOver { path: file.clone(), why: (*why).to_owned() }),
         }
     }
-    found.sort_by_key(Candidate::wave);
+    // Code in user space may search the whole project for clues, so it starts early.
+    found.sort_by_key(|candidate| (candidate.wave(), candidate.start != Start::ProfilerSource));
     (found, passed_over)
 }
 

@@ -334,7 +334,10 @@ impl PartialEq<str> for Text {
 
 impl fmt::Display for Text {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.string.replace(UNKNOWN, "<?>"))
+        match self.known() {
+            Some(known) => out.write_str(known),
+            None => out.write_str(&self.string.replace(UNKNOWN, "<?>")),
+        }
     }
 }
 

@@ -20,14 +20,24 @@ pub(crate) struct Token {
     pub starts_line: bool,
     /// It stands in the first column.
     pub at_margin: bool,
+    outline: [u8; 2],
+}
+
+/// A text's first byte and its length, which tell most tokens apart.
+#[inline]
+fn outline(text: &str) -> [u8; 2] {
+    [text.bytes().next().unwrap_or(0), text.len().min(255) as u8]
 }
 
 impl Token {
+    /// Another text in the same place.
+    pub fn with_text(&self, text: &str) -> Self {
+        Self { text: text.into(), outline: outline(text), ..*self }
+    }
+
     #[inline]
     pub fn is(&self, text: &str) -> bool {
-        // Most tokens are a byte long, and a call to compare those costs more than the comparison.
-        self.text.len() == text.len()
-            && self.text.bytes().zip(text.bytes()).all(|(ours, theirs)| ours == theirs)
+        self.outline == outline(text) && (text.len() == 1 || self.text == text)
     }
 
     #[inline]
@@ -35,8 +45,12 @@ impl Token {
         texts.iter().any(|text| self.is(text))
     }
 
+    #[inline]
     pub fn is_name(&self) -> bool {
-        self.text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        let first = self.outline[0];
+        first.is_ascii_alphabetic()
+            || first == b'_'
+            || !first.is_ascii() && self.text.starts_with(char::is_alphabetic)
     }
 
     pub fn string(&self) -> Option<&str> {
@@ -65,9 +79,9 @@ impl Token {
 
     /// How it changes the depth of brackets.
     pub fn nesting(&self) -> isize {
-        match self.text.as_bytes() {
-            [b'(' | b'[' | b'{'] => 1,
-            [b')' | b']' | b'}'] => -1,
+        match self.outline[0] {
+            b'(' | b'[' | b'{' => 1,
+            b')' | b']' | b'}' => -1,
             _ => 0,
         }
     }
@@ -172,6 +186,7 @@ fn lex(file: &SourceFile) -> Vec<Token> {
             span: Span::new(file.id, at..at + length),
             starts_line,
             at_margin,
+            outline: outline(&rest[..length]),
         });
         (at, starts_line) = (at + length, false);
     }

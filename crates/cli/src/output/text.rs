@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use codespan_reporting::diagnostic::{self, Diagnostic, Label};
 use codespan_reporting::files::SimpleFiles;
 use codespan_reporting::term::{self, termcolor::Ansi};
-use fpguard_analyzer::{SourceFile, Span};
+use fpguard_analyzer::{FileId, SourceFile, Span};
 use fpguard_rules::{Finding, Fixed, Severity};
 
 use super::{Checked, count, is_unprintable, plain};
@@ -18,9 +18,9 @@ const MAX_LINE_BYTES: usize = 400;
 pub fn write(all: &[Checked], out: &mut Vec<u8>) -> io::Result<()> {
     let config = term::Config { start_context_lines: 2, end_context_lines: 0, ..term::Config::default() };
     for checked in all {
+        let (mut files, mut known) = (SimpleFiles::new(), Vec::new());
         for finding in &checked.report.findings {
-            let mut files = SimpleFiles::new();
-            let diagnostic = diagnostic(&checked.workspace, finding, &mut files);
+            let diagnostic = diagnostic(&checked.workspace, finding, &mut files, &mut known);
             term::emit_to_write_style(&mut Ansi::new(&mut *out), &config, &files, &diagnostic)
                 .map_err(io::Error::other)?;
         }
@@ -48,11 +48,11 @@ fn diagnostic(
     workspace: &Workspace,
     finding: &Finding,
     files: &mut SimpleFiles<String, String>,
+    known: &mut Vec<FileId>,
 ) -> Diagnostic<usize> {
     let places: Vec<(Span, &String)> = std::iter::once((finding.at, &finding.label))
         .chain(finding.trace.iter().map(|(span, why)| (*span, why)))
         .collect();
-    let mut known = Vec::new();
     let labels = places.iter().enumerate().map(|(index, (span, message))| {
         let file = workspace.project.file(span.file);
         let id = known.iter().position(|&other| other == span.file).unwrap_or_else(|| {

@@ -123,6 +123,10 @@ impl Disk {
         candidates.filter_map(move |(path, entry)| Some((path::below(folder, path)?, entry)))
     }
 
+    pub fn has_entries_in(&self, folder: &str) -> bool {
+        self.entries_below(&self.resolve(folder)).next().is_some()
+    }
+
     pub fn product(&self, path: &str) -> Option<ProductId> {
         match self.entries.get(&*self.resolve(path))? {
             Entry::Product(id) => Some(*id),

@@ -1,5 +1,7 @@
 //! `$(...)`: variable references, substitution references, and the call of a function.
 
+use memchr::{memchr, memchr2};
+
 use super::words::{self, Pattern};
 use super::{Make, functions};
 use crate::eval::{Interpreter, shell};
@@ -9,11 +11,11 @@ use crate::syntax::make::reference_end;
 impl Make<'_, '_> {
     pub(super) fn expand(&mut self, text: &Text) -> Text {
         let source = text.as_str();
-        if !source.contains(['$', UNKNOWN]) {
+        if memchr2(b'$', UNKNOWN as u8, source.as_bytes()).is_none() {
             return text.clone();
         }
         let (mut expanded, mut done) = (Text::default(), 0);
-        while let Some(dollar) = source[done..].find('$').map(|at| done + at) {
+        while let Some(dollar) = memchr(b'$', &source.as_bytes()[done..]).map(|at| done + at) {
             self.push_plain(&mut expanded, text, done..dollar);
             let Some(end) = reference_end(source, dollar) else {
                 if text.known().is_some() {
@@ -33,8 +35,13 @@ impl Make<'_, '_> {
                 }
                 name => self.value(name),
             };
-            expanded.push(&value);
-            if !self.evaluator.spend(value.weight() / 64) || expanded.len() > crate::source::MAX_TEXT_BYTES {
+            let weight = value.weight();
+            if expanded.is_empty() {
+                expanded = value
+            } else {
+                expanded.push(&value)
+            }
+            if !self.evaluator.spend(weight / 64) || expanded.len() > crate::source::MAX_TEXT_BYTES {
                 self.evaluator.spend_on(&expanded);
                 return Text::default();
             }
@@ -45,7 +52,7 @@ impl Make<'_, '_> {
 
     /// Text between references. What an undecided conditional left there may hold references of its own.
     fn push_plain(&mut self, expanded: &mut Text, text: &Text, range: std::ops::Range<usize>) {
-        if text.as_str()[range.clone()].contains(UNKNOWN) {
+        if memchr(UNKNOWN as u8, &text.as_str().as_bytes()[range.clone()]).is_some() {
             expanded.push(
                 &text
                     .slice(range)

@@ -126,14 +126,16 @@ impl Make<'_, '_> {
 /// The commands of an expanded line, without the signs that are meant for make.
 fn commands(line: &Text) -> Vec<Text> {
     let mut escaped = false;
-    let parts = line.as_str().split(|character| {
+    let count = if memchr::memchr(b'\n', line.as_str().as_bytes()).is_some() { usize::MAX } else { 1 };
+    let parts = line.as_str().splitn(count, |character| {
         let ends = character == '\n' && !escaped;
         escaped = !escaped && character == '\\';
         ends
     });
-    let bare = |text: &Text| text.sub(text.as_str().trim_start_matches(['@', '-', '+', ' ', '\t']));
+    let signs = ['@', '-', '+', ' ', '\t'];
+    let bare = |text: &Text| text.sub(text.as_str().trim_start_matches(signs));
     let without_signs = |part: &str| {
-        let command = bare(&line.sub(part));
+        let command = line.sub(part.trim_start_matches(signs));
         // `$(QUIET)` may be `@` or nothing, by a condition that was not decided.
         let first = command.slice(..1).map_choices(bare);
         if first.len() == 1 { command } else { bare(&Text::join([first, command.slice(1..)], "")) }

@@ -248,7 +248,7 @@ impl Make<'_, '_> {
             if !variable.recursive {
                 value.push_word(&variable.value);
             } else if let Some(expanded) = self.nested(|make| make.expand(&variable.value)) {
-                value.push_word(&expanded);
+                if value.is_empty() { value = expanded } else { value.push_word(&expanded) }
             }
         }
         if self.evaluator.spend_on(&value) { value } else { Text::default() }

@@ -49,10 +49,16 @@ pub(super) fn map(text: &Text, change: &mut dyn FnMut(Text) -> Text) -> Text {
 }
 
 pub(super) fn substitute(text: &Text, from: &Pattern, to: &Text) -> Text {
-    map(text, &mut |word| match from.stem(word.as_str()) {
-        Some(stem) if from.suffix.is_some() => fill(to, &word.sub(stem)),
-        Some(_) => to.clone(),
-        None => word,
+    let around = to.split_once('%').filter(|_| from.suffix.is_some());
+    map(text, &mut |word| match (from.stem(word.as_str()), &around) {
+        (Some(stem), Some((before, after))) => {
+            let mut filled = before.clone();
+            filled.push_slice(&word, from.prefix.len()..from.prefix.len() + stem.len());
+            filled.push(after);
+            filled
+        }
+        (Some(_), None) => to.clone(),
+        (None, _) => word,
     })
 }
 

@@ -101,7 +101,7 @@ pub(super) fn assignments(tokens: &[Token]) -> impl Iterator<Item = (&Token, &[T
 
 /// Each name that moves by a step, with the step's tokens; none stand for one.
 pub(super) fn steps(tokens: &[Token]) -> impl Iterator<Item = (&Token, &[Token])> {
-    tokens.iter().enumerate().filter_map(|(at, token)| {
+    tokens.iter().enumerate().filter(|(_, token)| !token.is_name()).filter_map(|(at, token)| {
         let (before, after) = (&tokens[..at], &tokens[at + 1..]);
         let value = || &after[..operand_length(after.iter(), 1)];
         match &*token.text {

@@ -71,6 +71,10 @@ impl<'t> Unit<'t> {
     }
 
     pub fn stack_copies(&self, function: &Function<'t>) -> Vec<StackCopy> {
+        let is_read = |name: &str| name.starts_with("bpf_probe_read_user") || name == "bpf_probe_read";
+        if calls(function.body, is_read).next().is_none() {
+            return Vec::new();
+        }
         let (from_stack, loops) =
             (derived(function.body, STACK_POINTERS), self.loops(function, &function.statements));
         let copy = |call: Call| {
@@ -101,9 +105,7 @@ impl<'t> Unit<'t> {
             (Constant::product(&factors) >= StackCopy::LEAST_BYTES)
                 .then_some(StackCopy { at: call.name.span, factors })
         };
-        calls(function.body, |name| name.starts_with("bpf_probe_read_user") || name == "bpf_probe_read")
-            .filter_map(copy)
-            .collect()
+        calls(function.body, is_read).filter_map(copy).collect()
     }
 
     /// The first branch on a DWARF opcode if there are three, or a loop that decodes LEB128.
@@ -184,6 +186,9 @@ impl<'t> Unit<'t> {
                 .collect::<Vec<_>>()
         };
         for &start in program {
+            if finished.contains(&&*start.name.text) {
+                continue;
+            }
             let mut path = vec![(start, callees(start))];
             while let Some((function, pending)) = path.last_mut() {
                 let Some(call) = pending.pop() else {

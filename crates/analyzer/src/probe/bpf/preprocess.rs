@@ -1,5 +1,6 @@
 //! Includes and macros. Which way an `#if` goes is not known, so all sides are kept where their braces allow.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use compact_str::CompactString;
@@ -103,7 +104,9 @@ impl Preprocessor<'_, '_> {
     fn file(&mut self, file: &SourceFile) {
         let (all, mut open, mut pending) = (tokens::of(file), Vec::<Conditional>::new(), Vec::new());
         self.evaluator.spend(all.len() / 8);
+        let mut end = 0;
         for line in all.chunk_by(|_, next| !next.starts_line) {
+            end += line.len();
             let is_skipped = open.iter().any(|conditional| conditional.is_skipped);
             match line {
                 [hash, directive, rest @ ..] if hash.is("#") => match &*directive.text {
@@ -116,7 +119,7 @@ impl Preprocessor<'_, '_> {
                         open.last_mut().into_iter().for_each(|outer| outer.balance += inner);
                     }
                     "define" | "include" if !is_skipped => {
-                        self.flush(&mut pending);
+                        self.flush(&all, &mut pending);
                         if directive.is("define") { self.define(rest) } else { self.include(file, rest) }
                     }
                     _ => {}
@@ -126,17 +129,25 @@ impl Preprocessor<'_, '_> {
                     open.last_mut()
                         .into_iter()
                         .for_each(|last| last.balance += line.iter().map(Token::nesting).sum::<isize>());
-                    pending.extend_from_slice(line);
+                    let start = pending.pop_if(|last: &mut Range<usize>| last.end == end - line.len());
+                    pending.push(start.map_or(end - line.len(), |last| last.start)..end);
                 }
             }
         }
-        self.flush(&mut pending);
+        self.flush(&all, &mut pending);
     }
 
-    fn flush(&mut self, pending: &mut Vec<Token>) {
-        let mut all = std::mem::take(&mut self.out.tokens);
-        self.expand_into(pending, &mut all);
-        self.out.tokens = all;
+    /// Expands the stretches of code since the last definition. A macro's call may span several.
+    fn flush(&mut self, all: &[Token], pending: &mut Vec<Range<usize>>) {
+        let mut expanded = std::mem::take(&mut self.out.tokens);
+        match &pending[..] {
+            [only] => self.expand_into(&all[only.clone()], &mut expanded),
+            parts => {
+                let parts: Vec<&[Token]> = parts.iter().map(|part| &all[part.clone()]).collect();
+                self.expand_into(&parts.concat(), &mut expanded);
+            }
+        }
+        self.out.tokens = expanded;
         pending.clear();
     }
 
@@ -150,7 +161,8 @@ impl Preprocessor<'_, '_> {
                 .map(|name| if name.is("...") { "__VA_ARGS__".into() } else { name.text.clone() })
         };
         let body = line.get(if has_parameters { closing(line, 1) + 1 } else { 1 }..).unwrap_or_default();
-        let body = body.iter().map(|token| Token { at_margin: false, ..token.clone() }).collect();
+        let mut body = body.to_vec();
+        body.iter_mut().for_each(|token| token.at_margin = false);
         let all = self.out.macros.entry(name.text.clone()).or_default();
         all.push(Rc::new(Macro {
             name: name.clone(),
@@ -269,7 +281,7 @@ impl Preprocessor<'_, '_> {
             let mut next: Vec<Token> = match (previous, value(token)) {
                 ("#", Some(words)) => {
                     let text = format!("\"{}\"", words.iter().map(|word| &*word.text).collect::<String>());
-                    vec![Token { text: text.into(), ..token.clone() }]
+                    vec![token.with_text(&text)]
                 }
                 ("##", Some(words)) => words.to_vec(),
                 (_, Some(words)) => {
@@ -280,7 +292,7 @@ impl Preprocessor<'_, '_> {
             if let (Some(last), Some(first), "##") =
                 (body.last_mut().filter(|last| last.is_name()), next.first(), previous)
             {
-                last.text = format!("{}{}", last.text, first.text).into();
+                *last = last.with_text(&format!("{}{}", last.text, first.text));
                 next.remove(0);
             }
             if !self.evaluator.spend(next.len() + body.last().map_or(0, |last| last.text.len() / 64)) {

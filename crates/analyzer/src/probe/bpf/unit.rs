@@ -111,6 +111,7 @@ impl<'t> Unit<'t> {
         };
         let mut seen = FxHashSet::default();
         (0..tokens.len())
+            .filter(|&at| tokens[at].is_name())
             .filter(is_used)
             .filter_map(|at| self.by_name.get(&*tokens[at].text).copied())
             .filter(|&index| seen.insert(index))
@@ -119,7 +120,16 @@ impl<'t> Unit<'t> {
 
     /// The functions that these tokens call or hand on, and those that they do in turn.
     pub fn reach(&self, tokens: &[Token]) -> Vec<&Function<'t>> {
-        let mut found = self.named_in(tokens);
+        self.with_their_callees(self.named_in(tokens))
+    }
+
+    /// The same as `reach` for a function's body.
+    pub fn reach_from(&self, function: &Function) -> Vec<&Function<'t>> {
+        let index = self.functions.iter().position(|known| std::ptr::eq(known.name, function.name));
+        self.with_their_callees(index.map(|index| self.callees[index].clone()).unwrap_or_default())
+    }
+
+    fn with_their_callees(&self, mut found: Vec<usize>) -> Vec<&Function<'t>> {
         let (mut seen, mut next): (FxHashSet<usize>, usize) = (found.iter().copied().collect(), 0);
         while let Some(&index) = found.get(next) {
             found.extend(self.callees[index].iter().filter(|&&callee| seen.insert(callee)));
@@ -142,10 +152,15 @@ impl<'t> Unit<'t> {
 
 /// Every statement at any depth, in the order written.
 pub(super) fn flatten<'s, 't>(statements: &'s [Statement<'t>]) -> Vec<&'s Statement<'t>> {
-    statements
-        .iter()
-        .flat_map(|statement| std::iter::once(statement).chain(statement.children().flat_map(flatten)))
-        .collect()
+    fn add<'s, 't>(statements: &'s [Statement<'t>], all: &mut Vec<&'s Statement<'t>>) {
+        for statement in statements {
+            all.push(statement);
+            statement.children().for_each(|inner| add(inner, all));
+        }
+    }
+    let mut all = Vec::new();
+    add(statements, &mut all);
+    all
 }
 
 /// Whether these statements leave the loop that they are in.

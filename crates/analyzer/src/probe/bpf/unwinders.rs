@@ -103,10 +103,15 @@ impl<'u, 't> Site<'u, 't> {
             .into_iter()
             .chain(callees.iter().flat_map(|callee| branches(callee, &callee.statements)))
             .collect();
+        let direct: Vec<&Function> =
+            program.iter().copied().filter(|caller| mentions(caller.body, TAIL_CALLS)).collect();
+        let is_direct = |function: &Function| direct.iter().any(|known| std::ptr::eq(*known, function));
         let tail_callers: Vec<&Function> = program
             .iter()
             .copied()
-            .filter(|caller| unit.with_callees(caller.body).iter().any(|code| mentions(code, TAIL_CALLS)))
+            .filter(|caller| {
+                is_direct(caller) || !direct.is_empty() && unit.reach_from(caller).into_iter().any(is_direct)
+            })
             .collect();
         let around_tail_calls: Vec<Exit> =
             tail_callers.iter().flat_map(|caller| branches(caller, &caller.statements)).collect();
@@ -124,16 +129,18 @@ impl<'u, 't> Site<'u, 't> {
             .filter(|name| !is_local(name))
             .collect();
         // An offset into a copied frame is an index too, but only one that grows tells the depth.
-        let is_copy = |name: &str| {
-            program
-                .iter()
-                .flat_map(|function| assignments(function.body))
-                .any(|(own, value)| own.is(name) && value.last().is_some_and(|last| last.is_any(&stepped)))
-        };
+        let copies: Vec<&str> = program
+            .iter()
+            .flat_map(|function| assignments(function.body))
+            .filter(|(own, value)| {
+                own.is_any(&indices) && value.last().is_some_and(|last| last.is_any(&stepped))
+            })
+            .map(|(own, _)| &*own.text)
+            .collect();
         let depths: Vec<&str> = indices
             .iter()
             .copied()
-            .filter(|name| stepped.contains(name) && !is_local(name) || is_copy(name))
+            .filter(|name| stepped.contains(name) && !is_local(name) || copies.contains(name))
             .collect();
         let run_counters: Vec<&str> = stepped
             .iter()
@@ -153,10 +160,11 @@ impl<'u, 't> Site<'u, 't> {
             .filter_map(|exit| Some((exit, limit(exit, &depths)?)))
             .collect();
         let guards_tail_call = |exit: &&Exit| {
-            mentions(exit.function.body, TAIL_CALLS)
+            is_direct(exit.function)
                 || exit.sides.iter().any(|side| {
                     flatten(side).iter().any(|inner| {
-                        unit.with_callees(inner.own()).iter().any(|code| mentions(code, TAIL_CALLS))
+                        mentions(inner.own(), TAIL_CALLS)
+                            || unit.reach(inner.own()).into_iter().any(is_direct)
                     })
                 })
         };

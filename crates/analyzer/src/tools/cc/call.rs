@@ -78,9 +78,10 @@ impl Call {
         }
         let mut rest = words.iter().map(Cow::as_ref);
         while let Some(word) = rest.next() {
-            // Most of a command line is definitions and include folders.
-            if matches!(word.as_str().as_bytes(), [b'-', b'D' | b'I', _, ..]) {
-                continue;
+            // Most of a command line is definitions, include folders and warnings.
+            match word.as_str().as_bytes() {
+                [b'-', b'D' | b'I', _, ..] | [b'-', b'W', _, b'a'..=b'z' | b'-', ..] => continue,
+                _ => {}
             }
             let attached = || {
                 ["--target=", "-o", "-x", "-L", "-l"]

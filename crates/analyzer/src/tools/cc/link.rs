@@ -32,21 +32,23 @@ pub(super) fn link(
     let is_test = !tests.is_empty() && tests.iter().all(|(_, silent)| *silent)
         || tests.iter().any(|(name, silent)| *silent && is_its_main(name))
         || evaluator.is_test_path(&output);
+    let mut folders: Vec<String> = Vec::new();
+    for folder in call.library_folders.iter().map(|folder| command.path(folder)) {
+        let is_of_use = !folders.contains(&folder) && evaluator.disk.has_entries_in(&folder);
+        folders.extend(is_of_use.then_some(folder));
+    }
     for library in &call.libraries {
         let names = [
             format!("lib{library}.so"),
             format!("lib{library}.a"),
             library.as_str().trim_start_matches(':').to_owned(),
         ];
-        let mut places = call
-            .library_folders
-            .iter()
-            .flat_map(|folder| names.iter().map(|name| path::join(&command.path(folder), name)));
+        let mut places = folders.iter().flat_map(|folder| names.iter().map(|name| path::join(folder, name)));
         let found = places.find_map(|place| evaluator.product_at(&place));
         // A library that this build made may have been installed where the linker looks by itself.
-        parts.extend(found.or_else(|| {
-            evaluator.ledger.products.iter().rposition(|product| names[..2].contains(&product.name))
-        }));
+        let installed =
+            || names[..2].iter().filter_map(|name| evaluator.ledger.libraries.get(name)).max().copied();
+        parts.extend(found.or_else(installed));
     }
     let form = if command.has(&["-r"]) { Form::Part } else { Form::Program };
     let strip = stripping(command, command.args(), &output).filter(|_| is_judged);
