@@ -74,7 +74,12 @@ impl Evaluator<'_> {
     }
 
     /// Records a service. One that the script waited for before getting here was a set-up step.
-    pub fn started(&mut self, artifact: Option<Artifact>, sight: Sight) {
+    pub fn started(&mut self, mut artifact: Option<Artifact>, sight: Sight) {
+        if let Some(nameless) =
+            artifact.as_mut().filter(|artifact| !artifact.name.contains(char::is_alphanumeric))
+        {
+            nameless.name = "a service".to_owned();
+        }
         let (false, Some(launches)) = (self.probing, &mut self.launches) else { return };
         let sides = |doubts: &[(Arc<Gap>, usize)]| doubts.iter().map(|&(_, side)| side).collect::<Vec<_>>();
         let here = sides(&self.doubts);

@@ -34,8 +34,8 @@ const OWN_COMMANDS: &[&str] = &[
 ];
 
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let (mut folder, mut operands, mut passed, mut in_workspace) =
-        (command.cwd.clone(), Vec::new(), Vec::new(), false);
+    let (mut folder, mut operands, mut passed, mut workspace) =
+        (command.cwd.clone(), Vec::new(), Vec::new(), None);
     let mut words = command.args().iter();
     while let Some(word) = words.next() {
         let (name, attached) =
@@ -47,7 +47,7 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
         } else if FOLDER_OPTIONS.contains(&name.as_str()) {
             folder = command.path(&attached.or_else(|| words.next().cloned()).unwrap_or_default());
         } else if WORKSPACE_OPTIONS.contains(&name.as_str()) || word == "workspace" {
-            in_workspace = attached.is_some() || words.next().is_some();
+            workspace = attached.or_else(|| words.next().cloned());
         } else if !word.as_str().starts_with('-') {
             operands.push(word.clone());
         }
@@ -61,8 +61,10 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if matches!(name.as_str(), "exec" | "dlx" | "x") && !explicit {
         return evaluator.run(&command.with_argv(passed));
     }
-    let mut inner = Command { cwd: folder, ..command.clone() };
-    match run_script(evaluator, &mut inner, &name, &passed, in_workspace) {
+    let member = workspace.as_ref().and_then(|name| member_folder(evaluator, &folder, name.as_str()));
+    let is_member_unseen = workspace.is_some() && member.is_none();
+    let mut inner = Command { cwd: member.unwrap_or(folder), ..command.clone() };
+    match run_script(evaluator, &mut inner, &name, &passed, is_member_unseen) {
         Some(exit) => exit,
         None if name == *"node" => {
             evaluator.run(&inner.with_argv(std::iter::once(name).chain(passed).collect()))
@@ -71,12 +73,23 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
 }
 
+/// The folder of the package that a workspace option names, by its name or its path.
+fn member_folder(evaluator: &mut Evaluator, top: &str, wanted: &str) -> Option<String> {
+    let manifests = ["*", "*/*"].map(|folders| evaluator.glob(top, &format!("{folders}/package.json")));
+    let is_it = |manifest: &String| {
+        let parsed = evaluator.peek(&path::join(top, manifest)).map(|content| content.parsed(json::parse));
+        let name = parsed.as_ref().and_then(|parsed| parsed.value.get("name")?.text());
+        name.is_some_and(|name| name == wanted) || path::parent(manifest) == path::join("", wanted)
+    };
+    manifests.into_iter().flatten().find(is_it).map(|manifest| path::join(top, path::parent(&manifest)))
+}
+
 fn run_script(
     evaluator: &mut Evaluator,
     command: &mut Command,
     name: &Text,
     passed: &[Text],
-    in_workspace: bool,
+    is_member_unseen: bool,
 ) -> Option<Exit> {
     let cwd = command.cwd.clone();
     let (folder, content) = path::ancestors(&cwd)
@@ -96,7 +109,7 @@ fn run_script(
         command.env.set("NODE_OPTIONS", options);
     }
     let script = |name: &str| {
-        manifest.value.get("scripts")?.get(name).and_then(Json::text).filter(|_| !in_workspace).cloned()
+        manifest.value.get("scripts")?.get(name).and_then(Json::text).filter(|_| !is_member_unseen).cloned()
     };
     let has_server = name == "start" && evaluator.find(&path::join(folder, "server.js")).is_here();
     let mut code = script(name.as_str()).or_else(|| has_server.then(|| "node server.js".into()))?;

@@ -60,6 +60,10 @@ fn complete(
 ) -> Analysis {
     for known in &mut examined {
         changed.iter().for_each(|file| drop(known.remove(file)));
+        // A licence decides for other files whether they are vendored.
+        if changed.iter().any(|file| super::bundled::is_licence(file)) {
+            known.clear();
+        }
     }
     fresh.extend(earlier.into_iter().chain(unreported).filter(|root| !is_outdated(root, changed)));
     analyze_with(project, request, fresh, examined)

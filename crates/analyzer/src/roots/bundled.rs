@@ -67,13 +67,20 @@ impl Licence {
     }
 }
 
+pub(super) fn is_licence(file: &str) -> bool {
+    LICENCE_FILES.contains(&path::name(file))
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|other: char| !other.is_alphabetic()).filter(|word| !word.is_empty())
 }
 
 fn licence(project: &Project, folder: &str) -> Option<Licence> {
     let file = LICENCE_FILES.iter().find_map(|name| project.open(&path::join(folder, name)))?;
-    let notice = file.content().lines().take(8).find_map(|line| line.trim_start().strip_prefix("Copyright"));
+    let notice = file.content()[file.body_start()..]
+        .lines()
+        .take(8)
+        .find_map(|line| line.trim_start().strip_prefix("Copyright"));
     // The GNU licences start with a notice for their own text.
     let notice = notice.filter(|notice| !notice.contains("Free Software Foundation")).unwrap_or_default();
     Some(Licence {

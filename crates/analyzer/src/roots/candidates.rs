@@ -13,6 +13,7 @@ use crate::eval::{autotools, bazel, helm, workflow};
 use crate::probe;
 use crate::source::{Project, path};
 use crate::tools::docker;
+use crate::tools::unseen::MESON;
 
 /// A script with none of these can't build, strip or start anything that is judged.
 const SIGNS_OF_WORK: &[&str] = &[
@@ -78,6 +79,7 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
         _ if probe::is_source(name) => Some(Start::ProfilerSource),
         "yaml" | "yml" => Some(Start::Manifest),
         _ if name == "CMakeLists.txt" => Some(Start::CMake),
+        _ if name == MESON => Some(Start::Meson),
         _ if name == "Cargo.toml" => Some(Start::Cargo),
         _ if name == "go.mod" => Some(Start::GoModule),
         _ if matches!(name, "config" | "config.toml") && path::name(path::parent(file)) == ".cargo" => {
@@ -208,6 +210,12 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
         Start::CargoConfig => {
             !project.paths_below(path::parent(folder)).iter().any(|other| path::name(other) == "Cargo.toml")
                 && !path::ancestors(folder).any(|above| project.has(&path::join(above, "Cargo.toml")))
+        }
+        // Where another build system stands beside it, that one is judged.
+        Start::Meson => {
+            !["CMakeLists.txt", "Cargo.toml", "Makefile", "configure.ac"].into_iter().any(beside)
+                && !path::ancestors(folder).skip(1).any(|above| project.has(&path::join(above, MESON)))
+                && holds(&|text| ["'c'", "'cpp'"].iter().any(|language| text.contains(language)))
         }
         // Other build tools also have files named `BUILD`.
         Start::BazelFragment => {

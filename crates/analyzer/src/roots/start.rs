@@ -39,6 +39,8 @@ pub(crate) enum Start {
     /// A `BUILD` file with no workspace above it.
     BazelFragment,
     CMake,
+    /// It has no model, so its root only says that it is not judged.
+    Meson,
     Cargo,
     /// A Cargo config with no manifest under or above it.
     CargoConfig,
@@ -62,7 +64,7 @@ impl Start {
             Start::Script | Start::Package => 4,
             Start::Autotools => 5,
             Start::Makefile => 6,
-            Start::Bazel | Start::CMake | Start::Cargo | Start::GoModule => 7,
+            Start::Bazel | Start::CMake | Start::Meson | Start::Cargo | Start::GoModule => 7,
             Start::MakeFragment | Start::CargoConfig | Start::BazelFragment => 9,
             Start::Bpf | Start::ProfilerSource => 10,
             Start::BpfHeader => 11,
@@ -248,6 +250,7 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
             run(evaluator, &["cmake", "-B", "/build", "-DCMAKE_BUILD_TYPE=Release"], folder, head);
             run(evaluator, &["cmake", "--build", "/build", "--target", "install"], folder, head);
         }
+        Start::Meson => run(evaluator, &["meson", "compile"], folder, head),
         Start::Autotools => {
             run(evaluator, &["./configure"], folder, head);
             evaluator.build(&make, "make".to_owned(), |evaluator| {
@@ -367,7 +370,7 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     }
     let offered =
         |goals: &'static [&'static str]| goals.iter().copied().filter(|goal| offer.goals.contains(*goal));
-    let mut has_built = !offer.image_goals.is_empty();
+    let mut has_built = false;
     for goal in offered(RELEASE_GOALS).filter(|goal| *goal != offer.default_goal) {
         has_built |= run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
@@ -396,7 +399,7 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
             .filter(|_| built_nothing && evaluator.project_path(&make.cwd).is_some_and(has_c))
         {
             evaluator.produce_unknown(make, gap);
-        } else if let Some(at) = offer.link.filter(|_| built_nothing) {
+        } else if let Some(at) = offer.link.filter(|_| built_nothing && offer.image_goals.is_empty()) {
             let what = "the command that builds this, since no usual goal does; name it under `[[build]]`"
                 .to_owned();
             unseen::unknown_build(evaluator, &Command { at, ..make.clone() }, what);

@@ -21,6 +21,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         },
         "which" | "command" | "type" | "hash" => locate,
         "dpkg-buildflags" | "rpm" => distribution_flags,
+        "pg_config" => postgres_settings,
         "dirname" | "basename" | "readlink" | "realpath" => file_name,
         _ => return None,
     })
@@ -77,6 +78,17 @@ fn distribution_flags(_: &mut Evaluator, command: &Command) -> Exit {
         Text::join([if as_script { "export " } else { "" }.into(), name.into(), flags.clone()], "")
     });
     Exit::line(Text::join(assignments, if as_script { "\n" } else { " " }))
+}
+
+/// It tells how the installed PostgreSQL was built.
+fn postgres_settings(_: &mut Evaluator, command: &Command) -> Exit {
+    match command.args().first().map(Text::as_str) {
+        Some("--cc") => Exit::line("gcc".into()),
+        Some("--cflags") => {
+            Exit::line(Text::unknown(Gap::flags(Some(command.at), "the output of `pg_config --cflags`")))
+        }
+        _ => Exit::unmodelled(command),
+    }
 }
 
 fn file_name(evaluator: &mut Evaluator, command: &Command) -> Exit {

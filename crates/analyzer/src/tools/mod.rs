@@ -10,7 +10,9 @@ pub(crate) mod fetch;
 pub(crate) mod files;
 mod filters;
 mod find;
+mod getopt;
 mod go;
+mod handed;
 mod host;
 pub(crate) mod images;
 mod java;
@@ -105,6 +107,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "true" => |_, _| Exit::success(),
         "false" => |_, _| Exit::failure(),
         "test" | "[" => test::run,
+        "getopt" => getopt::run,
         "echo" => print::echo,
         "printf" => print::printf,
         "sed" | "gsed" => sed::run,

@@ -119,6 +119,10 @@ impl<'e, 'a> M4<'e, 'a> {
                 '[' => output.push_slice(&token, 1..length - 1),
                 ')' | ',' if in_argument && depth == 0 => return (output, first == ','),
                 _ if identifier_length(token.as_str()) > 0 && self.is_macro(token.as_str()) => {
+                    // The `:` that stands for a macro must not take the next line as its arguments.
+                    if token == *"dnl" && output.as_str().ends_with(':') {
+                        output.push_str("\n");
+                    }
                     _ = self.nested(|m4| m4.call(&token))
                 }
                 _ => {

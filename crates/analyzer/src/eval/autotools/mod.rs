@@ -25,6 +25,11 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("sbindir", "${exec_prefix}/sbin"),
     ("libdir", "${exec_prefix}/lib"),
     ("libexecdir", "${exec_prefix}/libexec"),
+    ("sysconfdir", "${prefix}/etc"),
+    ("localstatedir", "${prefix}/var"),
+    ("includedir", "${prefix}/include"),
+    ("datarootdir", "${prefix}/share"),
+    ("datadir", "${datarootdir}"),
     ("INSTALL", "install"),
     ("INSTALL_PROGRAM", "install"),
     ("AR", "ar"),
@@ -184,6 +189,9 @@ fn write_files(
         let (place, template) = (path::join(&command.cwd, output), path::join(source, &template));
         for (name, folder) in [
             ("srcdir", path::parent(&template)),
+            ("abs_srcdir", path::parent(&template)),
+            ("builddir", path::parent(&place)),
+            ("abs_builddir", path::parent(&place)),
             ("top_srcdir", source),
             ("abs_top_srcdir", source),
             ("top_builddir", &command.cwd),

@@ -46,6 +46,7 @@ impl CMake<'_, '_> {
             match if head.name == "else" { Some(true) } else { self.condition(&tokens) } {
                 Some(true) => {
                     branches[index + 1..].iter().for_each(|(_, body)| self.skip(body));
+                    self.model.is_for_linux &= !self.refuses_linux(&tokens, body);
                     return self.run(body);
                 }
                 Some(false) => self.skip(body),
@@ -53,6 +54,21 @@ impl CMake<'_, '_> {
             }
         }
         Flow::Next
+    }
+
+    /// Whether a branch that is taken stops every build but one for another system. Other errors may follow from a guess.
+    fn refuses_linux(&self, condition: &[(Text, bool)], body: &[Node]) -> bool {
+        let is_other_system = |word: &Text| matches!(word.as_str(), "WIN32" | "MSVC" | "APPLE");
+        let is_certain = |word: &Text| {
+            matches!(word.as_str(), "NOT" | "AND" | "ON" | "OFF")
+                || self.variables.cached(word.as_str()).is_some_and(|value| value == "OFF")
+        };
+        let stops = |node: &Node| matches!(node, Node::Call(call) if call.name == "message" && call.arguments.first().is_some_and(|mode| mode.text == *"FATAL_ERROR"));
+        condition.iter().any(|(word, _)| is_other_system(word))
+            && condition.iter().all(|(word, _)| is_other_system(word) || is_certain(word))
+            && self.directory == 0
+            && self.doubts.is_empty()
+            && body.iter().any(stops)
     }
 
     /// Notes code that this build passes over, in case it holds the flag that is missing.

@@ -94,7 +94,7 @@ fn configure(
     cmake.set("CMAKE_BINARY_DIR", binary.into());
     cmake.read_directory();
     cmake.fill_from_cache();
-    cmake.model.is_for_linux = cmake
+    cmake.model.is_for_linux &= cmake
         .get("CMAKE_SYSTEM_NAME")
         .is_some_and(|system| system.known().is_none_or(|system| system == "Linux"));
     let kept = ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"]

@@ -72,6 +72,10 @@ impl CMake<'_, '_> {
             ("get_directory_property", [output, .., property]) => {
                 self.get_property(output, "DIRECTORY", None, property, "")
             }
+            ("get_property", [output, scope, _, variable]) if scope == "VARIABLE" => {
+                let value = self.value(variable.as_str());
+                self.set(output.as_str(), value);
+            }
             ("get_property", [output, scope, rest @ ..]) => after(rest, "PROPERTY")
                 .into_iter()
                 .for_each(|property| self.get_property(output, scope.as_str(), rest.first(), property, "")),

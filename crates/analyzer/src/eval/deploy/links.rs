@@ -205,12 +205,12 @@ impl Links {
 /// Where a Maven or Gradle file has a word.
 fn find_outside_comments(build: &str, word: &str) -> Option<usize> {
     let is_live = |at: &usize| {
-        let before = &build[..*at];
+        let before = build[..*at].trim_start_matches('\u{feff}');
         let line = before.rsplit('\n').next().unwrap_or_default();
         // In a pattern such as `**/*.class`, no comment starts.
         let is_open = |start: &str, end: &str| before.rfind(start) > before.rfind(end);
-        !(is_open("<!--", "-->") || is_open(" /*", "*/") || is_open("\n/*", "*/"))
-            && !line.split_whitespace().any(|part| part.starts_with("//"))
+        let is_after_slashes = line.split_whitespace().any(|part| part.starts_with("//"));
+        !(is_open("<!--", "-->") || is_open(" /*", "*/") || is_open("\n/*", "*/") || is_after_slashes)
     };
     build.match_indices(word).take(64).map(|(at, _)| at).find(is_live)
 }

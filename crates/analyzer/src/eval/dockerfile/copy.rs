@@ -105,6 +105,10 @@ impl Builder<'_, '_, '_> {
             let file = if into_folder { path::join(target, path::name(&path)) } else { target.to_owned() };
             match (found, origin) {
                 (Found::Here(Entry::Folder), _) => {
+                    // What is handed on in a `bin` folder is no mere tool of the build.
+                    for (_, id) in subtree.products("/").filter(|_| path::name(&path) == "bin") {
+                        self.evaluator.ledger.fate(id).generates = false;
+                    }
                     stage.inside(self.evaluator, |evaluator| evaluator.graft(subtree, target));
                     if let Origin::Stage(other) = origin {
                         self.follow_untracked(other, &path, true);

@@ -42,6 +42,12 @@ const COOKED: &str = ".cooked";
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let own = command.args().split(|word| word == "--").next().unwrap_or_default();
     let mut args: Vec<Text> = own.iter().filter(|word| !word.as_str().starts_with('+')).cloned().collect();
+    // The triple came from a variable that the real caller sets.
+    while let Some(at) =
+        args.windows(2).position(|pair| pair[0] == *"--target" && pair[1].as_str().starts_with('-'))
+    {
+        args.remove(at);
+    }
     let first = options::parse(&args, WITH_VALUE);
     let command = &Command {
         cwd: first.value(&["-C"]).map_or(command.cwd.clone(), |folder| command.path(folder)),

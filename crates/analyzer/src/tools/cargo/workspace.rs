@@ -130,6 +130,8 @@ impl Workspace {
                 is_for_development: is_aside && bins.is_empty() && packages.is_empty(),
             }));
         }
+        // Of two programs with one name, the later takes the path.
+        binaries.sort_by_key(|binary| !binary.is_for_development);
         let unfound: Vec<&Text> = bins
             .iter()
             .filter(|bin| {

@@ -76,12 +76,20 @@ impl Call {
                 None => words.extend(word.possible_words().into_iter().map(Cow::Owned)),
             }
         }
-        let mut rest = words.iter().map(Cow::as_ref);
+        let mut rest = words.iter().map(Cow::as_ref).peekable();
         while let Some(word) = rest.next() {
             // Most of a command line is definitions, include folders and warnings.
             match word.as_str().as_bytes() {
                 [b'-', b'D' | b'I', _, ..] | [b'-', b'W', _, b'a'..=b'z' | b'-', ..] => continue,
                 _ => {}
+            }
+            // Its folder came from a variable that the real caller sets.
+            let is_no_folder = |next: &&Text| {
+                next.as_str().starts_with('-')
+                    || matches!(path::extension(next.as_str()), "a" | "o" | "c" | "cc" | "cpp")
+            };
+            if matches!(word.as_str(), "-I" | "-L") && rest.peek().is_some_and(is_no_folder) {
+                continue;
             }
             let attached = || {
                 ["--target=", "-o", "-x", "-L", "-l"]

@@ -6,7 +6,7 @@
 use super::reuse::{Judgement, Setting};
 use crate::edit::Site;
 use crate::eval::machine::Target;
-use crate::eval::{Command, Evaluator, FlagHome};
+use crate::eval::{Command, Evaluator};
 use crate::facts::{Arch, Cause, Code, Language, Outcome};
 use crate::source::{Span, Text, hints_at_unwinding, path, readings};
 use crate::tools::switches::{self, Switch};
@@ -212,12 +212,13 @@ impl<'j> Judge<'j, '_> {
     }
 
     /// A flag beside such a word would be there only for the callers that take its branch.
-    fn is_in_branch_of(&self, word: &Text, home: &FlagHome) -> bool {
-        word.span().filter(|span| span.file == home.at.file).is_some_and(|span| {
+    fn is_in_configure_branch(&self, word: &Text) -> bool {
+        word.span().is_some_and(|span| {
             let file = self.evaluator.project.file(span.file);
             let line = file.content()[..span.range().start].rsplit('\n').next().unwrap_or_default();
-            crate::eval::autotools::SOURCES.contains(&path::name(file.path()))
-                && line.starts_with([' ', '\t'])
+            let is_m4 = path::extension(file.path()) == "m4"
+                || crate::eval::autotools::SOURCES.contains(&path::name(file.path()));
+            is_m4 && line.starts_with([' ', '\t'])
         })
     }
 
@@ -242,7 +243,7 @@ impl<'j> Judge<'j, '_> {
         let mut sites: Vec<Site> = neighbour.and_then(Site::beside).into_iter().collect();
         match home {
             Some(home)
-                if home.preferred || neighbour.is_some_and(|word| self.is_in_branch_of(word, home)) =>
+                if home.preferred || neighbour.is_some_and(|word| self.is_in_configure_branch(word)) =>
             {
                 drop(sites.splice(..0, home.sites.iter().cloned()))
             }

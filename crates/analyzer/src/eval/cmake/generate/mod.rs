@@ -11,7 +11,7 @@ use super::genex::Context;
 use super::model::{Kind, Model, Target};
 use crate::edit::{Site, Statement};
 use crate::eval::disk::Generated;
-use crate::eval::ledger::{Form, Made};
+use crate::eval::ledger::{Form, Made, ProductId};
 use crate::eval::{Command, Evaluator, Exit, FlagHome, Interpreter, make};
 use crate::facts::Language;
 use crate::source::{Text, path};
@@ -57,7 +57,15 @@ impl Generated for Model {
         let context =
             Context { model: self, configuration: configuration.as_str(), language: "C", linking: false };
         let (links, outputs) = (vec![Default::default(); self.targets.len()], vec![None; self.targets.len()]);
-        let mut builder = Builder { evaluator, command, context, done: FxHashSet::default(), links, outputs };
+        let mut builder = Builder {
+            evaluator,
+            command,
+            context,
+            done: FxHashSet::default(),
+            links,
+            outputs,
+            static_parts: Vec::new(),
+        };
         let (all, was_running) = ([Text::from("all")], self.is_running.replace(true));
         for goal in (if options.goals.is_empty() { &all[..] } else { &options.goals })
             .iter()
@@ -75,7 +83,7 @@ impl Generated for Model {
                             .or(options.value_of("STRIP")),
                     );
                 }
-                ("clean" | "test" | "help", _) => {}
+                ("clean" | "test" | "help" | "package_source", _) => {}
                 (name, _) if crate::roots::is_development_file(name) => {}
                 // Any other goal is a custom target, which may depend on anything.
                 _ => builder.build_all(),
@@ -102,6 +110,8 @@ struct Builder<'b, 'a> {
     /// What each target's link properties name, since every user of a library asks again.
     links: Vec<KnownLinks>,
     outputs: Vec<Option<Rc<str>>>,
+    /// What external projects made as static libraries, each with its target.
+    static_parts: Vec<(usize, ProductId)>,
 }
 
 impl<'a> Interpreter<'a> for Builder<'_, 'a> {
@@ -241,19 +251,12 @@ impl<'b> Builder<'b, '_> {
         inputs.extend(
             sources.iter().filter_map(|source| model.find(source.as_str().strip_prefix("objects of ")?)),
         );
-        let needed = possible_items(&target.property("DEPENDENCIES"))
-            .into_iter()
-            .filter_map(|name| model.find(name.as_str()));
-        inputs
-            .iter()
-            .copied()
-            .chain(needed)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|other| self.build(other));
+        let needed = possible_items(&target.property("DEPENDENCIES"));
+        let needed: Vec<usize> = needed.iter().filter_map(|name| model.find(name.as_str())).collect();
+        inputs.iter().chain(&needed).for_each(|&other| self.build(other));
         match target.kind {
             Kind::Interface => return,
-            Kind::External => return self.build_apart(target),
+            Kind::External => return self.build_apart(index),
             Kind::Fetched => {
                 sources = vec![
                     if model.languages.iter().any(|language| language == "CXX") {
@@ -281,12 +284,13 @@ impl<'b> Builder<'b, '_> {
         let is_linked = matches!(target.kind, Kind::Executable | Kind::Shared);
         let takes = |other: &&usize| is_linked || model.targets[**other].kind == Kind::Objects;
         let libraries: Vec<Rc<str>> = inputs.iter().filter(takes).map(|&other| self.output(other)).collect();
-        let parts: Vec<usize> = objects
+        let mut parts: Vec<usize> = objects
             .iter()
             .map(Text::as_str)
             .chain(libraries.iter().map(Rc::as_ref))
             .filter_map(|place| self.evaluator.product_at(place))
             .collect();
+        parts.extend(self.static_parts.iter().filter(|(owner, _)| needed.contains(owner)).map(|&(_, id)| id));
         let own_parts =
             || parts.iter().take(objects.len()).map(|&part| &self.evaluator.ledger.products[part].made);
         let is_test = model.run_by_tests.contains(&target.name)
@@ -352,12 +356,15 @@ impl<'b> Builder<'b, '_> {
     }
 
     /// An external project reads the environment of the build step, not that of the configure step.
-    fn build_apart(&mut self, target: &Target) {
-        let first = self.evaluator.ledger.products.len();
+    fn build_apart(&mut self, index: usize) {
+        let (target, first) = (&self.model().targets[index], self.evaluator.ledger.products.len());
         for command in &target.commands {
             let argv = command.argv.iter().map(|word| self.context.evaluate(word)).collect();
             self.evaluator.run(&Command { env: self.command.env.clone(), ..command.with_argv(argv) });
         }
+        let products = self.evaluator.ledger.products.iter().enumerate().skip(first);
+        self.static_parts
+            .extend(products.filter(|(_, product)| product.made.is_static).map(|(id, _)| (index, id)));
         // Its libraries are linked by path, in ways that are not followed.
         for product in
             self.evaluator.ledger.products[first..].iter_mut().filter(|product| !product.fate.linked)

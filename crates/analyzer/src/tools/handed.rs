@@ -1,0 +1,220 @@
+//! A downloaded source's build, judged by the flags that it is handed.
+
+use std::sync::Arc;
+
+use super::unseen::{BUILT, is_idle, unknown_build};
+use super::{binutils, cc};
+use crate::edit::{Compiler, Site};
+use crate::eval::disk::{Entry, Generated};
+use crate::eval::ledger::{Form, Made};
+use crate::eval::make::Options;
+use crate::eval::{Command, Evaluator, Exit};
+use crate::facts::{Cause, CommandLine, Compile, Language, Outcome};
+use crate::source::{Text, path};
+
+const STATIC_ONLY: &[&str] = &["--disable-shared", "--enable-shared=no", "--static", "no-shared"];
+/// Releases that are built to build others with.
+const BUILD_TOOLS: &[&str] = &[
+    "autoconf",
+    "automake",
+    "binutils",
+    "bison",
+    "ccache",
+    "cmake",
+    "flex",
+    "gdb",
+    "libtool",
+    "m4",
+    "make",
+    "nasm",
+    "ninja",
+    "pkg-config",
+    "valgrind",
+    "yasm",
+];
+
+fn asks_for_static(option: &str) -> bool {
+    STATIC_ONLY.contains(&option)
+        || option.split_once('=').is_some_and(|(name, value)| {
+            name.starts_with("-D") && name.contains("SHARED") && matches!(value, "OFF" | "0" | "NO" | "FALSE")
+        })
+}
+
+/// By the name of its folder, such as `nasm-2.16`.
+fn is_build_tool(release: &str) -> bool {
+    let is_version = |rest: &str| {
+        rest.is_empty()
+            || rest.strip_prefix('-').is_some_and(|version| !version.starts_with(char::is_alphabetic))
+    };
+    BUILD_TOOLS.iter().any(|tool| release.strip_prefix(tool).is_some_and(is_version))
+}
+
+/// The language that a flags variable is for, unless it is for all.
+fn only_language(variable: &str) -> Option<Language> {
+    match variable {
+        _ if variable.contains("CXX") => Some(Language::Cxx),
+        _ => (variable == "CFLAGS" || variable.starts_with("CMAKE_C_")).then_some(Language::C),
+    }
+}
+
+/// What a configure step was handed.
+pub(crate) struct Handed {
+    pub command: Command,
+    pub flags: Vec<(String, Text)>,
+    /// The flags that the build is taken to have by itself.
+    pub defaults: &'static str,
+    /// Where the flags go if none are handed over yet.
+    pub site: Option<Site>,
+    pub is_downloaded: bool,
+}
+
+impl Handed {
+    /// The flags variables among `NAME=value` arguments and in the environment.
+    pub fn variables(command: &Command) -> Vec<(String, Text)> {
+        let value = |name: &str| {
+            command
+                .args()
+                .iter()
+                .rev()
+                .find_map(|word| word.strip_prefix(name)?.strip_prefix("="))
+                .or_else(|| command.env.get(name).cloned())
+        };
+        ["LDFLAGS", "CPPFLAGS", "CFLAGS", "CXXFLAGS"]
+            .into_iter()
+            .filter_map(|name| Some((name.to_owned(), value(name)?)))
+            .collect()
+    }
+
+    pub fn build(&self, evaluator: &mut Evaluator, command: &Command, more: &[(String, Text)]) {
+        if !self.is_downloaded {
+            return unknown_build(
+                evaluator,
+                &self.command,
+                format!("the build that `{}` sets up", self.command.program()),
+            );
+        }
+        let mut folders = command
+            .cwd
+            .rsplit('/')
+            .filter(|folder| !matches!(*folder, "build" | "_build" | "out" | "obj" | "source" | "src" | ""));
+        let name = Text::from(folders.next().unwrap_or("the downloaded source")).to_string();
+        let all: Vec<&(String, Text)> = self.flags.iter().chain(more).collect();
+        // Its language is not known, so it is taken to have those that it is handed flags for.
+        let is_for = |language: Language| all.iter().any(|(name, _)| only_language(name) == Some(language));
+        let languages = [
+            (Language::C, is_for(Language::C) || !is_for(Language::Cxx)),
+            (Language::Cxx, is_for(Language::Cxx)),
+        ];
+        let mut compiles = Vec::new();
+        for (language, _) in languages.into_iter().filter(|(_, is_used)| *is_used) {
+            let own = all.iter().filter(|(name, _)| {
+                name != "LDFLAGS" && only_language(name).is_none_or(|only| only == language)
+            });
+            let handed: Vec<Text> = own.flat_map(|(_, value)| value.words()).collect();
+            compiles.push(self.compile(evaluator, command, &name, language, &handed));
+        }
+        let for_linker: Vec<Text> = all.iter().flat_map(|(_, value)| value.words()).collect();
+        let strip = command
+            .args()
+            .iter()
+            .find(|word| matches!(word.as_str(), "install-strip" | "install/strip"))
+            .map(|goal| binutils::strip_on_install(command, goal, &name));
+        let strip = strip.or_else(|| cc::link::stripping(&self.command, &for_linker, &name));
+        evaluator.produce_untracked(
+            &name,
+            command.at,
+            Made {
+                form: Form::Program,
+                compiles,
+                silent: is_build_tool(&name),
+                strip,
+                is_downloaded: true,
+                is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),
+                ..Made::default()
+            },
+        );
+    }
+
+    fn compile(
+        &self,
+        evaluator: &mut Evaluator,
+        command: &Command,
+        name: &str,
+        language: Language,
+        handed: &[Text],
+    ) -> Compile {
+        let has_level = handed.iter().any(|word| word.as_str().starts_with("-O"));
+        let options: Vec<Text> = Text::from(if has_level { "" } else { self.defaults })
+            .words()
+            .chain(handed.iter().cloned())
+            .collect();
+        let target = evaluator.machine.target(None);
+        let mut code = cc::judge_options(evaluator, &self.command, &options, language, target.as_ref(), true);
+        for outcome in
+            code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.leaf_frames, &mut code.sframe])
+        {
+            if let Some(loss) = outcome.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) {
+                let sites = handed
+                    .iter()
+                    .rev()
+                    .find(|word| word.as_str().starts_with('-'))
+                    .and_then(Site::beside)
+                    .into_iter()
+                    .chain(self.site.clone());
+                let cause = Cause::Unseen("the downloaded source's build".to_owned());
+                *outcome = Outcome::lost(
+                    self.command.place_of_program(),
+                    cause,
+                    sites.collect(),
+                    loss.dead_flag.clone(),
+                );
+            }
+        }
+        let relevant = handed.iter().filter(|word| word.may_hold_flags()).cloned().collect();
+        Compile {
+            source: name.to_owned(),
+            folder: evaluator.shown_folder(&command.cwd),
+            language,
+            command: Arc::new(CommandLine {
+                variables: self.flags.clone(),
+                words: self.command.argv.clone(),
+                relevant,
+                at: self.command.at,
+            }),
+            code,
+            musl: evaluator.image.as_ref().and_then(|image| image.musl_toolchain()),
+            debug_info: None,
+            compiler: Compiler::behind(&self.command),
+            pinned: target.is_some(),
+        }
+    }
+}
+
+impl Generated for Handed {
+    fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &Options) -> Exit {
+        if options.goals.is_empty() || !options.goals.iter().all(is_idle) {
+            let is_for_compiler =
+                |(name, _): &(Text, Text)| crate::eval::holds_flags(name.as_str()) || name == "CPPFLAGS";
+            let more: Vec<(String, Text)> = options
+                .assignments
+                .iter()
+                .filter_map(|word| word.split_once('='))
+                .filter(is_for_compiler)
+                .map(|(name, value)| (name.to_string(), value))
+                .collect();
+            // `make install` after `make` builds nothing new.
+            let (done, strips) = (
+                path::join(&options.folder, BUILT),
+                command.args().iter().any(|word| word.as_str().contains("strip")),
+            );
+            if strips || !evaluator.find(&done).is_here() {
+                self.build(evaluator, &Command { cwd: options.folder.clone(), ..command.clone() }, &more);
+                // The other side of an undecided condition may build it with other flags.
+                if evaluator.doubt().is_none() {
+                    evaluator.write(&done, Entry::Written(Text::default()));
+                }
+            }
+        }
+        Exit::unmodelled(command)
+    }
+}
