@@ -53,15 +53,9 @@ pub(crate) struct FlagHome {
 /// What the evaluators of all roots have in common, for one state of a project's files.
 #[derive(Default)]
 pub(crate) struct Shared<'s> {
-    images: dockerfile::SharedImages,
+    pub images: dockerfile::SharedImages,
     /// Once this says so, the results are of no use.
-    should_stop: Option<&'s (dyn Fn() -> bool + Sync)>,
-}
-
-impl<'s> Shared<'s> {
-    pub fn until(should_stop: &'s (dyn Fn() -> bool + Sync)) -> Self {
-        Self { should_stop: Some(should_stop), ..Self::default() }
-    }
+    pub should_stop: Option<&'s (dyn Fn() -> bool + Sync)>,
 }
 
 pub(crate) struct Evaluator<'a> {

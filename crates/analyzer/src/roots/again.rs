@@ -31,6 +31,7 @@ pub fn analyze_again(
     memory: Memory,
     changed: &[String],
 ) -> Analysis {
+    let memory = Memory { images: memory.images.without(project, changed), ..memory };
     complete(project, request, earlier, memory, changed, Vec::new())
 }
 
@@ -45,16 +46,20 @@ pub fn analyze_again_unless(
 ) -> Option<Analysis> {
     let all = earlier.iter().chain(&memory.unreported);
     let due: Vec<&Root> = all.filter(|root| stands_alone(root) && is_outdated(root, changed)).collect();
-    let fresh = evaluate(World { project, request, shared: &Shared::until(should_stop) }, &due);
-    (!should_stop())
-        .then(|| complete(project, request, std::mem::take(earlier), std::mem::take(memory), changed, fresh))
+    let shared = Shared { images: memory.images.without(project, changed), should_stop: Some(should_stop) };
+    let fresh = evaluate(World { project, request, shared: &shared }, &due);
+    if should_stop() {
+        return None;
+    }
+    let memory = Memory { images: shared.images, ..std::mem::take(memory) };
+    Some(complete(project, request, std::mem::take(earlier), memory, changed, fresh))
 }
 
 fn complete(
     project: &Project,
     request: &Request,
     earlier: Vec<Root>,
-    Memory { mut examined, unreported }: Memory,
+    Memory { mut examined, unreported, images }: Memory,
     changed: &[String],
     mut fresh: Vec<Root>,
 ) -> Analysis {
@@ -66,7 +71,7 @@ fn complete(
         }
     }
     fresh.extend(earlier.into_iter().chain(unreported).filter(|root| !is_outdated(root, changed)));
-    analyze_with(project, request, fresh, examined)
+    analyze_with(project, request, fresh, examined, images)
 }
 
 /// If the roots that these files bear on take long, the quickest of them: enough to read each file once.

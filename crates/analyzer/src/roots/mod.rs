@@ -15,7 +15,9 @@ pub(crate) use names::{
 };
 pub(crate) use start::Start;
 
+use crate::eval::Shared;
 use crate::eval::deploy::links::ImageKey;
+use crate::eval::dockerfile::SharedImages;
 use crate::facts::{Arch, Root};
 use crate::source::{Project, SourceFile, path};
 use candidates::{Candidate, Examined, Kind, MIN_PARALLEL_FILES};
@@ -44,6 +46,7 @@ pub struct Memory {
     /// Of builds, and of code.
     examined: [Examined; 2],
     unreported: Vec<Root>,
+    images: SharedImages,
 }
 
 /// A build file that is no root, and that no root reads.
@@ -53,7 +56,7 @@ pub struct PassedOver {
 }
 
 pub fn analyze(project: &Project, request: &Request) -> Analysis {
-    analyze_with(project, request, Vec::new(), Default::default())
+    analyze_with(project, request, Vec::new(), Default::default(), SharedImages::default())
 }
 
 /// Evaluates the roots that are not among those `known`.
@@ -62,8 +65,10 @@ fn analyze_with(
     request: &Request,
     known: Vec<Root>,
     mut examined: [Examined; 2],
+    images: SharedImages,
 ) -> Analysis {
-    let world = World { project, request, shared: &Default::default() };
+    let shared = Shared { images, should_stop: None };
+    let world = World { project, request, shared: &shared };
     let (builds, code) = candidates::kinds(project, request);
     let (known_code, known_builds) = known.into_iter().partition(|root| root.start.reads_code());
     let evaluate = |mut all: Vec<Candidate>, kinds: &[Kind], examined: &mut Examined, known: Vec<Root>| {
@@ -105,7 +110,7 @@ fn analyze_with(
         why: "only for development, or for another platform".to_owned(),
     }));
     passed_over.sort_by(|a, b| a.path.cmp(&b.path));
-    Analysis { roots, passed_over, memory: Memory { examined, unreported } }
+    Analysis { roots, passed_over, memory: Memory { examined, unreported, images: shared.images } }
 }
 
 /// A file that another root reaches is judged only as reached. Of two that reach each other, one stays.

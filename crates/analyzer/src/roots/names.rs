@@ -259,3 +259,10 @@ pub(super) fn is_a_chore(name: &str) -> bool {
     has(&["gen", "generate", "setup", "bootstrap", "provision", "prerequisites", "prereqs"])
         || has(&["install"]) && has(&["deps", "dependencies", "tools", "toolchain"])
 }
+
+pub(super) fn starts_service(script: &str) -> bool {
+    let stem = path::stem(script).to_lowercase();
+    stem.contains("entrypoint")
+        || stem.starts_with("start")
+        || matches!(stem.as_str(), "run" | "launch" | "serve")
+}

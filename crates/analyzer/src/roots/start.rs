@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::Request;
+use super::names::starts_service;
 use crate::eval::deploy::{compose, kubernetes, links::Links};
 use crate::eval::disk::Content;
 use crate::eval::machine::Machine;
@@ -183,6 +184,10 @@ pub(super) fn evaluate(world: World, path: &str, start: Start, links: &Arc<Links
     if start == Start::Script && root.artifacts.is_empty() {
         root.reached.retain(|file| !super::is_build_file(file));
     }
+    // Nor does one that calls a service's script on the way, such as `restart.sh`.
+    if start == Start::Script && !starts_service(path) && root.artifacts.is_empty() {
+        root.reached.retain(|file| !starts_service(file));
+    }
     // These two are read before it shows whether anything is compiled, as for `make dist`.
     if matches!(start, Start::Script | Start::Workflow)
         && root.artifacts.iter().all(|artifact| artifact.compiles.is_empty())
@@ -321,10 +326,6 @@ fn script(evaluator: &mut Evaluator, content: &Content, place: &str, head: Span)
         .unwrap_or(own);
     let command =
         Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
-    let stem = path::stem(place).to_lowercase();
-    let starts_service = stem.contains("entrypoint")
-        || stem.starts_with("start")
-        || matches!(stem.as_str(), "run" | "launch" | "serve");
     let first_line = content.as_str().lines().next().unwrap_or_default();
     if first_line.starts_with("#!") && !first_line.contains("sh")
         || first_line.contains("csh")
@@ -333,7 +334,7 @@ fn script(evaluator: &mut Evaluator, content: &Content, place: &str, head: Span)
     {
         return;
     }
-    if starts_service {
+    if starts_service(place) {
         let services = evaluator.launch(&command);
         evaluator.add_artifacts(services);
     } else {

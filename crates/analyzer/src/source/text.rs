@@ -202,9 +202,13 @@ impl Text {
         })
     }
 
+    pub(crate) fn all_spans(&self) -> impl Iterator<Item = Span> {
+        self.spans(0..self.len())
+    }
+
     /// Where the first piece that has a place in a file was written.
     pub fn span(&self) -> Option<Span> {
-        self.spans(0..self.len()).next()
+        self.all_spans().next()
     }
 
     /// The stretch of one file from the first piece of `range` to the last that follows it there.

@@ -7,6 +7,7 @@ use super::{binutils, cc};
 use crate::edit::{Compiler, Site};
 use crate::eval::disk::{Entry, Generated};
 use crate::eval::ledger::{Form, Made};
+use crate::eval::machine::Target;
 use crate::eval::make::Options;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::facts::{Cause, CommandLine, Compile, Language, Outcome};
@@ -113,6 +114,7 @@ impl Handed {
             let handed: Vec<Text> = own.flat_map(|(_, value)| value.words()).collect();
             compiles.push(self.compile(evaluator, command, &name, language, &handed));
         }
+        let is_judged = compiles.iter().any(|compile| !compile.code.is_empty());
         let for_linker: Vec<Text> = all.iter().flat_map(|(_, value)| value.words()).collect();
         let strip = command
             .args()
@@ -126,13 +128,23 @@ impl Handed {
             Made {
                 form: Form::Program,
                 compiles,
-                silent: is_build_tool(&name),
+                silent: is_build_tool(&name) || !is_judged,
                 strip,
                 is_downloaded: true,
                 is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),
                 ..Made::default()
             },
         );
+    }
+
+    /// The platform that `--host` or the compiler's name asks for.
+    fn cross_target(&self) -> Option<Target> {
+        let given =
+            |start: &str| self.command.args().iter().rev().find_map(|word| word.known()?.strip_prefix(start));
+        let compiler = given("CC=").or_else(|| self.command.env.get("CC")?.known());
+        let prefix =
+            compiler.and_then(|words| words.split(' ').map(path::name).find(|word| cc::is_driver(word)));
+        given("--host=").or(prefix.map(|name| cc::split_name(name).0)).and_then(Target::of_triple)
     }
 
     fn compile(
@@ -148,7 +160,7 @@ impl Handed {
             .words()
             .chain(handed.iter().cloned())
             .collect();
-        let target = evaluator.machine.target(None);
+        let target = evaluator.machine.target(self.cross_target());
         let mut code = cc::judge_options(evaluator, &self.command, &options, language, target.as_ref(), true);
         for outcome in
             code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.leaf_frames, &mut code.sframe])

@@ -185,3 +185,22 @@ fn a_long_check_gives_way_to_a_newer_edit() {
     assert!(editor.answer().map_or_else(|why| why.contains("newer edit"), |hover| hover.is_null()));
     assert_eq!(editor.settled(), ["Makefile:5:14 c-frame-pointer"]);
 }
+
+#[test]
+fn an_image_that_an_edit_does_not_touch_keeps_its_findings_and_one_that_it_touches_does_not() {
+    let script = |level: &str| format!("docker build --build-arg LEVEL={level} .\n");
+    let sandbox = Sandbox::new(
+        "-- main.c --\n-- Dockerfile --\nFROM gcc:14\nARG LEVEL\nCOPY . .\nRUN cc $LEVEL main.c\n",
+    );
+    sandbox.write("inner.sh", script("-O2").as_bytes());
+    sandbox.write("outer.sh", b"sh inner.sh # docker build\n");
+    let mut editor = Editor::start(sandbox.path(), true, &json!({}));
+    for (path, text, expected) in [
+        ("outer.sh", "\nsh inner.sh # docker build\n".to_owned(), &["inner.sh:1:32 c-frame-pointer"][..]),
+        ("inner.sh", format!("\n{}", script("-O2")), &["inner.sh:2:32 c-frame-pointer"]),
+        ("Dockerfile", "FROM gcc:14\nCOPY . .\nRUN cc main.c\n".to_owned(), &[]),
+    ] {
+        editor.open(path, &text);
+        assert_eq!(editor.settled(), expected, "{path}");
+    }
+}

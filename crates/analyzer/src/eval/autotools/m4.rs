@@ -15,6 +15,11 @@ const BUILTIN: &[&str] = &[
     "pushdef",
     "AC_DEFUN",
     "AC_DEFUN_ONCE",
+    "undefine",
+    "m4_undefine",
+    "popdef",
+    "translit",
+    "m4_translit",
     "dnl",
     "esyscmd",
     "m4_if",
@@ -178,6 +183,12 @@ impl<'e, 'a> M4<'e, 'a> {
                     self.macros.insert(first.as_str().to_owned(), arg(1));
                 }
             }
+            "undefine" | "m4_undefine" | "popdef" => {
+                if !self.standard.contains(first.as_str()) {
+                    self.macros.remove(first.as_str());
+                }
+            }
+            "translit" | "m4_translit" => return translated(&first, arg(1).as_str(), arg(2).as_str()),
             "dnl" => {
                 let line = self.rest().find('\n').map_or(self.rest().len(), |end| end + 1);
                 self.take(line);
@@ -253,6 +264,22 @@ impl<'e, 'a> M4<'e, 'a> {
         }
         Text::default()
     }
+}
+
+fn translated(text: &Text, from: &str, to: &str) -> Text {
+    let [from, to] = [from, to].map(|set| {
+        let letters: Vec<u8> = set.bytes().take(256).collect();
+        let spelt_out =
+            (0..letters.len()).flat_map(|at| match (at.checked_sub(1), letters[at], letters.get(at + 1)) {
+                (Some(before), b'-', Some(&last)) => (letters[before].saturating_add(1)..last).collect(),
+                (_, letter, _) => vec![letter],
+            });
+        spelt_out.map(char::from).collect::<Vec<char>>()
+    });
+    let translate = |letter: char| {
+        from.iter().position(|known| *known == letter).map_or(Some(letter), |at| to.get(at).copied())
+    };
+    Text::derived(&text.as_str().chars().filter_map(translate).collect::<String>(), text.span())
 }
 
 /// With both brackets.

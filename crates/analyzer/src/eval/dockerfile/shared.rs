@@ -8,7 +8,7 @@ use super::Request;
 use crate::eval::{CHECKOUT, Evaluator};
 use crate::facts::{Arch, Root};
 use crate::roots::Start;
-use crate::source::Span;
+use crate::source::{Project, Span};
 
 /// What a build made, and whether it looked at the architecture.
 type Slot = Arc<OnceLock<(Root, bool)>>;
@@ -19,6 +19,19 @@ type Build = (Request, Arch, Slot);
 pub(crate) struct SharedImages(Mutex<FxHashMap<String, Vec<Build>>>);
 
 impl SharedImages {
+    /// The images that a change to these files leaves as they are.
+    pub fn without(&self, project: &Project, changed: &[String]) -> Self {
+        let is_changed = |span: Span| changed.iter().any(|file| file == project.file(span.file).path());
+        let holds = |(request, _, slot): &&Build| {
+            slot.get().is_some_and(|(built, _)| !changed.iter().any(|file| built.inputs.contains(file)))
+                && !request.args.iter().flat_map(|(_, value)| value.all_spans()).any(is_changed)
+        };
+        let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept =
+            all.iter().map(|(file, builds)| (file.clone(), builds.iter().filter(holds).cloned().collect()));
+        Self(Mutex::new(kept.collect()))
+    }
+
     fn slot(&self, request: &Request, arch: Arch) -> Slot {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = all.entry(request.file.clone()).or_default();

@@ -57,9 +57,13 @@ impl Shell<'_, '_> {
         else {
             return self.call_builtin_or_program(argv);
         };
-        // A recursion that an undecided condition ends would go on without end, on both sides.
-        let doubts = self.evaluator.doubt_count();
-        let earlier = self.calls.iter().filter(|(name, then)| *name == *argv[0].as_str() && *then < doubts);
+        // A recursion that ends by something unknown would never end here.
+        let (doubts, is_adrift) =
+            (self.evaluator.doubt_count(), argv.iter().any(|word| word.known().is_none()));
+        let earlier = self
+            .calls
+            .iter()
+            .filter(|(name, then)| *name == *argv[0].as_str() && (*then < doubts || is_adrift));
         if earlier.count() >= MAX_UNSURE_RECURSION {
             self.stdout.push(&Text::unknown(Gap::result_of(Some(self.at), "this call's output", &argv)));
             self.state.status = Status::Unknown;

@@ -244,7 +244,9 @@ impl Job<'_, '_> {
                 .into_iter()
                 .chain(arch)),
         ));
-        self.env = [workflow, job].iter().fold(Env::default(), |env, scope| self.with_variables(env, scope));
+        self.env = [job.at(&["container"]), workflow, job]
+            .iter()
+            .fold(Env::default(), |env, scope| self.with_variables(env, scope));
         let scope = self.scope(&self.env);
         let container = resolve(job.at(&["container"]), &scope);
         let image =
