@@ -3,6 +3,7 @@
 mod again;
 mod bundled;
 mod candidates;
+mod kind;
 mod names;
 mod start;
 mod waves;
@@ -10,10 +11,10 @@ mod waves;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use again::{analyze_again, analyze_again_unless, reevaluate, sample};
+pub(crate) use kind::Start;
 pub(crate) use names::{
     is_aside, is_build_environment, is_development_file, is_dockerfile, is_for_development, is_test_framework,
 };
-pub(crate) use start::Start;
 
 use crate::eval::Shared;
 use crate::eval::deploy::links::ImageKey;

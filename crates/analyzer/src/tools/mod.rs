@@ -12,7 +12,7 @@ mod filters;
 mod find;
 mod getopt;
 mod go;
-mod handed;
+pub(crate) mod handed;
 mod host;
 pub(crate) mod images;
 mod java;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Model;
-pub(crate) use super::handed::Handed;
+use super::handed::Handed;
 use crate::edit::{Place, Program, Site};
 use crate::eval::disk::{Entry, Found, Generated, Hidden};
 use crate::eval::make::Options;

@@ -7,8 +7,9 @@ use crate::eval::disk::{Entry, Found, Generated};
 use crate::eval::{Command, Evaluator, Exit, make};
 use crate::source::{Text, path};
 use crate::syntax::json::Json;
+use crate::tools::handed::Handed;
 use crate::tools::options::{self, Parsed};
-use crate::tools::unseen::{self, Handed};
+use crate::tools::unseen;
 
 const WITH_VALUE: &str = "-S -H -B -D -G -T -A -U -C -P -W -t --target --preset --config --toolchain --prefix --install-prefix --component";
 /// What a configure step writes, for each tool that may build from it.

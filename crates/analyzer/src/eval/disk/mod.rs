@@ -3,6 +3,7 @@
 
 mod content;
 mod listing;
+mod writing;
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -14,7 +15,7 @@ pub(crate) use content::Content;
 
 use super::ledger::ProductId;
 use super::{Command, Evaluator, Exit, make};
-use crate::source::{Gap, Listed, MAX_TEXT_BYTES, Span, Text, UNKNOWN, path};
+use crate::source::{Listed, Span, Text, UNKNOWN, path};
 use crate::syntax::dockerignore::Dockerignore;
 
 /// What a base image or the host keeps here is unknown; anywhere else, what was not put there is absent.
@@ -336,19 +337,6 @@ impl Evaluator<'_> {
         })
     }
 
-    pub fn write(&mut self, path: &str, entry: Entry) {
-        if !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
-            let path = if matches!(entry, Entry::Link(_)) { path.into() } else { self.disk.resolve(path) };
-            self.disk.insert(path.into_owned(), entry);
-        }
-    }
-
-    pub fn make_folder(&mut self, path: &str) {
-        if !self.find(path).is_here() {
-            self.write(path, Entry::Folder);
-        }
-    }
-
     /// Whether a copy to this path goes into it. The usual system folders exist in every image.
     pub fn is_folder(&mut self, path: &str) -> bool {
         let is_usual = || {
@@ -357,79 +345,6 @@ impl Evaluator<'_> {
                 || is_system(path) && matches!(path::name(path), "bin" | "sbin" | "lib" | "lib64" | "local")
         };
         self.find(path).is_folder() || is_usual()
-    }
-
-    /// Takes the project's files out of a mount point. What a build wrote there stays within reach.
-    pub fn unmount(&mut self, folder: &str) {
-        self.disk.trees.retain(|(at, _)| path::below(folder, at).is_none());
-    }
-
-    pub fn write_text(&mut self, path: &str, text: &Text, append: bool) {
-        if path.contains("/proc/sys/") {
-            self.set_in_kernel(path, text, text.span().unwrap_or(self.position));
-        }
-        // Scripts write long files a word at a time.
-        if append && let Some(Entry::Written(old)) = self.disk.entries.get_mut(path) {
-            old.push(text);
-            let is_too_long = old.len() > MAX_TEXT_BYTES;
-            self.spend(if is_too_long { super::MAX_STEPS } else { 1 + text.weight() / 64 });
-            return;
-        }
-        let old = if append || self.doubt().is_some() { self.peek(path).map(|old| old.text()) } else { None };
-        let mut new = old.clone().filter(|_| append).unwrap_or_default();
-        new.push(text);
-        if let (Some(condition), Some(old), false) = (self.doubt(), old, append) {
-            new = Text::either(&condition, &new, &old);
-        }
-        self.spend_on(&new);
-        self.write(path, Entry::Written(new));
-    }
-
-    pub fn write_unknown(&mut self, path: &str, at: Span) {
-        let what = format!("the content of `{}`", Text::from(path::name(path)));
-        self.write(path, Entry::Written(Text::unknown(Gap::harmless(Some(at), what))));
-    }
-
-    /// Under an undecided condition the file may stay, so it does.
-    pub fn remove(&mut self, path: &str) {
-        if self.doubt().is_some() || path.contains(UNKNOWN) {
-            return;
-        }
-        let doomed: Vec<String> =
-            self.disk.entries_below(path).map(|(rest, _)| path::join(path, rest)).collect();
-        doomed.iter().for_each(|path| drop(self.disk.entries.remove(path)));
-        self.disk.trees.retain(|(at, _)| path::below(path, at).is_none());
-        if self.find(path).is_here() {
-            self.disk.trees.push((path.to_owned(), Tree::Removed));
-        }
-    }
-
-    /// Lays a subtree over a folder.
-    pub fn graft(&mut self, subtree: Disk, folder: &str) {
-        if folder.contains(UNKNOWN) || !self.spend(subtree.entries.len() + subtree.trees.len()) {
-            return;
-        }
-        let folder = self.disk.resolve(folder);
-        let overwritable =
-            |(_, entry): &(&str, &Entry)| matches!(entry, Entry::Source(_) | Entry::Written(_));
-        let existing: Vec<String> =
-            self.disk.entries_below(&folder).filter(overwritable).map(|(rest, _)| rest.to_owned()).collect();
-        let mut subtree = subtree;
-        for rest in existing {
-            std::mem::swap(&mut self.disk, &mut subtree);
-            let replaced = self.find(&format!("/{rest}")).is_here();
-            std::mem::swap(&mut self.disk, &mut subtree);
-            if replaced {
-                self.disk.entries.remove(&path::join(&folder, &rest));
-            }
-        }
-        let rebase = |at: &str| path::join(&folder, at.trim_start_matches('/'));
-        // A removal hides the source's own files only, not those at the destination.
-        let trees =
-            subtree.trees.into_iter().filter(|(at, tree)| at != "/" || !matches!(tree, Tree::Removed));
-        self.disk.trees.extend(trees.map(|(at, tree)| (rebase(&at), tree)));
-        subtree.entries.into_iter().for_each(|(at, entry)| self.disk.insert(rebase(&at), entry));
-        self.disk.entries.entry(folder.into_owned()).or_insert(Entry::Folder);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Builds a configured project: turns its targets into compiler commands, with options in CMake's order.
 
+mod install;
 mod options;
 
 use std::rc::Rc;
@@ -15,7 +16,7 @@ use crate::eval::ledger::{Form, Made, ProductId};
 use crate::eval::{Command, Evaluator, Exit, FlagHome, Interpreter, make};
 use crate::facts::Language;
 use crate::source::{Text, path};
-use crate::tools::{binutils, cc, files};
+use crate::tools::cc;
 use options::{KnownLinks, option_words};
 
 impl Model {
@@ -372,43 +373,6 @@ impl<'b> Builder<'b, '_> {
             let is_rust = product.made.compiles.iter().any(|compile| compile.language == Language::Rust);
             product.fate.at_large |= product.made.form == Form::Part || is_rust;
             product.made.silent &= !(product.made.form == Form::Part && is_rust);
-        }
-    }
-
-    fn install(&mut self, options: &make::Options, strip_option: Option<Text>) {
-        let model = self.model();
-        let prefix = options
-            .value_of("PREFIX")
-            .unwrap_or_else(|| model.directories[0].variable("CMAKE_INSTALL_PREFIX"));
-        let staging = options
-            .value_of("DESTDIR")
-            .or(self.command.env.get("DESTDIR").cloned())
-            .map_or(String::new(), |folder| self.command.path(&folder));
-        for (index, folder) in
-            model.installs.iter().filter_map(|(name, folder)| Some((model.find(name)?, folder)))
-        {
-            let output = self.output(index);
-            let Some(id) = self.evaluator.product_at(&output) else { continue };
-            self.evaluator.ledger.fate(id).chosen |= !self.evaluator.ledger.products[id].made.silent;
-            let folder = if model.targets[index].kind == Kind::Executable || folder.as_str().contains("lib") {
-                folder.first_choice()
-            } else {
-                "lib".into()
-            };
-            let installed = format!(
-                "{staging}{}",
-                path::join(&path::join(&self.command.path(&prefix), folder.as_str()), path::name(&output))
-            );
-            files::copy(self.evaluator, self.command, &output, &installed);
-            if let Some(option) = &strip_option {
-                binutils::alter(
-                    self.evaluator,
-                    self.command,
-                    &installed,
-                    &installed,
-                    binutils::strip_on_install(self.command, option, &installed),
-                );
-            }
         }
     }
 }

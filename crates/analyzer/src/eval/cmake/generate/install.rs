@@ -1,0 +1,46 @@
+//! The `install` goal.
+
+use super::Builder;
+use crate::eval::cmake::model::Kind;
+use crate::eval::make;
+use crate::source::{Text, path};
+use crate::tools::{binutils, files};
+
+impl Builder<'_, '_> {
+    pub(super) fn install(&mut self, options: &make::Options, strip_option: Option<Text>) {
+        let model = self.model();
+        let prefix = options
+            .value_of("PREFIX")
+            .unwrap_or_else(|| model.directories[0].variable("CMAKE_INSTALL_PREFIX"));
+        let staging = options
+            .value_of("DESTDIR")
+            .or(self.command.env.get("DESTDIR").cloned())
+            .map_or(String::new(), |folder| self.command.path(&folder));
+        for (index, folder) in
+            model.installs.iter().filter_map(|(name, folder)| Some((model.find(name)?, folder)))
+        {
+            let output = self.output(index);
+            let Some(id) = self.evaluator.product_at(&output) else { continue };
+            self.evaluator.ledger.fate(id).chosen |= !self.evaluator.ledger.products[id].made.silent;
+            let folder = if model.targets[index].kind == Kind::Executable || folder.as_str().contains("lib") {
+                folder.first_choice()
+            } else {
+                "lib".into()
+            };
+            let installed = format!(
+                "{staging}{}",
+                path::join(&path::join(&self.command.path(&prefix), folder.as_str()), path::name(&output))
+            );
+            files::copy(self.evaluator, self.command, &output, &installed);
+            if let Some(option) = &strip_option {
+                binutils::alter(
+                    self.evaluator,
+                    self.command,
+                    &installed,
+                    &installed,
+                    binutils::strip_on_install(self.command, option, &installed),
+                );
+            }
+        }
+    }
+}
