@@ -41,6 +41,14 @@ impl Statement {
                 lines.iter().map(|line| format!("{}{line}", indentation(&file, anchor.start))).collect();
             Edit::lines_after(&file, anchor.end, &indented.join("\n"))
         };
+        // An earlier fix may have put one of them there.
+        let new_lines = |language: Language| {
+            let following = file.content()[anchor.end..].lines().take(4);
+            let mut lines = configure_lines(language, flags);
+            let all = lines.clone();
+            lines.retain(|line| following.clone().all(|other| other.trim() != line));
+            if lines.is_empty() { all } else { lines }
+        };
         Some(vec![match self {
             Statement::CargoConfig { header: Some(header), .. } => Edit::lines_after(
                 &project.file(header.file),
@@ -59,12 +67,10 @@ impl Statement {
                 line_start(&file, anchor.start),
                 format!("{}// #cgo {variable}: {}\n", indentation(&file, anchor.start), plain?.join(" ")),
             ),
-            Statement::Configure { language, before: true, .. } => Edit::insert(
-                &file,
-                line_start(&file, anchor.start),
-                configure_lines(*language, flags).join("\n") + "\n",
-            ),
-            Statement::Configure { language, .. } => after_anchor(configure_lines(*language, flags)),
+            Statement::Configure { language, before: true, .. } => {
+                Edit::insert(&file, line_start(&file, anchor.start), new_lines(*language).join("\n") + "\n")
+            }
+            Statement::Configure { language, .. } => after_anchor(new_lines(*language)),
             Statement::CMake { language, has_other_languages, .. } => {
                 let mut lines = cmake_lines(*language, *has_other_languages, flags);
                 if file.content()[anchor.clone()].starts_with(char::is_uppercase) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod autotools;
 pub(crate) mod bazel;
+mod calls;
 pub(crate) mod cmake;
 mod command;
 mod dead_flags;

@@ -283,6 +283,8 @@ fn reason_to_pass(
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
         Some("it prepares for a build")
+    } else if start == Start::Script && names::is_for_analysis(relative) && !builds_images(project, file) {
+        Some("it builds for measurement or analysis")
     } else if start == Start::Script && names::is_for_another_platform(name) {
         Some("for another platform")
     } else if start == Start::Script

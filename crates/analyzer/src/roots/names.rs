@@ -76,6 +76,8 @@ const OTHER_PLATFORMS: &[&str] = &[
 const FOR_DEVELOPMENT: &[&str] = &[
     "asan",
     "bench",
+    "bencher",
+    "benches",
     "benchmark",
     "benchmarking",
     "benchmarks",
@@ -108,6 +110,20 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "ubsan",
     "valgrind",
     "vscode",
+];
+/// Words in a script's path that show a build made to be measured or inspected.
+const FOR_ANALYSIS: &[&str] = &[
+    "abi",
+    "asan",
+    "coverage",
+    "coverity",
+    "flamegraph",
+    "performance",
+    "profile",
+    "profiling",
+    "sanitizer",
+    "tsan",
+    "valgrind",
 ];
 /// An image that starts only these waits for a command.
 const IDLE_STARTS: &[&str] = &["--", "-c", "-l", "bash", "dumb-init", "sh", "tini"];
@@ -232,8 +248,8 @@ impl Evaluator<'_> {
 pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let words: Vec<String> = relative.to_lowercase().split(['/', '-', '_', '.']).map(str::to_owned).collect();
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-    let is_plainly_so =
-        has(&["buildenv", "cross", "devenv", "toolchain"]) || has(&["build"]) && has(&["env", "tools"]);
+    let is_plainly_so = has(&["authors", "buildenv", "circleci", "cross", "devenv", "toolchain", "vendor"])
+        || has(&["build"]) && has(&["env", "tools"]);
     if !is_plainly_so && !has(&["android", "base", "builder", "ci", "tools"]) {
         return false;
     }
@@ -265,4 +281,9 @@ pub(super) fn starts_service(script: &str) -> bool {
     stem.contains("entrypoint")
         || stem.starts_with("start")
         || matches!(stem.as_str(), "run" | "launch" | "serve")
+}
+
+/// A script that starts a service may lie in the folder of a service with such a name.
+pub(super) fn is_for_analysis(script: &str) -> bool {
+    !starts_service(script) && script.split('/').flat_map(parts).any(|part| FOR_ANALYSIS.contains(&part))
 }

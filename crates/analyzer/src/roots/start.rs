@@ -222,10 +222,8 @@ fn script(evaluator: &mut Evaluator, content: &Content, place: &str, head: Span)
     ];
     let own = path::parent(place);
     let is_helper_folder = |folder: &str| {
-        matches!(
-            path::name(folder),
-            "scripts" | "script" | "bin" | "ci" | "hack" | "tools" | "build" | ".github"
-        )
+        matches!(path::name(folder), "scripts" | "script" | "bin" | "ci" | "hack" | "tools" | "build")
+            || folder.contains("/.")
     };
     let mut above = path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some());
     let cwd = above

@@ -43,9 +43,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         "rm" | "unlink" => {
             |evaluator, command| each(evaluator, command, |evaluator, path| evaluator.remove(path))
         }
-        "mkdir" => {
-            |evaluator, command| each(evaluator, command, |evaluator, path| evaluator.make_folder(path))
-        }
+        "mkdir" => make_folders,
         "touch" => |evaluator, command| {
             each(evaluator, command, |evaluator, path| {
                 if !evaluator.find(path).is_here() {
@@ -59,7 +57,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     })
 }
 
-fn each(evaluator: &mut Evaluator, command: &Command, action: fn(&mut Evaluator, &str)) -> Exit {
+fn each(evaluator: &mut Evaluator, command: &Command, action: impl Fn(&mut Evaluator, &str)) -> Exit {
     for operand in
         &options::parse(command.args(), if command.program() == "rm" { "" } else { "-m -d -r -t" }).operands
     {
@@ -178,4 +176,15 @@ fn list(evaluator: &mut Evaluator, command: &Command) -> Exit {
     } else {
         Exit::line(Text::join(names, "\n"))
     }
+}
+
+fn make_folders(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let is_lenient = options::parse(command.args(), "-m").has(&["-p", "--parents"]);
+    each(evaluator, command, |evaluator, path| {
+        // The build is taken to get past this, but a fix that brings the folder into being must not.
+        if !is_lenient && evaluator.find(path).is_here() {
+            evaluator.note_command(&["exists already".into(), path.into()]);
+        }
+        evaluator.make_folder(path)
+    })
 }

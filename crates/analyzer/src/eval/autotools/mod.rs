@@ -14,6 +14,7 @@ use crate::edit::{Place, Program, Site, Statement};
 use crate::facts::Language;
 use crate::roots::is_foreign;
 use crate::source::{Gap, Text, path};
+use crate::syntax::shell::Script;
 use crate::tools::unseen;
 use m4::Notes;
 
@@ -110,7 +111,7 @@ fn run_source(
     }
     let mut variables = evaluator.probe(|evaluator| shell::run_for_variables(evaluator, script, &inner));
     let mut gap = notes.gap.clone();
-    if !script.errors.is_empty() && source.as_str().contains("frame-pointer") {
+    if !script.errors.is_empty() && may_have_missed_flag(script, source) {
         gap = Some(Gap::flags(
             source.file().map(|file| file.head()),
             "parts of this file that could not be followed",
@@ -128,6 +129,20 @@ fn run_source(
     }
     note_homes(evaluator, command, notes, is_regenerated);
     write_files(evaluator, command, folder, notes, &variables);
+}
+
+/// After a syntax error, only a statement of one line at the top is sure to be read as it was meant.
+fn may_have_missed_flag(script: &Script, source: &Content) -> bool {
+    let content = source.file().map_or(source.as_str(), |file| file.content());
+    let is_read = |at: usize| {
+        let mut spans = script.body.iter().filter_map(|statement| statement.span);
+        spans.any(|span| {
+            Some(span.file) == source.id()
+                && span.range().contains(&at)
+                && !content[span.range()].contains('\n')
+        })
+    };
+    !content.match_indices("frame-pointer").all(|(at, _)| is_read(at))
 }
 
 /// A shipped `configure` script would not notice an edit to its source, so then its caller comes first.

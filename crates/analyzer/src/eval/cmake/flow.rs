@@ -222,6 +222,15 @@ impl CMake<'_, '_> {
                 args,
             );
         };
+        if !self.calls.enter(name, args, self.doubts.len()) {
+            return Flow::Next;
+        }
+        let flow = self.enter(&callable, args);
+        self.calls.leave();
+        flow
+    }
+
+    fn enter(&mut self, callable: &Callable, args: &[Text]) -> Flow {
         let numbered = args.iter().enumerate().map(|(index, value)| (format!("ARGV{index}"), value.clone()));
         let counted = [
             ("ARGC", args.len().to_string().as_str().into()),

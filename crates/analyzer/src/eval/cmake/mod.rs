@@ -24,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use invocation::{invoke, ninja};
 
+use super::calls::Calls;
 use super::{Command, Env, Evaluator, Interpreter};
 use crate::source::{Gap, Span, Text};
 use crate::syntax::cmake::{self as syntax, Listfile, Node};
@@ -39,6 +40,7 @@ struct CMake<'e, 'a> {
     /// The arguments of the macros being run in the current function, innermost last.
     macro_arguments: Vec<FxHashMap<String, Text>>,
     callables: FxHashMap<String, Callable>,
+    calls: Calls,
     global_properties: FxHashMap<String, Text>,
     /// The undecided conditions that the current command is under.
     doubts: Vec<Doubt>,
@@ -79,6 +81,7 @@ fn configure(
         variables: Variables::new(),
         macro_arguments: Vec::new(),
         callables: FxHashMap::default(),
+        calls: Calls::default(),
         global_properties: FxHashMap::default(),
         doubts: Vec::new(),
         guarded_files: FxHashSet::default(),

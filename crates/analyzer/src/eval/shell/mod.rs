@@ -11,6 +11,7 @@ mod state;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::calls::Calls;
 use super::disk::Content;
 use super::{Command, Evaluator, Exit, Interpreter, Status};
 use crate::source::{Span, Text};
@@ -32,8 +33,7 @@ struct Shell<'e, 'a> {
     test_guessed: bool,
     /// Whether one side of an undecided condition left the current loop.
     may_have_left: bool,
-    /// The functions being run, each with the number of undecided conditions around its call.
-    calls: Vec<(Text, usize)>,
+    calls: Calls,
 }
 
 /// How a command ends.
@@ -161,7 +161,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             guesses: 0,
             test_guessed: false,
             may_have_left: false,
-            calls: Vec::new(),
+            calls: Calls::default(),
         }
     }
 

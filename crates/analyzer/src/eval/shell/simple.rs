@@ -7,8 +7,6 @@ use crate::source::{Gap, Text, path};
 use crate::syntax::shell::{Argument, Assigned, Assignment, Redirect, Word, bare};
 use crate::tools;
 
-const MAX_UNSURE_RECURSION: usize = 2;
-
 impl Shell<'_, '_> {
     pub(super) fn simple(&mut self, assignments: &[Assignment], arguments: &[Argument]) -> Flow {
         let Some(Argument::Word(first)) = arguments.first() else {
@@ -57,26 +55,18 @@ impl Shell<'_, '_> {
         else {
             return self.call_builtin_or_program(argv);
         };
-        // A recursion that ends by something unknown would never end here.
-        let (doubts, is_adrift) =
-            (self.evaluator.doubt_count(), argv.iter().any(|word| word.known().is_none()));
-        let earlier = self
-            .calls
-            .iter()
-            .filter(|(name, then)| *name == *argv[0].as_str() && (*then < doubts || is_adrift));
-        if earlier.count() >= MAX_UNSURE_RECURSION {
+        if !self.calls.enter(argv[0].as_str(), &argv, self.evaluator.doubt_count()) {
             self.stdout.push(&Text::unknown(Gap::result_of(Some(self.at), "this call's output", &argv)));
             self.state.status = Status::Unknown;
             return Flow::Next;
         }
-        self.calls.push((argv[0].clone(), doubts));
         let outer_args = std::mem::replace(&mut self.state.args, argv[1..].to_vec());
         self.state.scopes.push(Vec::new());
         let flow = self.command(&body);
         let locals = self.state.scopes.pop().unwrap_or_default();
         self.state.restore(locals);
         self.state.args = outer_args;
-        self.calls.pop();
+        self.calls.leave();
         if flow == Flow::Exit { flow } else { Flow::Next }
     }
 

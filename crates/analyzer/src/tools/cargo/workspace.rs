@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::config::read_toml;
 use crate::eval::{Command, Evaluator};
+use crate::roots::Start;
 use crate::source::{Text, path};
 use crate::syntax::toml::{Node, Toml};
 use crate::tools::options::Parsed;
@@ -101,7 +102,11 @@ impl Workspace {
             if !packages.is_empty() && !is_named(&packages, name) || is_named(&wanted(&["--exclude"]), name) {
                 continue;
             }
+            // With no command in sight that builds them, a workspace's tools are its developers' own.
+            let is_tool = evaluator.root.start == Start::Cargo
+                && path::below(&self.folder, &folder).is_some_and(|member| member.starts_with("tools/"));
             let is_aside = CHORES.contains(&name)
+                || is_tool
                 || evaluator.is_test_path(&path::join(&folder, "Cargo.toml"))
                 || crate::roots::is_development_file(name);
             let mut files = if options.has(&["--lib"]) {
