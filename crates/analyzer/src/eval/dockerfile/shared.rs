@@ -32,7 +32,8 @@ impl SharedImages {
         Self(Mutex::new(kept.collect()))
     }
 
-    fn slot(&self, request: &Request, arch: Arch) -> Slot {
+    /// Also says whether another root asked for it first.
+    fn slot(&self, request: &Request, arch: Arch) -> (Slot, bool) {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = all.entry(request.file.clone()).or_default();
         let holds_here =
@@ -40,11 +41,11 @@ impl SharedImages {
         known
             .iter()
             .find(|(other, built, slot)| holds_here(built, slot) && other.is(request))
-            .map(|(.., slot)| slot.clone())
+            .map(|(.., slot)| (slot.clone(), true))
             .unwrap_or_else(|| {
                 let slot = Slot::default();
                 known.push((request.clone(), arch, slot.clone()));
-                slot
+                (slot, false)
             })
     }
 }
@@ -52,7 +53,10 @@ impl SharedImages {
 /// Builds an image whose context no command has changed, so that its caller has no bearing on it.
 pub(super) fn build(evaluator: &mut Evaluator, request: &Request, head: Span) {
     let (arch, _) = evaluator.machine.looked_at();
-    let slot = evaluator.shared.images.slot(request, arch);
+    let (slot, is_taken) = evaluator.shared.images.slot(request, arch);
+    // While another thread builds it, this one takes up other roots. Inside an image it must not, as they may wait for that.
+    let may_help = is_taken && evaluator.image.is_none();
+    while may_help && slot.get().is_none() && rayon::yield_now() == Some(rayon::Yield::Executed) {}
     let (built, looked) = slot.get_or_init(|| {
         let mut root = Root::new(
             crate::source::path::below(CHECKOUT, &request.file).unwrap_or_default(),
