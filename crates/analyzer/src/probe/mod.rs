@@ -55,6 +55,10 @@ pub(crate) fn is_source(file: &str) -> bool {
     EXTENSIONS.contains(&path::extension(file)) && !file.contains("vmlinux") && !file.contains(".skel.")
 }
 
+pub(crate) fn may_hold_clues(file: &str) -> bool {
+    is_source(file) || OTHER_EXTENSIONS.contains(&path::extension(file))
+}
+
 pub(crate) fn may_be_bpf(file: &str, bytes: &[u8]) -> bool {
     matches!(path::extension(file), "c" | "h")
         && has_any(bytes, &["bpf", "SEC("])
@@ -140,12 +144,11 @@ fn once<T>(known: &OnceLock<T>, find: impl FnOnce() -> T) -> &T {
 impl Clues {
     fn holds(&self, project: &Project, clue: Clue) -> bool {
         let signs_in = |file: &String| {
-            let is_code = is_source(file) || OTHER_EXTENSIONS.contains(&path::extension(file));
             let search = |bytes: &[u8]| {
                 let found = SIGNS_OF_CLUES.map(|signs| has_any(bytes, signs));
                 if found.contains(&true) && may_be_bpf(file, bytes) { Default::default() } else { found }
             };
-            let is_own = is_code && !file.split('/').any(crate::roots::is_aside);
+            let is_own = may_hold_clues(file) && !file.split('/').any(crate::roots::is_aside);
             if is_own { project.scan(file, search) } else { Default::default() }
         };
         let signs = once(&self.signs, || project.paths().par_iter().map(signs_in).collect());

@@ -13,9 +13,9 @@ use crate::source::Project;
 const QUICK_STEPS: usize = 100_000;
 
 fn is_outdated(root: &Root, changed: &[String]) -> bool {
-    changed
-        .iter()
-        .any(|file| root.inputs.contains(file) || root.start.reads_code() && crate::probe::is_source(file))
+    changed.iter().any(|file| {
+        root.inputs.contains(file) || root.start.reads_code() && crate::probe::may_hold_clues(file)
+    })
 }
 
 /// Whether it gives the same result whatever other roots find.

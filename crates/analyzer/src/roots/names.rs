@@ -183,8 +183,9 @@ pub(crate) fn is_for_development(stage: &str) -> bool {
 fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
-        || parts(&folder)
-            .any(|part| matches!(part, "test" | "tests" | "examples" | "samples" | "demos" | "e2e"))
+        || parts(&folder).any(|part| {
+            matches!(part, "test" | "tests" | "examples" | "samples" | "demos") || part.ends_with("e2e")
+        })
 }
 
 /// Whether a folder holds tests, examples or someone else's code.

@@ -148,6 +148,15 @@ impl Text {
         Some((choice.clone(), sides.each_ref().map(with)))
     }
 
+    /// The text itself, then both sides of each choice in it, at any depth.
+    pub(crate) fn with_sides(&self) -> Vec<&Text> {
+        let sides = self.gaps().flat_map(|gap| match &gap.kind {
+            GapKind::Either { sides, .. } => &sides[..],
+            _ => &[],
+        });
+        std::iter::once(self).chain(sides.flat_map(Text::with_sides)).collect()
+    }
+
     /// Whether two texts are the same, if that can be known.
     pub(crate) fn equals(first: &Text, second: &Text) -> Option<bool> {
         let (open, known) = match (first.known(), second.known()) {

@@ -235,7 +235,9 @@ impl<'e, 'a> M4<'e, 'a> {
                     .into();
             }
             "AC_REQUIRE"
-                if self.required.insert(first.to_string()) && self.macros.contains_key(first.as_str()) =>
+                if self.required.insert(first.to_string())
+                    && self.macros.contains_key(first.as_str())
+                    && !self.notes.places.contains_key(first.as_str()) =>
             {
                 return Text::join([first, "\n".into()], "");
             }

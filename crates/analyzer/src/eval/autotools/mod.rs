@@ -65,8 +65,14 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }) else {
         return unseen::configure(evaluator, command);
     };
-    // What a hand-written script compiles are its probes.
-    evaluator.probe(|evaluator| shell::run_file(evaluator, &own, command));
+    // What a hand-written script compiles are its probes, unless it leaves all that to CMake.
+    let only_wraps = own.as_str().lines().any(|line| !line.starts_with('#') && line.contains("cmake "));
+    let is_probe = evaluator.probing || !only_wraps;
+    evaluator.with(
+        |evaluator| &mut evaluator.probing,
+        is_probe,
+        |evaluator| shell::run_file(evaluator, &own, command),
+    );
     Exit::unmodelled(command)
 }
 

@@ -43,12 +43,14 @@ impl Request {
     /// Whether both make the same image, whatever they call it.
     pub fn is(&self, other: &Request) -> bool {
         let same = |(ours, theirs): (&(String, Text), &(String, Text))| {
-            ours.0 == theirs.0
-                && ours.1 == *theirs.1.as_str()
-                && (ours.1.span() == theirs.1.span()
-                    || [&ours.1, &theirs.1]
-                        .iter()
-                        .all(|value| value.known().is_none() && !value.may_hold_flags()))
+            // Nothing is ever reported at an unknown value without flags, so its place is of no account.
+            let has_place = |value: &Text| value.known().is_some() || value.may_hold_flags();
+            let has_place = has_place(&ours.1) || has_place(&theirs.1);
+            let is_alike = |(first, second): (&&Text, &&Text)| {
+                first.as_str() == second.as_str() && (!has_place || first.all_spans().eq(second.all_spans()))
+            };
+            let [first, second] = [&ours.1, &theirs.1].map(Text::with_sides);
+            ours.0 == theirs.0 && first.len() == second.len() && first.iter().zip(&second).all(is_alike)
         };
         (&self.file, &self.context, &self.target, &self.platform)
             == (&other.file, &other.context, &other.target, &other.platform)
@@ -97,7 +99,10 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     // Jobs and goals often build one image several times, under other names.
     match evaluator.root.images.iter_mut().find(|image| image.request.is(&request)) {
         Some(image) => image.request.tags.extend(request.tags),
-        None if evaluator.disk.is_untouched(context) && evaluator.disk.is_untouched(&request.file) => {
+        None if evaluator.image.is_none()
+            && evaluator.disk.is_untouched(context)
+            && evaluator.disk.is_untouched(&request.file) =>
+        {
             shared::build(evaluator, &request, source.head())
         }
         None => build(evaluator, &request),

@@ -8,7 +8,7 @@ use super::Request;
 use crate::eval::{CHECKOUT, Evaluator};
 use crate::facts::{Arch, Root};
 use crate::roots::Start;
-use crate::source::{Project, Span};
+use crate::source::{Project, Span, Text};
 
 /// What a build made, and whether it looked at the architecture.
 type Slot = Arc<OnceLock<(Root, bool)>>;
@@ -24,7 +24,12 @@ impl SharedImages {
         let is_changed = |span: Span| changed.iter().any(|file| file == project.file(span.file).path());
         let holds = |(request, _, slot): &&Build| {
             slot.get().is_some_and(|(built, _)| !changed.iter().any(|file| built.inputs.contains(file)))
-                && !request.args.iter().flat_map(|(_, value)| value.all_spans()).any(is_changed)
+                && !request
+                    .args
+                    .iter()
+                    .flat_map(|(_, value)| value.with_sides())
+                    .flat_map(Text::all_spans)
+                    .any(is_changed)
         };
         let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let kept =
@@ -51,12 +56,12 @@ impl SharedImages {
 }
 
 /// Builds an image whose context no command has changed, so that its caller has no bearing on it.
+/// The caller must not itself be in an image, for which others may be waiting.
 pub(super) fn build(evaluator: &mut Evaluator, request: &Request, head: Span) {
     let (arch, _) = evaluator.machine.looked_at();
     let (slot, is_taken) = evaluator.shared.images.slot(request, arch);
-    // While another thread builds it, this one takes up other roots. Inside an image it must not, as they may wait for that.
-    let may_help = is_taken && evaluator.image.is_none();
-    while may_help && slot.get().is_none() && rayon::yield_now() == Some(rayon::Yield::Executed) {}
+    // While another thread builds it, this one takes up other roots.
+    while is_taken && slot.get().is_none() && rayon::yield_now() == Some(rayon::Yield::Executed) {}
     let (built, looked) = slot.get_or_init(|| {
         let mut root = Root::new(
             crate::source::path::below(CHECKOUT, &request.file).unwrap_or_default(),

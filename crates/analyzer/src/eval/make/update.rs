@@ -11,6 +11,9 @@ use crate::eval::Interpreter;
 use crate::eval::disk::{Entry, Found};
 use crate::source::{Text, path};
 
+/// A recipe may call make for its own target, with a variable that tells the calls apart.
+const MAX_RETURNS: usize = 3;
+
 impl Make<'_, '_> {
     pub(super) fn build(&mut self, goals: &[Text]) {
         self.answers.get_or_insert_default();
@@ -95,7 +98,7 @@ impl Make<'_, '_> {
             return needed;
         }
         let automatic = Automatic { target: target.to_owned(), stem: step.stem, prerequisites, order_only };
-        // A recipe that asks make for its own file again has made it by then, in a way that is not seen.
+        // A recipe that keeps asking make for its own file has made it by then, in a way that is not seen.
         let calls_make =
             self.rules.all[step.rule].recipe.iter().any(|line| line.text.as_str().contains("MAKE"));
         let may_return = calls_make && target.contains(['.', '/']) && !self.rules.is_phony(target);
@@ -103,7 +106,9 @@ impl Make<'_, '_> {
             let given: BTreeSet<&str> = self.options.assignments.iter().map(Text::as_str).collect();
             format!("{:?} {} {given:?}", self.at, self.path(target))
         });
-        if key.as_ref().is_some_and(|key| self.evaluator.running.contains(key)) {
+        if key.as_ref().is_some_and(|key| {
+            self.evaluator.running.iter().filter(|outer| *outer == key).count() >= MAX_RETURNS
+        }) {
             return needed;
         }
         let outer = self.evaluator.running.len();

@@ -197,7 +197,8 @@ fn seems_to_publish(line: &str) -> bool {
     let has_whole = |sign: &&str| {
         line.contains(*sign)
             && line.match_indices(*sign).any(|(at, _)| {
-                !line[at + sign.len()..].starts_with(|next: char| next.is_alphabetic() || next == ')')
+                !line[at + sign.len()..]
+                    .starts_with(|next: char| next.is_alphabetic() || matches!(next, ')' | '_'))
             })
     };
     let is_report = || line.split(|next: char| !next.is_alphanumeric()).any(actions::is_diagnostic);
