@@ -33,7 +33,8 @@ fn main() {
         let report: Value = serde_json::from_slice(&report.stdout).unwrap();
         let files: Vec<&str> = report["read"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
         let mut editor = editor_client::Editor::start(Path::new(&folder), true, &json!({}));
-        let (mut shown, mut checked, mut with_effect) = (Vec::new(), Vec::new(), 0);
+        let (mut first, mut shown, mut checked) = (Vec::new(), Vec::new(), Vec::new());
+        let mut with_effect = 0;
         for file in files.iter().step_by(files.len().div_ceil(MAX_FILES).max(1)) {
             let Ok(text) = fs::read_to_string(Path::new(&folder).join(file)) else { continue };
             let harm = HARMFUL_LINES.iter().find(|(end, _)| file.ends_with(end)).map_or("", |(_, line)| line);
@@ -45,13 +46,15 @@ fn main() {
                 editor.change(file, &json!({ "text": text }));
                 let after = editor.settled();
                 checked.push(start.elapsed());
-                // An answer counts only if no later one corrects it.
+                first.push(editor.history[0].0 - start);
+                // Here an answer counts only if no later one corrects it.
                 let right = editor.history.iter().rev().take_while(|(_, places)| *places == after);
                 shown.push(right.last().unwrap().0 - start);
                 with_effect += usize::from(before != after);
             }
         }
         println!("{folder}: {} edits, of which {with_effect} change the diagnostics", shown.len());
+        println!("  until the first diagnostics show: {}", spread(first));
         println!("  until the final diagnostics show: {}", spread(shown));
         println!("  until every root is checked:      {}", spread(checked));
     }
@@ -60,5 +63,6 @@ fn main() {
 fn spread(mut times: Vec<Duration>) -> String {
     times.sort();
     let at = |share: usize| times[(times.len() * share / 100).min(times.len() - 1)];
-    format!("median {:.0?}, 95% {:.0?}, worst {:.0?}", at(50), at(95), at(100))
+    let [median, most, nearly_all, worst] = [50, 90, 95, 100].map(|share| at(share).as_millis());
+    format!("median {median} ms, 90% {most} ms, 95% {nearly_all} ms, worst {worst} ms")
 }
