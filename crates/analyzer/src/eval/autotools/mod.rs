@@ -148,7 +148,11 @@ fn may_have_missed_flag(script: &Script, source: &Content) -> bool {
                 && !content[span.range()].contains('\n')
         })
     };
-    !content.match_indices("frame-pointer").all(|(at, _)| is_read(at))
+    let is_comment = |at: usize| {
+        let line = content[..at].rsplit('\n').next().unwrap_or_default().trim_start();
+        line.starts_with('#') || line.starts_with("dnl")
+    };
+    !content.match_indices("frame-pointer").all(|(at, _)| is_comment(at) || is_read(at))
 }
 
 /// A shipped `configure` script would not notice an edit to its source, so then its caller comes first.
