@@ -87,8 +87,9 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     {
         spellings.push(vec![put(&quoted, &words, " ")]);
     }
+    let with_escaped_spaces = || vec![put(&anchor, &guarded.words.join("\\ "), "\\ ")];
     if (setting.before.ends_with("\\ ") || setting.after.starts_with("\\ ")) && !words.contains('$') {
-        spellings.push(vec![put(&anchor, &guarded.words.join("\\ "), "\\ ")]);
+        spellings.push(with_escaped_spaces());
     }
     let wrapped = bare_value(file, &anchor).map(|value| {
         vec![Edit::insert(file, value.start, "\""), plain.clone(), Edit::insert(file, value.end, "\"")]
@@ -100,7 +101,7 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     spellings.push(vec![plain.clone()]);
     spellings.extend(wrapped.filter(|_| runs_to_line_end));
     if matches!(path::extension(file.path()), "cmake" | "txt") {
-        spellings.push(vec![put(&anchor, &guarded.words.join("\\ "), "\\ ")]);
+        spellings.push(with_escaped_spaces());
     }
     if words.contains('$') {
         spellings.extend(single_quotes(file, &anchor).map(|quotes| {

@@ -40,6 +40,11 @@ impl Command {
         self.args().iter().any(|arg| options.contains(&arg.as_str()))
     }
 
+    /// What follows a start such as `--host=`, in the last known argument that has it.
+    pub fn value_after(&self, start: &str) -> Option<&str> {
+        self.args().iter().rev().find_map(|word| word.known()?.strip_prefix(start))
+    }
+
     pub fn path(&self, word: &Text) -> String {
         match word.known() {
             Some(known) => path::join(&self.cwd, known),

@@ -90,23 +90,28 @@ pub(super) fn evaluate(world: World, path: &str, start: Start, links: &Arc<Links
         root.absorb(&other);
         merge(&mut root.artifacts, other.artifacts);
     }
-    // A script that only prepares a build, such as `autogen.sh`, does not speak for it.
-    if start == Start::Script && root.artifacts.is_empty() {
+    release_unbuilt(&mut root);
+    root
+}
+
+/// Files that a root has read but not built or started stay roots of their own.
+fn release_unbuilt(root: &mut Root) {
+    if root.start == Start::Script && root.artifacts.is_empty() {
+        // A script that only prepares a build, such as `autogen.sh`, does not speak for it.
         root.reached.retain(|file| !super::is_build_file(file));
-    }
-    // Nor does one that calls a service's script on the way, such as `restart.sh`.
-    if start == Start::Script && !starts_service(path) && root.artifacts.is_empty() {
-        root.reached.retain(|file| !starts_service(file));
+        // Nor does one that calls a service's script on the way, such as `restart.sh`.
+        if !starts_service(&root.path) {
+            root.reached.retain(|file| !starts_service(file));
+        }
     }
     // These two are read before it shows whether anything is compiled, as for `make dist`.
-    if matches!(start, Start::Script | Start::Workflow)
+    if matches!(root.start, Start::Script | Start::Workflow)
         && root.artifacts.iter().all(|artifact| artifact.compiles.is_empty())
     {
         root.reached.retain(|file| {
             !matches!(super::candidates::kind_of(file), Some(Start::Autotools | Start::Bazel))
         });
     }
-    root
 }
 
 /// Adds what another architecture made of the same artifacts.

@@ -139,12 +139,13 @@ impl Handed {
 
     /// The platform that `--host` or the compiler's name asks for.
     fn cross_target(&self) -> Option<Target> {
-        let given =
-            |start: &str| self.command.args().iter().rev().find_map(|word| word.known()?.strip_prefix(start));
-        let compiler = given("CC=").or_else(|| self.command.env.get("CC")?.known());
+        let compiler = self.command.value_after("CC=").or_else(|| self.command.env.get("CC")?.known());
         let prefix =
             compiler.and_then(|words| words.split(' ').map(path::name).find(|word| cc::is_driver(word)));
-        given("--host=").or(prefix.map(|name| cc::split_name(name).0)).and_then(Target::of_triple)
+        self.command
+            .value_after("--host=")
+            .or(prefix.map(|name| cc::split_name(name).0))
+            .and_then(Target::of_triple)
     }
 
     fn compile(

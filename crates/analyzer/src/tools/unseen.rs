@@ -102,12 +102,20 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     };
     let Some(why) = why else { return Exit::unmodelled(command) };
     // `./make.sh install` after `./make.sh` builds nothing new.
-    let done = path::join(&command.cwd, &format!("{BUILT}-{name}"));
-    if !evaluator.find(&done).is_here() {
-        evaluator.write(&done, Entry::Written(Text::default()));
+    if mark_first_run(evaluator, &command.cwd, name) {
         unknown_build(evaluator, command, format!("what `{}` builds, since {why}", Text::from(name)));
     }
     Exit::unmodelled(command)
+}
+
+/// Records that a program has built in a folder. False if it had already.
+fn mark_first_run(evaluator: &mut Evaluator, folder: &str, program: &str) -> bool {
+    let mark = path::join(folder, &format!("{BUILT}-{program}"));
+    let is_first = !evaluator.find(&mark).is_here();
+    if is_first {
+        evaluator.write(&mark, Entry::Written(Text::default()));
+    }
+    is_first
 }
 
 /// Leaves a makefile whose goals build nothing that is judged.
@@ -172,9 +180,11 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
         || command.env.get("MAKELEVEL").is_some()
         || !matches!(found, Found::Absent);
     // Further goals of the same makefile are the same doubt.
-    let done = path::join(&options.folder, &format!("{BUILT}-make"));
-    if builds && is_expected && !evaluator.is_test_path(&options.folder) && !evaluator.find(&done).is_here() {
-        evaluator.write(&done, Entry::Written(Text::default()));
+    if builds
+        && is_expected
+        && !evaluator.is_test_path(&options.folder)
+        && mark_first_run(evaluator, &options.folder, "make")
+    {
         let folder = evaluator.shown_folder(&options.folder);
         unknown_build(
             evaluator,

@@ -49,8 +49,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if command.has(&["--help", "--version"]) {
         return Exit::unmodelled(command);
     }
-    let host = command.args().iter().rev().find_map(|word| word.known()?.strip_prefix("--host="));
-    if host.and_then(Target::of_triple) == Some(Target::NotLinux) {
+    if command.value_after("--host=").and_then(Target::of_triple) == Some(Target::NotLinux) {
         unseen::write_idle_makefile(evaluator, command);
         return Exit::unmodelled(command);
     }
