@@ -20,6 +20,8 @@ use crate::tools::unseen;
 const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
 /// Where a default goal that builds nothing, such as `help`, leaves the work.
 const BUILD_GOALS: &[&str] = &["all", "build"];
+/// The least stack that a root starts with, in bytes.
+const ROOT_STACK: usize = 1 << 20;
 
 pub(super) fn named_builds(project: &Project, config: &str) -> Vec<Text> {
     let Some(config) = project.open(config).map(|file| file.parsed(toml::parse)) else { return Vec::new() };
@@ -48,7 +50,8 @@ impl World<'_> {
             request.transcribe,
         );
         let evaluated = catch_unwind(AssertUnwindSafe(move || {
-            begin(&mut evaluator, &path, start, head);
+            // A worker that waits takes up other roots, on whatever is left of its stack.
+            stacker::maybe_grow(ROOT_STACK, 4 * ROOT_STACK, || begin(&mut evaluator, &path, start, head));
             evaluator.finish()
         }));
         match evaluated {

@@ -1,6 +1,6 @@
 //! Odd entries in a project, and threads.
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, evaluate, files};
 
 const NEIGHBOUR: &str = "-- other/build.sh --\ncc -O2 main.c\n";
 
@@ -51,4 +51,17 @@ fn the_output_is_the_same_on_any_number_of_threads() {
     let alone = on(1);
     assert!(alone.len() > 50_000);
     assert_eq!([on(2), on(16)], [alone.as_str(); 2]);
+}
+
+/// A worker that waits takes up other roots, on whatever is left of its stack.
+#[test]
+fn deep_recursion_ends_however_little_stack_is_left() {
+    let ring = "-- sampler.bpf.c --\n#define DEPTH OTHER\n#define OTHER DEPTH\n\
+        SEC(\"perf_event\") int on_tick(void *ctx) {\n    for (int i = 0; i < DEPTH; i++)\n        step(i);\n\
+        return bpf_get_stackid(ctx, &traces, 0);\n}\n";
+    for kilobytes in [128, 512, 1792] {
+        let thread = std::thread::Builder::new().stack_size(kilobytes << 10);
+        let roots = thread.spawn(|| evaluate(files(ring), "sampler.bpf.c")).unwrap().join().unwrap();
+        assert_eq!(roots[0].profiler_code.samplers[0].name, "on_tick");
+    }
 }

@@ -52,8 +52,17 @@ struct Solver<'u, 't> {
 
 impl<'u, 't> Solver<'u, 't> {
     fn value(&mut self, tokens: &[Token], function: Option<&'u Function<'t>>) -> Option<i64> {
+        self.nested(|solver| solver.compute(tokens, function))
+    }
+
+    /// Runs a step that may recurse, unless the lookups are spent.
+    fn nested(&mut self, step: impl FnOnce(&mut Self) -> Option<i64>) -> Option<i64> {
         self.lookups += 1;
         (self.lookups < MAX_LOOKUPS).then_some(())?;
+        stacker::maybe_grow(64 << 10, 1 << 20, || step(self))
+    }
+
+    fn compute(&mut self, tokens: &[Token], function: Option<&'u Function<'t>>) -> Option<i64> {
         if let Some(at) = LEVELS.iter().find_map(|operators| last_operator(tokens, operators)) {
             let (left, right) =
                 (self.value(&tokens[..at], function)?, self.value(&tokens[at + 1..], function)?);
@@ -136,11 +145,14 @@ impl<'u, 't> Solver<'u, 't> {
         values.into_iter().max_by_key(|(value, _)| *value)
     }
 
-    /// Fields are found by their name alone, so one that two types declare with different sizes has none.
     fn size(&mut self, tokens: &[Token], function: Option<&'u Function<'t>>) -> Option<i64> {
-        self.lookups += 1;
+        self.nested(|solver| solver.measure(tokens, function))
+    }
+
+    /// Fields are found by their name alone, so one that two types declare with different sizes has none.
+    fn measure(&mut self, tokens: &[Token], function: Option<&'u Function<'t>>) -> Option<i64> {
         let subscript = tokens.iter().position(|token| token.is("[")).unwrap_or(tokens.len());
-        let name = tokens[..subscript].last().filter(|_| self.lookups < MAX_LOOKUPS)?;
+        let name = tokens[..subscript].last()?;
         if let Some(size) = primitive_size(&name.text).or(name.is("*").then_some(8)) {
             return Some(size);
         }
