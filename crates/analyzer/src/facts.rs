@@ -118,6 +118,7 @@ pub struct Artifact {
     pub profilers: Vec<Profiler>,
     /// Set if it stands for how that image starts by itself.
     pub(crate) start_of: Option<ImageKey>,
+    pub(crate) part_of: Option<ImageKey>,
 }
 
 impl Artifact {
@@ -132,6 +133,7 @@ impl Artifact {
             gaps,
             profilers,
             start_of,
+            part_of: None,
             runs_on_musl: None,
             in_image: false,
         }

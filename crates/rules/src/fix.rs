@@ -208,8 +208,12 @@ fn tokens(word: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Every command of a root, without the words that the remedy means to add or remove.
-fn commands<'r>(root: &'r Root, remedy: &Remedy) -> BTreeSet<Vec<&'r str>> {
-    let intended: Vec<&str> = remedy.intents.iter().flat_map(Intent::words).flat_map(tokens).collect();
+fn commands<'r>(root: &'r Root, remedy: &'r Remedy) -> BTreeSet<Vec<&'r str>> {
+    let created =
+        |intent: &'r Intent| if let Intent::Add { site, .. } = intent { site.new_variable() } else { None };
+    let created: Vec<&str> = remedy.intents.iter().filter_map(created).collect();
+    let mut intended: Vec<&str> = remedy.intents.iter().flat_map(Intent::words).flat_map(tokens).collect();
+    intended.extend(created.iter().flat_map(|name| ["env", name]));
     let only_adds = remedy.intents.iter().all(|intent| matches!(intent, Intent::Add { .. }));
     let remaining = |word: &'r String| {
         // A flag that lands inside a quoted option makes one word of two, which no program accepts.
@@ -221,11 +225,8 @@ fn commands<'r>(root: &'r Root, remedy: &Remedy) -> BTreeSet<Vec<&'r str>> {
             .chain(is_glued.then_some(" "))
             .collect::<Vec<_>>()
     };
-    let created = |intent: &Intent| {
-        if let Intent::Add { site, .. } = intent { site.new_variable().map(str::to_owned) } else { None }
-    };
-    let created: Vec<String> = remedy.intents.iter().filter_map(created).collect();
-    let is_new_variable = |command: &Vec<&str>| matches!(command[..], ["variable", name] if created.iter().any(|created| created == name));
+    // A container's variable leaves this behind once its name and value are taken out.
+    let is_new_variable = |command: &Vec<&str>| !created.is_empty() && command[..] == ["variable"];
     root.transcript
         .iter()
         .map(|command| command.iter().flat_map(remaining).collect())

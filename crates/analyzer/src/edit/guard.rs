@@ -1,6 +1,6 @@
 //! Flags that some compilers refuse go into portable files only behind a probe.
 
-use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, line_start};
+use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_lead};
 use crate::eval::machine::names_other_processor;
 use crate::facts::Language;
 use crate::source::{SourceFile, path};
@@ -26,9 +26,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
         match Format::of(file) {
             // The compiler that matters is in the image, where a probe can't reach it.
             Format::Make | Format::Shell
-                if crate::tools::docker::mentions_build(
-                    &file.content()[line_start(file, anchor)..anchor],
-                ) =>
+                if crate::tools::docker::mentions_container(logical_lead(file, anchor)) =>
             {
                 return None;
             }
@@ -84,7 +82,7 @@ fn in_script(
     guarded: &mut Guarded,
 ) -> Option<()> {
     let script = file.parsed(shell::parse);
-    let starts_line = |start: usize| file.content()[line_start(file, start)..start].trim().is_empty();
+    let starts_line = |start: usize| lead(file, start).trim().is_empty();
     let around = script
         .statements
         .iter()

@@ -349,6 +349,20 @@ fn line_start(file: &SourceFile, at: usize) -> usize {
     file.content()[..at].rfind('\n').map_or(file.body_start().min(at), |newline| newline + 1)
 }
 
+/// What stands before a place on its line.
+fn lead(file: &SourceFile, at: usize) -> &str {
+    &file.content()[line_start(file, at)..at]
+}
+
+/// The same, with the lines that a backslash joins to it.
+fn logical_lead(file: &SourceFile, at: usize) -> &str {
+    let mut start = line_start(file, at);
+    while ["\\\n", "\\\r\n"].iter().any(|end| file.content()[..start].ends_with(end)) {
+        start = line_start(file, start - 1);
+    }
+    &file.content()[start..at]
+}
+
 /// The start of the line, or of the comment lines that belong to it.
 fn above_comments(file: &SourceFile, at: usize) -> usize {
     let mut start = line_start(file, at);

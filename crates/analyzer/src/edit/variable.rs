@@ -1,6 +1,6 @@
 //! Brings an environment variable into being.
 
-use super::{Edit, Flag, Format, Place, above_comments, guard, indentation};
+use super::{Edit, Flag, Format, Place, above_comments, guard, indentation, lead};
 use crate::source::SourceFile;
 use crate::syntax::{dockerfile, shell};
 
@@ -49,14 +49,13 @@ pub(super) fn create(
                 .max();
             let starts =
                 program.candidates(file).into_iter().map(|word| word.start).chain([at.start]).chain(wrapper);
-            let prefixed = starts.map(|start| {
-                guarded
-                    .helpers
-                    .iter()
-                    .cloned()
-                    .chain([Edit::insert(file, start, format!("{assignment} "))])
-                    .collect()
-            });
+            let insert = |start: usize, text: String| {
+                guarded.helpers.iter().cloned().chain([Edit::insert(file, start, text)]).collect()
+            };
+            let prefixed = starts.map(|start| insert(start, format!("{assignment} ")));
+            // No shell reads the command that a container is given.
+            let through_env = (program.candidates(file).into_iter())
+                .map(|word| insert(word.start, format!("env {name}=\"{}\" ", value.trim_start())));
             let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
             let enclosing = parsed
                 .iter()
@@ -66,6 +65,7 @@ pub(super) fn create(
                 .into_iter()
                 .chain(prefixed)
                 .chain(enclosing.map(|instruction| before(instruction.span.range().start, &assignment)))
+                .chain(through_env)
                 .collect()
         }
     }
@@ -76,7 +76,7 @@ fn extend(file: &SourceFile, name: &str, before: usize, words: &str) -> Option<V
     let opening = format!(" {name}=\"");
     let start = file.content()[..before].rfind(&opening)? + opening.len();
     let length = file.content()[start..].find('"')?;
-    let is_code = !file.content()[super::line_start(file, start)..start].contains('#');
+    let is_code = !lead(file, start).contains('#');
     is_code.then(|| {
         vec![Edit::insert(file, start + length, format!("{}{words}", if length > 0 { " " } else { "" }))]
     })

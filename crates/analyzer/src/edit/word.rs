@@ -54,7 +54,7 @@ impl<'f> Setting<'f> {
 
 pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags: &[Flag]) -> Vec<Vec<Edit>> {
     // Inside `${NAME:+...}`, a flag would be there only while that variable is set.
-    let lead = &file.content()[line_start(file, anchor.start)..anchor.start];
+    let lead = super::lead(file, anchor.start);
     let conditional = lead
         .rfind("${")
         .filter(|&open| !lead[open..].contains('}') && lead[open..].contains(":+"))
@@ -100,7 +100,7 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     spellings.extend(wrapped.clone().filter(|_| !runs_to_line_end));
     spellings.push(vec![plain.clone()]);
     spellings.extend(wrapped.filter(|_| runs_to_line_end));
-    if matches!(path::extension(file.path()), "cmake" | "txt") {
+    if path::extension(file.path()) == "cmake" || path::name(file.path()) == "CMakeLists.txt" {
         spellings.push(with_escaped_spaces());
     }
     if words.contains('$') {

@@ -77,9 +77,7 @@ pub(crate) struct Evaluator<'a> {
     /// The profiling agents that it has started.
     pub profilers: Vec<Profiler>,
     pub published: workflow::Published,
-    pub has_pushed: bool,
-    /// The images that were run for one command. Unless they are pushed too, they start no service.
-    pub one_off_images: Vec<deploy::links::ImageKey>,
+    pub local_images: dockerfile::LocalImages,
     /// For a default that stands in no file, by the place that it is ascribed to: where it can be replaced.
     pub default_sites: Vec<(Span, Site)>,
     /// Set while a generator's commands run: where its flags are best edited.
@@ -133,8 +131,7 @@ impl<'a> Evaluator<'a> {
             latest_image: None,
             profilers: Vec::new(),
             published: workflow::Published::default(),
-            has_pushed: false,
-            one_off_images: Vec::new(),
+            local_images: dockerfile::LocalImages::default(),
             default_sites: Vec::new(),
             flag_home: None,
             folder_homes: Vec::new(),
@@ -160,12 +157,7 @@ impl<'a> Evaluator<'a> {
     pub fn finish(mut self) -> (Vec<Artifact>, bool) {
         self.ship_checkout();
         self.root.steps += self.steps;
-        let is_tool = |image: &deploy::links::ImageKey| {
-            !self.has_pushed
-                && self.one_off_images.contains(image)
-                && self.root.start != crate::roots::Start::Workflow
-        };
-        self.artifacts.retain(|artifact| !artifact.start_of.as_ref().is_some_and(is_tool));
+        self.local_images.drop_tools(self.root, &mut self.artifacts);
         if let Some(gap) = self.exhausted.take() {
             let mut unfinished = Artifact::new(self.root.path.clone(), self.position);
             unfinished.gaps.push(gap);

@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use again::{analyze_again, analyze_again_unless, reevaluate, sample};
 pub(crate) use kind::Start;
 pub(crate) use names::{
-    is_aside, is_build_environment, is_development_file, is_dockerfile, is_for_development, is_test_framework,
+    is_a_chore, is_aside, is_build_environment, is_development_file, is_dockerfile, is_for_development,
+    is_test_framework,
 };
 
 use crate::eval::Shared;

@@ -271,7 +271,7 @@ pub(super) fn builds_fuzzers(script: &str) -> bool {
 }
 
 /// Whether a script is named for installing what a build needs, or for generating code.
-pub(super) fn is_a_chore(name: &str) -> bool {
+pub(crate) fn is_a_chore(name: &str) -> bool {
     let has = |wanted: &[&str]| parts(&name.to_lowercase()).any(|part| wanted.contains(&part));
     has(&["gen", "generate", "setup", "bootstrap", "provision", "prerequisites", "prereqs"])
         || has(&["install"]) && has(&["deps", "dependencies", "tools", "toolchain"])

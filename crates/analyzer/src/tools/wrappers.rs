@@ -83,8 +83,9 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         parsed.values(&["-u", "--unset"]).for_each(|name| drop(inner.env.remove(name.as_str())));
         inner.cwd = parsed.value(&["-C", "--chdir"]).map_or(inner.cwd, |folder| command.path(folder));
     }
+    let sets_variables = matches!(program, "cross-env" | "env" | "sudo" | "time");
     while let Some(first) = inner.argv.first() {
-        match first.split_once('=').filter(|(name, _)| is_identifier(name.as_str())) {
+        match first.split_once('=').filter(|(name, _)| sets_variables && is_identifier(name.as_str())) {
             Some((name, value)) => inner.env.set(name.as_str(), value),
             None if first == "--" => {}
             None => break,

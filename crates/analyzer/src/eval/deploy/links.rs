@@ -29,6 +29,7 @@ pub(crate) struct BuiltImage {
     pub has_builds: bool,
     /// It has builds, and starts no runtime or profiler.
     pub is_native: bool,
+    pub starts_nothing: bool,
 }
 
 #[derive(Debug, Default)]

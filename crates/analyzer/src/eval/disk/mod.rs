@@ -182,6 +182,12 @@ impl Disk {
         self
     }
 
+    /// What commands put here, without the project's own files.
+    pub fn into_written(mut self) -> Self {
+        self.trees.retain(|(at, tree)| at != "/" && matches!(tree, Tree::Hidden(_)));
+        self
+    }
+
     /// What is below a folder, as a disk of its own.
     pub fn subtree(&self, folder: &str) -> Disk {
         let entries = self.entries_below(folder).map(|(rest, entry)| (format!("/{rest}"), entry.clone()));

@@ -3,6 +3,7 @@
 mod context;
 mod copy;
 mod instructions;
+mod local;
 mod shared;
 mod stage;
 mod values;
@@ -10,6 +11,7 @@ mod values;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use local::LocalImages;
 pub(crate) use shared::SharedImages;
 pub(crate) use stage::Stage;
 
@@ -84,6 +86,7 @@ impl<'a> Interpreter<'a> for Builder<'_, 'a, '_> {
 
 /// Builds and ships an image, unless it is for tests or development.
 pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
+    evaluator.local_images.requests.push(request.clone());
     if evaluator.is_test_path(&request.file) || crate::roots::is_development_file(path::name(&request.file)) {
         return;
     }
@@ -144,6 +147,15 @@ pub(crate) fn final_stage(evaluator: &mut Evaluator, image: &BuiltImage) -> Opti
     });
     evaluator.root.reached = reached;
     last
+}
+
+/// The image, for a build to run in. What was built in it is a tool for that build.
+pub(crate) fn workplace(evaluator: &mut Evaluator, request: &Request) -> Option<Stage> {
+    let mut last = None;
+    let (ledger, reached) = (std::mem::take(&mut evaluator.ledger), evaluator.root.reached.clone());
+    each_target(evaluator, request, |_, stage, _| last = Some(stage.clone()));
+    (evaluator.ledger, evaluator.root.reached) = (ledger, reached);
+    last.map(|stage| Stage { disk: stage.disk.into_context(None), ..stage })
 }
 
 fn each_target(
@@ -315,6 +327,7 @@ impl Builder<'_, '_, '_> {
             base,
             has_builds,
             is_native: has_builds && started.is_empty(),
+            starts_nothing: command.argv.is_empty() && started.is_empty(),
         });
         if !has_builds && started.is_empty() {
             started.push(Artifact::new(key.0.clone(), stage.image.at));
@@ -323,6 +336,7 @@ impl Builder<'_, '_, '_> {
             .extend(started.into_iter().map(|artifact| Artifact { start_of: Some(key.clone()), ..artifact }));
         for artifact in &mut artifacts {
             (artifact.runs_on_musl, artifact.in_image) = (stage.image.musl(), true);
+            artifact.part_of = Some(key.clone());
         }
         self.evaluator.add_artifacts(artifacts);
     }

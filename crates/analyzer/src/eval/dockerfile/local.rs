@@ -1,0 +1,50 @@
+//! The images that a script, makefile or job builds, and which of them are only its tools.
+
+use super::Request;
+use crate::eval::deploy::links::{BuiltImage, ImageKey, repository};
+use crate::facts::{Artifact, Root};
+use crate::roots::{Start, is_a_chore};
+use crate::source::path;
+
+#[derive(Default)]
+pub(crate) struct LocalImages {
+    /// Whether they ship or not.
+    pub(super) requests: Vec<Request>,
+    pub has_pushed: bool,
+    /// The names of those that were run for one command.
+    pub run_once: Vec<String>,
+    /// The names of those in which the caller's own files were built.
+    pub built_in: Vec<String>,
+}
+
+fn is_tagged(request: &Request, name: &str) -> bool {
+    request.tags.iter().any(|tag| repository(tag) == repository(name))
+}
+
+impl LocalImages {
+    pub fn named(&self, name: &str) -> Option<&Request> {
+        self.requests.iter().rfind(|request| is_tagged(request, name))
+    }
+
+    /// A tool starts no service. What it holds may still ship, by being copied out.
+    pub(crate) fn drop_tools(&self, root: &Root, artifacts: &mut Vec<Artifact>) {
+        let keeps_all = self.has_pushed || root.start == Start::Workflow;
+        let is_caller = matches!(root.start, Start::ImageGoals | Start::ImageScript);
+        let is_among =
+            |names: &[String], image: &BuiltImage| names.iter().any(|name| is_tagged(&image.request, name));
+        let keys = |test: &dyn Fn(&BuiltImage) -> bool| -> Vec<&ImageKey> {
+            root.images.iter().filter(|image| test(image)).map(|image| &image.key).collect()
+        };
+        let idle = keys(&|image| {
+            !keeps_all && (is_among(&self.run_once, image) || is_caller && image.starts_nothing)
+        });
+        let unshipped = keys(&|image| {
+            !self.has_pushed && is_among(&self.built_in, image)
+                || !keeps_all && is_among(&self.run_once, image) && is_a_chore(path::name(&root.path))
+        });
+        artifacts.retain(|artifact| {
+            !artifact.start_of.as_ref().is_some_and(|image| idle.contains(&image))
+                && !artifact.part_of.as_ref().is_some_and(|image| unshipped.contains(&image))
+        });
+    }
+}
