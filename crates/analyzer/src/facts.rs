@@ -43,6 +43,8 @@ pub struct Root {
     pub files: BTreeSet<String>,
     /// Every command, if the request asked for that.
     pub transcript: Vec<Vec<String>>,
+    /// Set if nothing calls this build, and that other root builds most of the same code for a release.
+    pub released_by: Option<String>,
     /// The build files that this root speaks for.
     pub(crate) reached: BTreeSet<String>,
     pub(crate) start: Start,
@@ -69,6 +71,7 @@ impl Root {
             inputs,
             files,
             transcript,
+            released_by: None,
             reached,
             start,
             steps: 0,
@@ -193,6 +196,8 @@ pub struct Compile {
     pub compiler: Compiler,
     /// Whether the command itself fixes the architecture.
     pub(crate) pinned: bool,
+    /// The same for every build of this code, if it is the project's own.
+    pub(crate) identity: Option<u64>,
 }
 
 #[derive(Clone, Debug)]

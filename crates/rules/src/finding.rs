@@ -1,5 +1,5 @@
 use fpguard_analyzer::edit::{Flag, Intent, Site};
-use fpguard_analyzer::facts::{Artifact, Cause, Constant, Loss};
+use fpguard_analyzer::facts::{Artifact, Cause, Constant, Loss, Root};
 use fpguard_analyzer::{Project, Span};
 
 /// The most places that one fix edits.
@@ -105,6 +105,19 @@ impl Finding {
 
     pub(crate) fn at_most(self, severity: Severity) -> Self {
         Self { severity: self.severity.min(severity), ..self }
+    }
+
+    /// The files don't prove that a second way to build the same code is ever shipped.
+    pub(crate) fn as_seen_from(mut self, root: &Root) -> Self {
+        if let Some(release) = root
+            .released_by
+            .as_ref()
+            .filter(|_| !self.artifacts.is_empty() && self.severity == Severity::Error)
+        {
+            self.severity = Severity::Warning;
+            self.help.get_or_insert_with(|| format!("nothing calls this build, and {release} builds the same code in another way; if this one ships too, name it under `[[build]]`"));
+        }
+        self
     }
 
     /// A label on each constant.

@@ -98,7 +98,7 @@ fn evaluate(world: World, roots: &[&Root]) -> Vec<Root> {
         supersede(&mut again, |image| {
             root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
         });
-        again
+        Root { released_by: root.released_by.clone(), ..again }
     };
     if roots.len() < MIN_PARALLEL_ROOTS {
         roots.iter().map(again).collect()

@@ -51,6 +51,11 @@ impl Start {
         }
     }
 
+    /// Whether it says how something is built for production, which other roots leave to be presumed.
+    pub(super) fn states_a_release(self) -> bool {
+        self.tier() <= Start::Dockerfile.tier()
+    }
+
     /// Whether it starts containers, and so must know which images the project builds.
     pub(super) fn deploys(self) -> bool {
         matches!(self, Start::ComposeServices | Start::Manifest | Start::Chart)

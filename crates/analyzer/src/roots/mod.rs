@@ -1,6 +1,7 @@
 //! Finds where evaluation starts, and evaluates each such root.
 
 mod again;
+mod alternatives;
 mod bundled;
 mod candidates;
 mod kind;
@@ -94,6 +95,7 @@ fn analyze_with(
     let mut unreported = drop_reached(&mut roots);
     let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
+    alternatives::mark(&mut roots);
     let is_asked_for = |file: &String| request.named.iter().any(|named| path::below(named, file).is_some());
     unreported.extend(
         roots.extract_if(.., |root| !is_asked_for(&root.path) && !root.files.iter().any(is_asked_for)),

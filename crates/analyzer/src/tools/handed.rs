@@ -199,6 +199,7 @@ impl Handed {
             debug_info: None,
             compiler: Compiler::behind(&self.command),
             pinned: target.is_some(),
+            identity: None,
         }
     }
 }

@@ -304,6 +304,7 @@ pub(super) fn native_image(evaluator: &mut Evaluator, command: &Command) -> Exit
     let (language, target) = (Language::NativeImage, evaluator.machine.target(None));
     let libc = words.iter().find(|word| *word == "--libc=musl");
     let compile = Compile {
+        identity: None,
         source: value("-jar").unwrap_or_default().to_string(),
         folder: evaluator.shown_folder(&command.cwd),
         language,

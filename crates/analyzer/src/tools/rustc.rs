@@ -157,6 +157,7 @@ impl Build<'_> {
                 .map(|word| self.command.place_of(word)),
             compiler: Compiler::of(self.command, language),
             pinned,
+            identity: None,
         }
     }
 }

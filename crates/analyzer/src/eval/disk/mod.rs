@@ -8,8 +8,11 @@ mod writing;
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
 
 pub(crate) use content::Content;
 
@@ -331,6 +334,15 @@ impl Evaluator<'_> {
             Tree::Project(folder, _) => Some(path::join(folder, path::below(at, path)?)),
             _ => None,
         })
+    }
+
+    /// A number for a file of the project, or for a part of what it describes, wherever it was copied to.
+    pub fn identity_of(&self, path: &str, part: &str) -> Option<u64> {
+        let source = match self.disk.entries.get(path) {
+            Some(Entry::Source(source)) => source.clone(),
+            _ => self.project_path(path)?,
+        };
+        Some(FxBuildHasher.hash_one((source, part)))
     }
 
     /// Whether a file that was added to the project would show up at this path.

@@ -194,9 +194,10 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             let strip = rustc::stripping(command, &for_linking, &binary.file)
                 .or_else(|| rustc::strip_setting(command, &job.profile.setting("strip")?, &binary.file));
             let strip = job.packaged(strip, verb, &binary.file);
+            let identity = evaluator.identity_of(&path::join(job.top(), "Cargo.toml"), &binary.file);
             let compiles = compiles
                 .iter()
-                .map(|compile| Compile { source: binary.file.clone(), ..compile.clone() })
+                .map(|compile| Compile { source: binary.file.clone(), identity, ..compile.clone() })
                 .collect();
             // An archive ships only in a program that links it.
             let is_archive = path::extension(&binary.file) == "a";

@@ -134,8 +134,10 @@ fn compiles(
                 ..Compiler::of(command, language)
             },
             pinned: target.is_some(),
+            identity: None,
         });
-        compiles.push(Compile { source: source.to_string(), ..compile });
+        let identity = evaluator.identity_of(&command.path(source), "");
+        compiles.push(Compile { source: source.to_string(), identity, ..compile });
     }
     compiles
 }

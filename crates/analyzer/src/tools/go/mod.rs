@@ -215,6 +215,7 @@ impl Build<'_> {
             debug_info: None,
             compiler: Compiler::behind(self.command),
             pinned: self.target.is_some(),
+            identity: None,
         }
     }
 
@@ -312,7 +313,8 @@ impl Build<'_> {
             relevant,
             at: command.at,
         };
-        self.compile(evaluator, Language::Cgo, source, Arc::new(line), Some(code))
+        let identity = package.and_then(|package| evaluator.identity_of(&package.folder, ""));
+        Compile { identity, ..self.compile(evaluator, Language::Cgo, source, Arc::new(line), Some(code)) }
     }
 
     fn strip(&self, output: &str) -> Option<Strip> {
