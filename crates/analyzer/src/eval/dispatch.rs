@@ -91,6 +91,8 @@ impl Evaluator<'_> {
                 line.split_once(' ')
                     .map_or(vec![line.clone()], |(interpreter, rest)| vec![interpreter, rest.trim()])
             }
+            // A variable that should have named the program was empty.
+            None if !matches!(path::extension(path), "" | "sh" | "bash") => return None,
             None => vec!["sh".into()],
         };
         let searched = !command.argv[0].as_str().contains('/');

@@ -127,6 +127,24 @@ pub(crate) fn in_class(class: &str, character: char) -> bool {
     }
 }
 
+/// The characters of a set such as `a-z_`.
+pub(crate) fn with_ranges(mut written: &[char]) -> Vec<char> {
+    let mut all = Vec::new();
+    loop {
+        written = match written {
+            [low, '-', high, after @ ..] if high.is_ascii() => {
+                all.extend(*low..=*high);
+                after
+            }
+            [single, after @ ..] => {
+                all.push(*single);
+                after
+            }
+            [] => return all,
+        };
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -207,21 +207,7 @@ fn character_set(set: &Text) -> Option<Vec<char>> {
     if let Some(class) = set.known()?.strip_prefix("[:").and_then(|rest| rest.strip_suffix(":]")) {
         return Some(('\0'..='\x7f').filter(|&character| pattern::in_class(class, character)).collect());
     }
-    let (written, mut all): (Vec<char>, _) = (set.as_str().chars().collect(), Vec::new());
-    let mut rest = &written[..];
-    loop {
-        rest = match rest {
-            [low, '-', high, after @ ..] if high.is_ascii() => {
-                all.extend(*low..=*high);
-                after
-            }
-            [single, after @ ..] => {
-                all.push(*single);
-                after
-            }
-            [] => return Some(all),
-        };
-    }
+    Some(pattern::with_ranges(&set.as_str().chars().collect::<Vec<_>>()))
 }
 
 fn translate(command: &Command) -> Option<Text> {

@@ -8,8 +8,8 @@ use crate::eval::disk::Content;
 use crate::source::{FileId, path};
 use crate::syntax::shell::{self, Script};
 
-/// Where projects keep their own macros.
-const MACRO_FILES: &[&str] = &["acinclude.m4", "m4/*.m4", "config/*.m4", "build-aux/m4/*.m4"];
+/// Where projects keep their own macros. A later definition wins.
+const MACRO_FILES: &[&str] = &["*/m4/*.m4", "acinclude.m4", "m4/*.m4", "config/*.m4"];
 /// Macro files that come with Libtool and gettext: long, and with nothing on optimisation.
 const STOCK_MACROS: &[&str] = &["lt", "lib", "gettext", "pkg", "iconv", "po.m4", "ax_cxx_compile"];
 
@@ -28,6 +28,11 @@ pub(super) fn expand(evaluator: &mut Evaluator, folder: &str, source: &Content) 
     let mut files: Vec<String> =
         MACRO_FILES.iter().flat_map(|pattern| evaluator.glob(folder, pattern)).collect();
     files.retain(|file| !STOCK_MACROS.iter().any(|start| path::name(file).starts_with(start)));
+    files.retain(|file| {
+        let owner = path::join(folder, path::parent(path::parent(file)));
+        owner == folder
+            || !super::SOURCES.iter().any(|name| evaluator.find(&path::join(&owner, name)).is_here())
+    });
     let macros: Vec<Content> =
         files.iter().filter_map(|file| evaluator.peek(&path::join(folder, file))).collect();
     let macro_files: Vec<Option<FileId>> = macros.iter().map(Content::id).collect();

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::eval::disk::Content;
 use crate::eval::{Evaluator, Interpreter};
-use crate::source::{FileId, Gap, Span, Text, path};
+use crate::source::{FileId, Gap, Span, Text, path, pattern};
 use crate::syntax::identifier_length;
 
 const BUILTIN: &[&str] = &[
@@ -39,6 +39,7 @@ const BUILTIN: &[&str] = &[
     "_probe",
     "_note",
     "_files",
+    "_subdirs",
     "_subst",
 ];
 const STANDARD_PREFIXES: &[&str] = &["AC_", "AH_", "AM_", "AS_", "AU_", "AX_", "LT_", "PKG_", "gl_", "m4_"];
@@ -62,6 +63,7 @@ pub(super) struct M4<'e, 'a> {
 pub(super) struct Notes {
     pub places: FxHashMap<String, Span>,
     pub files: Vec<String>,
+    pub subdirs: Vec<String>,
     pub substituted: Vec<String>,
     /// The names that were included, each with what was found there, if anything.
     pub included: Vec<(String, Option<Option<FileId>>)>,
@@ -252,6 +254,7 @@ impl<'e, 'a> M4<'e, 'a> {
             }
             "_note" => self.notes.places.extend(self.at.map(|at| (first.to_string(), at))),
             "_files" => self.notes.files.extend(first.words().map(|file| file.to_string())),
+            "_subdirs" => self.notes.subdirs.extend(first.words().map(|folder| folder.to_string())),
             "_subst" => self.notes.substituted.push(first.as_str().trim().to_owned()),
             _ if name.starts_with("m4_") || name == "esyscmd" => {}
             _ => {
@@ -269,15 +272,7 @@ impl<'e, 'a> M4<'e, 'a> {
 }
 
 fn translated(text: &Text, from: &str, to: &str) -> Text {
-    let [from, to] = [from, to].map(|set| {
-        let letters: Vec<u8> = set.bytes().take(256).collect();
-        let spelt_out =
-            (0..letters.len()).flat_map(|at| match (at.checked_sub(1), letters[at], letters.get(at + 1)) {
-                (Some(before), b'-', Some(&last)) => (letters[before].saturating_add(1)..last).collect(),
-                (_, letter, _) => vec![letter],
-            });
-        spelt_out.map(char::from).collect::<Vec<char>>()
-    });
+    let [from, to] = [from, to].map(|set| pattern::with_ranges(&set.chars().take(256).collect::<Vec<_>>()));
     let translate = |letter: char| {
         from.iter().position(|known| *known == letter).map_or(Some(letter), |at| to.get(at).copied())
     };

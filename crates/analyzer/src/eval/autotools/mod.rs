@@ -32,7 +32,9 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("datarootdir", "${prefix}/share"),
     ("datadir", "${datarootdir}"),
     ("INSTALL", "install"),
+    ("INSTALL_DATA", "install"),
     ("INSTALL_PROGRAM", "install"),
+    ("INSTALL_SCRIPT", "install"),
     ("AR", "ar"),
     ("STRIP", "strip"),
     ("RANLIB", "ranlib"),
@@ -105,7 +107,7 @@ fn run_source(
         .filter(|(name, _)| command.env.get(name).is_none())
         .for_each(|(name, value)| inner.env.set(name, (*value).into()));
     arguments(command).for_each(|(name, value)| inner.env.set(&name, value));
-    inner.env.set("srcdir", folder.into());
+    inner.env.set("srcdir", if folder == command.cwd { "." } else { folder }.into());
     for (variable, compiler) in [("CC", "-gcc"), ("CXX", "-g++")] {
         let cross = inner
             .env
@@ -134,6 +136,17 @@ fn run_source(
     }
     note_homes(evaluator, command, notes, is_regenerated);
     write_files(evaluator, command, folder, notes, &variables);
+    notes.subdirs.iter().for_each(|inner| configure_subdir(evaluator, command, folder, inner));
+}
+
+/// It gets the caller's arguments and variables, and nothing that the outer script has set.
+fn configure_subdir(evaluator: &mut Evaluator, command: &Command, outer: &str, inner: &str) {
+    let folder = path::join(outer, inner);
+    if folder != outer && SOURCES.iter().any(|name| evaluator.find(&path::join(&folder, name)).is_here()) {
+        let script = Text::derived(&path::join(&folder, "configure"), command.argv[0].span());
+        let argv = std::iter::once(script).chain(command.args().iter().cloned()).collect();
+        evaluator.run(&Command { cwd: path::join(&command.cwd, inner), ..command.with_argv(argv) });
+    }
 }
 
 /// After a syntax error, only a statement of one line at the top is sure to be read as it was meant.
