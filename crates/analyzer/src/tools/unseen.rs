@@ -8,6 +8,7 @@ use crate::edit::{Place, Program, Site};
 use crate::eval::disk::{Entry, Found, Generated, Hidden};
 use crate::eval::make::Options;
 use crate::eval::{Command, Evaluator, Exit};
+use crate::roots::Start;
 use crate::source::{Gap, Text, path};
 
 /// Build tools with no model, each with the first arguments that make it build; none means any.
@@ -22,13 +23,16 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),
     ("rpmbuild", &[]),
+    ("maturin", &["build", "publish"]),
+    ("xcaddy", &["build"]),
+    ("xk6", &["build"]),
     ("tinygo", &["build"]),
     ("gccgo", &[]),
 ];
 pub(crate) const MESON: &str = "meson.build";
 /// Programs that run a project's own steps, written in a language with no model.
-const RUNNERS: &[&str] =
-    &["invoke", "just", "mage", "mise", "perl", "python", "python3", "rake", "ruby", "task"];
+const TASK_RUNNERS: &[&str] = &["invoke", "just", "mage", "mise", "rake", "task"];
+const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 /// The names and extensions that show native code in a folder.
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
@@ -37,8 +41,22 @@ const OWN_CONFIGURE: &[&str] = &["angie", "nginx", "openresty", "tengine"];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
-const IDLE_GOALS: &[&str] =
-    &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall"];
+const IDLE_GOALS: &[&str] = &[
+    "clean",
+    "distclean",
+    "test",
+    "check",
+    "lint",
+    "fmt",
+    "docs",
+    "doc",
+    "help",
+    "uninstall",
+    "unittest",
+    "bump",
+    "update",
+    "version",
+];
 
 pub(super) fn is_idle(goal: &Text) -> bool {
     goal.as_str().split(['-', '_']).any(|part| IDLE_GOALS.contains(&part))
@@ -57,7 +75,8 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let verbs =
         UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
-    if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version", "-bs"]) {
+    let packs_source = command.program() == "rpmbuild" && command.has(&["-bs"]);
+    if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version"]) && !packs_source {
         unknown_build(
             evaluator,
             command,
@@ -90,12 +109,17 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     let is_native =
         |name: &String| NATIVE_SOURCES.iter().any(|sign| name == sign || path::extension(name) == *sign);
     let name = command.program();
-    let why = match evaluator.image {
-        None => None,
-        _ if RUNNERS.contains(&name) => (command.args().iter().any(is_told_to_build)
-            && evaluator.list(&command.cwd).iter().any(is_native))
-        .then_some("fpguard has no model of it"),
-        _ => (path::extension(name) == "sh"
+    let (in_image, in_job) = (evaluator.image.is_some(), evaluator.root.start == Start::Workflow);
+    let why = match () {
+        () if TASK_RUNNERS.contains(&name) && (in_image || in_job)
+            || INTERPRETERS.contains(&name) && in_image =>
+        {
+            (command.args().iter().any(is_told_to_build)
+                && evaluator.list(&command.cwd).iter().any(is_native))
+            .then_some("fpguard has no model of it")
+        }
+        () => (in_image
+            && path::extension(name) == "sh"
             && (is_told_to_build(&name.into()) || name == "make.sh")
             && is_downloaded(&evaluator.find(&program)))
         .then_some("it is downloaded"),

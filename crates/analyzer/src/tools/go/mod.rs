@@ -9,7 +9,7 @@ use crate::edit::{Compiler, Intent, Place, Program, Site, Statement};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
-use crate::facts::{Cause, Code, CommandLine, Compile, Language, Outcome, Removal, Strip};
+use crate::facts::{Arch, Cause, Code, CommandLine, Compile, Language, Outcome, Removal, Strip};
 use crate::source::{Text, path};
 use packages::{Module, Package};
 
@@ -107,7 +107,7 @@ impl Build<'_> {
         for (name, folder) in &programs {
             // What is installed from elsewhere is a tool for the developer or the build, unless it is copied or started.
             let is_tool = installs && folder.is_none() && module.is_some()
-                || folder.is_none() && evaluator.image.is_none();
+                || folder.is_none() && (evaluator.image.is_none() || super::model_for(name).is_some());
             let silent = is_tool
                 || folder
                     .as_ref()
@@ -125,10 +125,10 @@ impl Build<'_> {
                 }
                 Some((_, place)) => place,
                 None if installs => path::join(
-                    &command.env.get("GOBIN").map_or_else(
-                        || path::join(setting(evaluator, command, "GOPATH").as_str(), "bin"),
-                        |bin| command.path(bin),
-                    ),
+                    &command
+                        .env
+                        .get("GOBIN")
+                        .map_or_else(|| self.install_folder(evaluator), |bin| command.path(bin)),
                     name,
                 ),
                 None => path::join(&command.cwd, name),
@@ -140,6 +140,16 @@ impl Build<'_> {
             } else {
                 evaluator.produce(&output, command.at, made);
             }
+        }
+    }
+
+    /// A cross build gets a folder of its own. Outside an image, the machine is taken to be the usual one.
+    fn install_folder(&self, evaluator: &mut Evaluator) -> String {
+        let folder = path::join(setting(evaluator, self.command, "GOPATH").as_str(), "bin");
+        let host = evaluator.machine.pinned.clone().unwrap_or(Target::Judged(Arch::X86_64));
+        match self.target.as_ref().filter(|target| evaluator.image.is_none() && **target != host) {
+            Some(target) => path::join(&folder, &format!("linux_{}", target.platform_name())),
+            None => folder,
         }
     }
 
@@ -229,7 +239,7 @@ impl Build<'_> {
         if enabled.is_some_and(|value| value != "1") {
             return Vec::new();
         }
-        let packages =
+        let (packages, dependency) =
             program.map(|(module, folder)| module.cgo_packages(evaluator, folder)).unwrap_or_default();
         let mut compiles = Vec::new();
         for package in &packages {
@@ -239,7 +249,7 @@ impl Build<'_> {
                     .map(|variable| {
                         self.c_half(
                             evaluator,
-                            Some(package),
+                            Ok(package),
                             variable,
                             &evaluator.shown_folder(&package.folder),
                         )
@@ -247,21 +257,29 @@ impl Build<'_> {
                     .collect::<Vec<_>>(),
             );
         }
-        if packages.is_empty() && enabled.is_some() {
-            compiles.push(self.c_half(evaluator, None, "CFLAGS", name));
-        }
+        // Go turns cgo off by itself in a cross build, and where it finds no C compiler.
+        let is_on_by_default = self.command.env.get("GOARCH").is_none()
+            && evaluator.image.as_ref().is_none_or(|image| image.musl().is_none());
+        let unseen = match dependency {
+            Some(module) if enabled.is_some() || is_on_by_default => Some(format!("the C code of {module}")),
+            _ => enabled
+                .filter(|_| packages.is_empty())
+                .map(|_| "the C code that `CGO_ENABLED=1` is for".to_owned()),
+        };
+        compiles.extend(unseen.map(|what| self.c_half(evaluator, Err(what), "CFLAGS", name)));
         compiles
     }
 
-    /// The C or C++ of a package, or with none, of a dependency that is out of sight.
+    /// The C or C++ of a package, or else of a dependency that is out of sight, which the phrase names.
     fn c_half(
         &self,
         evaluator: &mut Evaluator,
-        package: Option<&Package>,
+        owner: Result<&Package, String>,
         variable: &'static str,
         source: &str,
     ) -> Compile {
-        let (command, name) = (self.command, format!("CGO_{variable}"));
+        let (command, name, package) =
+            (self.command, format!("CGO_{variable}"), owner.as_ref().ok().copied());
         let given = |name: &str| command.env.get(name).filter(|value| !value.trim().is_empty()).cloned();
         let directives = |wanted: &'static str| {
             package
@@ -298,11 +316,7 @@ impl Build<'_> {
             cc::judge_options(evaluator, command, &options, Language::C, self.target.as_ref(), true);
         for outcome in code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.sframe]) {
             if let Some(loss) = outcome.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) {
-                let cause = if package.is_some() {
-                    Cause::Default
-                } else {
-                    Cause::Unseen("the C code that `CGO_ENABLED=1` is for".to_owned())
-                };
+                let cause = owner.clone().map_or_else(Cause::Unseen, |_| Cause::Default);
                 *outcome = Outcome::lost(at, cause, sites.clone(), loss.dead_flag.clone());
             }
         }

@@ -36,6 +36,15 @@ const OTHER_PLATFORMS: &[&str] = &[
     "windows",
     "zos",
 ];
+/// Modules that compile C of their own.
+const CGO_MODULES: &[&str] = &[
+    "github.com/DataDog/zstd",
+    "github.com/ethereum/c-kzg-4844",
+    "github.com/mattn/go-sqlite3",
+    "github.com/pganalyze/pg_query_go",
+    "github.com/smacker/go-tree-sitter",
+    "gorm.io/driver/sqlite",
+];
 const ALWAYS_SET: &[&str] = &["linux", "unix", "cgo", "gc", "amd64"];
 
 #[derive(Default)]
@@ -148,12 +157,21 @@ impl Module {
         self.loaded.entry(folder.to_owned()).or_insert(Rc::new(package)).clone()
     }
 
-    /// The packages with C code among a program's own and those that it imports from this module.
-    pub fn cgo_packages(&mut self, evaluator: &mut Evaluator, program: &str) -> Vec<Rc<Package>> {
+    /// The packages with C code among a program's own and those that it imports from this module, and a
+    /// dependency that is known to have some.
+    pub fn cgo_packages(
+        &mut self,
+        evaluator: &mut Evaluator,
+        program: &str,
+    ) -> (Vec<Rc<Package>>, Option<&'static str>) {
         let (mut seen, mut open, mut found) =
             (BTreeSet::from([program.to_owned()]), vec![program.to_owned()], Vec::new());
+        let mut dependency = None;
         while let Some(folder) = open.pop().filter(|_| evaluator.spend(1)) {
             let package = self.package(evaluator, &folder);
+            let is_imported =
+                |module: &&str| package.imports.iter().any(|import| path::below(module, import).is_some());
+            dependency = dependency.or_else(|| CGO_MODULES.iter().copied().find(is_imported));
             open.extend(
                 package
                     .imports
@@ -163,6 +181,6 @@ impl Module {
             );
             found.extend(Some(package).filter(|package| package.c_import.is_some()));
         }
-        found
+        (found, dependency)
     }
 }
