@@ -157,6 +157,9 @@ impl Finding {
                 self.artifacts.push(name);
             }
         }
+        if self.remedies.is_empty() && self.is_unseen && other.at != self.at {
+            return self.remedies = other.remedies;
+        }
         for (ours, theirs) in
             self.remedies.iter_mut().zip(other.remedies).filter(|(ours, theirs)| ours.title == theirs.title)
         {

@@ -191,15 +191,15 @@ impl Fixer {
     }
 }
 
-/// An edit that breaks a command or a manifest can make its finding vanish along with the artifact.
-fn shape(root: &Root) -> (Vec<[usize; 2]>, usize) {
-    (
-        root.artifacts
-            .iter()
-            .map(|artifact| [artifact.compiles.len(), artifact.launches.len()].map(|count| count.min(1)))
-            .collect(),
-        root.broken_documents,
-    )
+/// An edit that breaks a command or a manifest can make its finding vanish along with the code that it was about.
+fn shape(root: &Root) -> (Vec<(BTreeSet<&str>, bool)>, usize) {
+    let artifacts = root.artifacts.iter().map(|artifact| {
+        (
+            artifact.compiles.iter().map(|compile| compile.source.as_str()).collect(),
+            artifact.launches.is_empty(),
+        )
+    });
+    (artifacts.collect(), root.broken_documents)
 }
 
 /// A flag may sit inside another word, as in `CFLAGS=-O2` or `-Wl,-s`.

@@ -3,7 +3,7 @@
 use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_lead};
 use crate::eval::machine::names_other_processor;
 use crate::facts::Language;
-use crate::source::{SourceFile, path};
+use crate::source::{Project, SourceFile, path};
 use crate::syntax::make::{self, Line, Operator, Statement};
 use crate::syntax::shell;
 
@@ -69,6 +69,26 @@ fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f
     })
 }
 
+/// A prefix is empty by default, so it shows only in how the command is written.
+pub(super) fn with_prefix(project: &Project, flag: &Flag) -> Flag {
+    let mut flag = flag.clone();
+    if let Some((.., compiler)) = &mut flag.guard {
+        let (file, command) = (project.file(compiler.program.command.file), compiler.program.command.range());
+        let name = compiler.variable.as_deref().unwrap_or(compiler_variable(compiler));
+        let references = [format!("$({name})"), format!("${{{name}}}")];
+        let before_reference = |word: &'_ str| {
+            let prefix = references.iter().find_map(|reference| word.strip_suffix(reference.as_str()))?;
+            Some(prefix.trim_start_matches(['@', '+', '-']).to_owned())
+        };
+        let is_prefix = |prefix: &String| prefix.starts_with('$') && prefix.ends_with([')', '}']);
+        let in_command =
+            file.content().get(command).unwrap_or_default().split_whitespace().find_map(before_reference);
+        let elsewhere = || file.content().split_whitespace().filter_map(before_reference).find(is_prefix);
+        compiler.prefix = in_command.or_else(elsewhere).filter(is_prefix).unwrap_or_default();
+    }
+    flag
+}
+
 fn compiler_variable(compiler: &Compiler) -> &'static str {
     if compiler.language == Language::Cxx { "CXX" } else { "CC" }
 }
@@ -129,8 +149,13 @@ fn in_makefile(
         .filter(|variable| written.is_none() && file.content().contains(variable))
         .unwrap_or(usual);
     let name = format!("{variable}_{name}_FLAG");
-    let code = ask(written.unwrap_or(&format!("$({variable})")));
-    let is_compiler = |name: &str| name == variable || name == usual || name.starts_with("CROSS");
+    let prefixed = format!("{}$({variable})", compiler.prefix);
+    let code = ask(written.filter(|_| compiler.prefix.is_empty()).unwrap_or(&prefixed));
+    let is_compiler = |name: &str| {
+        name == usual
+            || name.starts_with("CROSS")
+            || prefixed.split(['(', ')', '{', '}']).any(|part| part == name)
+    };
     let chosen_later = (own + 1..lines.len()).rfind(|&index| matches!(&lines[index].statement, Statement::Assign(assignment) if is_compiler(assignment.name.as_str())));
     let is_chosen_elsewhere = |line: &Line| match &line.statement {
         Statement::Other(rule) => {

@@ -72,11 +72,13 @@ pub struct Compiler {
     pub(crate) program: Program,
     /// The make variable that stands for it, such as `TARGET_CC`.
     pub(crate) variable: Option<String>,
+    /// What recipes write before that variable, such as `$(CROSS_COMPILE)`.
+    pub(crate) prefix: String,
 }
 
 impl Compiler {
     pub(crate) fn of(command: &Command, language: Language) -> Self {
-        Self { language, program: Program::of(command), variable: None }
+        Self { language, program: Program::of(command), variable: None, prefix: String::new() }
     }
 
     /// The C compiler of a build that `command` starts out of sight.
@@ -85,6 +87,7 @@ impl Compiler {
             language: Language::C,
             program: Program { command: command.at, name: "cc".to_owned() },
             variable: None,
+            prefix: String::new(),
         }
     }
 }
@@ -316,7 +319,10 @@ impl Intent {
         let file = project.file(self.file());
         let spellings = match self {
             Intent::Replace { at, flags, .. } => word::replace(&file, at.range(), flags),
-            Intent::Add { site, flags } => site.spellings(project, flags),
+            Intent::Add { site, flags } => site.spellings(
+                project,
+                &flags.iter().map(|flag| guard::with_prefix(project, flag)).collect::<Vec<_>>(),
+            ),
             Intent::Ignore { at, rule } => comment::ignore(&file, at.range().start, rule),
         };
         let with_line_ends = |edit: Edit| {

@@ -53,9 +53,9 @@ pub(super) fn create(
                 guarded.helpers.iter().cloned().chain([Edit::insert(file, start, text)]).collect()
             };
             let prefixed = starts.map(|start| insert(start, format!("{assignment} ")));
-            // No shell reads the command that a container is given.
+            // No shell reads the command that a container is given, or that CMake runs.
             let through_env = (program.candidates(file).into_iter())
-                .map(|word| insert(word.start, format!("env {name}=\"{}\" ", value.trim_start())));
+                .map(|word| insert(word.start, format!("env \"{name}={}\" ", value.trim_start())));
             let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
             let enclosing = parsed
                 .iter()

@@ -43,6 +43,8 @@ impl CMake<'_, '_> {
         let download = path::join(&self.model.directories[0].binary, &format!("_deps/{name}-src"));
         let source = self.source_of(&self.declared.get(&name).cloned().unwrap_or_default(), download);
         self.set(&format!("{name}_SOURCE_DIR"), source.clone());
+        let binary = path::join(&self.model.directories[0].binary, &format!("_deps/{name}-build"));
+        self.set(&format!("{name}_BINARY_DIR"), binary.as_str().into());
         self.set(&format!("{name}_POPULATED"), "TRUE".into());
         source
     }

@@ -63,7 +63,9 @@ impl CMake<'_, '_> {
             matches!(word.as_str(), "NOT" | "AND" | "ON" | "OFF")
                 || self.variables.cached(word.as_str()).is_some_and(|value| value == "OFF")
         };
-        let stops = |node: &Node| matches!(node, Node::Call(call) if call.name == "message" && call.arguments.first().is_some_and(|mode| mode.text == *"FATAL_ERROR"));
+        let is_fatal = |call: &Call| call.arguments.first().is_some_and(|mode| mode.text == *"FATAL_ERROR");
+        let stops =
+            |node: &Node| matches!(node, Node::Call(call) if call.name == "message" && is_fatal(call));
         condition.iter().any(|(word, _)| is_other_system(word))
             && condition.iter().all(|(word, _)| is_other_system(word) || is_certain(word))
             && self.directory == 0
