@@ -118,6 +118,8 @@ pub struct Artifact {
     /// The image that it runs in, if that is built on musl.
     pub runs_on_musl: Option<Musl>,
     pub in_image: bool,
+    /// Whether it compiles anything but downloaded source.
+    pub has_own_code: bool,
     pub profilers: Vec<Profiler>,
     /// Set if it stands for how that image starts by itself.
     pub(crate) start_of: Option<ImageKey>,
@@ -139,6 +141,7 @@ impl Artifact {
             part_of: None,
             runs_on_musl: None,
             in_image: false,
+            has_own_code: false,
         }
     }
 }

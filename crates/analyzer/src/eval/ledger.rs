@@ -84,6 +84,13 @@ impl Ledger {
         })
     }
 
+    /// A program that turns up after a downloaded source was built is most likely what that build made.
+    pub fn ascribe_to_download(&mut self, id: ProductId) {
+        let latest = self.products[..id].iter().rfind(|product| !product.made.compiles.is_empty());
+        let build = latest.filter(|product| product.made.is_downloaded).and_then(|product| product.build);
+        self.products[id].build = self.products[id].build.or(build);
+    }
+
     /// The fate that a product shares with its altered copies.
     pub fn fate(&mut self, id: ProductId) -> &mut Fate {
         let original = self.history(id).last().unwrap_or(id);

@@ -191,6 +191,7 @@ impl Ledger {
             compile.debug_info = compile.debug_info.filter(|_| !debug_info_shrunk);
             compile
         }));
+        artifact.has_own_code |= !product.made.is_downloaded && !product.made.compiles.is_empty();
         artifact.gaps.extend(product.made.gap.clone());
         artifact.strips.extend(product.made.strip.clone().map(|mut strip| {
             strip.debug_file_kept |=

@@ -75,7 +75,7 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
         _ if bazel::BUILD_FILES.contains(&name) => Some(Start::BazelFragment),
         _ if name == helm::MANIFEST => Some(Start::Chart),
         _ if workflow::is_workflow(file) => Some(Start::Workflow),
-        _ if compose::is_compose_file(name) => Some(Start::ComposeServices),
+        _ if compose::is_compose_file(file) => Some(Start::ComposeServices),
         _ if probe::is_source(name) => Some(Start::ProfilerSource),
         "yaml" | "yml" => Some(Start::Manifest),
         _ if name == "CMakeLists.txt" => Some(Start::CMake),

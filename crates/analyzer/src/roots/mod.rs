@@ -6,6 +6,7 @@ mod bundled;
 mod candidates;
 mod kind;
 mod names;
+mod script;
 mod start;
 mod waves;
 

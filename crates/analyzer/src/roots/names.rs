@@ -4,7 +4,10 @@ use crate::eval::Evaluator;
 use crate::source::{Text, path};
 
 const NOT_PRODUCTION: &[&str] = &[
+    ".agents",
+    ".claude",
     ".clusterfuzzlite",
+    ".cursor",
     ".devcontainer",
     "__tests__",
     "bench",
@@ -96,6 +99,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "e2e",
     "example",
     "fuzz",
+    "fuzztests",
     "gitpod",
     "ide",
     "lint",

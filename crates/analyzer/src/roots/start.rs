@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::names::starts_service;
 use super::{Request, Start};
 use crate::eval::deploy::{compose, kubernetes, links::Links};
-use crate::eval::disk::Content;
 use crate::eval::machine::Machine;
 use crate::eval::{CHECKOUT, Command, Evaluator, Shared, dockerfile, helm, make, shell, workflow};
 use crate::facts::{Arch, Artifact, Problem, Root};
@@ -129,6 +128,7 @@ fn merge(all: &mut Vec<Artifact>, more: Vec<Artifact>) {
             continue;
         };
         let same = &mut all[unmatched.remove(found)];
+        same.has_own_code |= artifact.has_own_code;
         same.compiles.extend(artifact.compiles);
         same.launches.extend(artifact.launches);
         same.strips.extend(artifact.strips);
@@ -188,7 +188,7 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         Start::Cargo => run(evaluator, &["cargo", "build", "--release", "--workspace"], folder, head),
         Start::CargoConfig => run(evaluator, &["cargo", "build", "--release"], path::parent(folder), head),
         Start::GoModule => run(evaluator, &["go", "build", "./..."], folder, head),
-        Start::Script | Start::ImageScript => script(evaluator, &content, &place, head),
+        Start::Script | Start::ImageScript => super::script::run(evaluator, &content, &place, head),
         Start::Package => {
             if content
                 .parsed(json::parse)
@@ -214,48 +214,6 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
 
 fn run(evaluator: &mut Evaluator, words: &[&str], folder: &str, at: Span) {
     evaluator.run(&Command::new(words, folder, at));
-}
-
-/// A script runs from the nearest folder that has a build file: it is usually called as `scripts/build.sh`.
-fn script(evaluator: &mut Evaluator, content: &Content, place: &str, head: Span) {
-    const ANCHORS: &[&str] = &[
-        "Makefile",
-        "CMakeLists.txt",
-        "Cargo.toml",
-        "go.mod",
-        "configure.ac",
-        "package.json",
-        "Dockerfile",
-        "src",
-    ];
-    let own = path::parent(place);
-    let is_helper_folder = |folder: &str| {
-        matches!(path::name(folder), "scripts" | "script" | "bin" | "ci" | "hack" | "tools" | "build")
-            || folder.contains("/.")
-    };
-    let mut above = path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some());
-    let cwd = above
-        .find(|folder| {
-            !is_helper_folder(folder)
-                || ANCHORS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())
-        })
-        .unwrap_or(own);
-    let command =
-        Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
-    let first_line = content.as_str().lines().next().unwrap_or_default();
-    if first_line.starts_with("#!") && !first_line.contains("sh")
-        || first_line.contains("csh")
-        || first_line.contains("zsh")
-        || first_line.contains("fish")
-    {
-        return;
-    }
-    if starts_service(place) {
-        let services = evaluator.launch(&command);
-        evaluator.add_artifacts(services);
-    } else {
-        evaluator.run(&command);
-    }
 }
 
 /// Runs make, and says whether that built anything.

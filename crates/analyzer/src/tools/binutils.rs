@@ -59,6 +59,7 @@ fn binary_at(evaluator: &mut Evaluator, path: &str, command: &Command) -> Option
     );
     let id = evaluator.ledger.products.len() - 1;
     evaluator.ledger.products[id].fate.at_large |= pattern::has_wildcard(path);
+    evaluator.ledger.ascribe_to_download(id);
     Some(id)
 }
 

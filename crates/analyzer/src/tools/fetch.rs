@@ -24,6 +24,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 fn download(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let output = if command.program() == "curl" { ["-o", "--output"] } else { ["-O", "--output-document"] };
     let parsed = options::parse(command.args(), &output.join(" "));
+    super::publish::note_sent(evaluator, command);
     if let Some(file) = parsed.value(&output).filter(|file| *file != "-") {
         evaluator.disk.hide(&command.path(file), Hidden { at: command.at, downloaded: true });
     }

@@ -19,6 +19,12 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
             true => Exit::line(evaluator.machine.look().uname().into()),
             false => Exit::unmodelled(command),
         },
+        "xx-info" => |evaluator, command| match command.args().first().map(Text::as_str) {
+            Some("os") => Exit::line("linux".into()),
+            Some("arch") => Exit::line(evaluator.machine.look().platform_name().into()),
+            Some("march") => Exit::line(evaluator.machine.look().uname().into()),
+            _ => Exit::unmodelled(command),
+        },
         "which" | "command" | "type" | "hash" => locate,
         "dpkg-buildflags" | "rpm" => distribution_flags,
         "pg_config" => postgres_settings,

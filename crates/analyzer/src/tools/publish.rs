@@ -41,3 +41,13 @@ fn upload(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     evaluator.run_unknown(command)
 }
+
+/// `curl`, sending a file to GitHub's release assets.
+pub(super) fn note_sent(evaluator: &mut Evaluator, command: &Command) {
+    if command.args().iter().any(|word| word.as_str().contains("uploads.github.com")) {
+        let parsed = options::parse(command.args(), "-T --upload-file --data-binary");
+        let bodies = parsed.values(&["--data-binary"]).filter_map(|body| body.strip_prefix("@"));
+        let files = parsed.values(&["-T", "--upload-file"]).cloned().chain(bodies);
+        evaluator.published.files.extend(files.map(|file| command.path(&file)));
+    }
+}

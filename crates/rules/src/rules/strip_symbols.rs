@@ -19,7 +19,7 @@ fn report(artifact: &Artifact, strip: &Strip) -> Option<Finding> {
     let finding = Finding {
         message: format!("`{}` loses its symbol table, so its frames have no names", strip.binary),
         // A recipe for a download often strips a dozen of its programs, a line each.
-        is_unseen: artifact.compiles.is_empty(),
+        is_unseen: !artifact.has_own_code,
         ..Finding::about(artifact, removal.at, "", format!("`{}` removes `.symtab`", removal.by))
     };
     let finding = finding.with_remedies([Remedy::new("strip debug information only", removal.undo.clone())]);

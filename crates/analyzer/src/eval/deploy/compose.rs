@@ -28,9 +28,10 @@ const WATCHERS: &[&str] = &[
     "spring-boot:run",
 ];
 
-pub(crate) fn is_compose_file(name: &str) -> bool {
-    EXTENSIONS.contains(&path::extension(name))
-        && name.split(['-', '_', '.']).any(|part| matches!(part, "compose" | "stack"))
+pub(crate) fn is_compose_file(file: &str) -> bool {
+    EXTENSIONS.contains(&path::extension(file))
+        && (path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "compose" | "stack"))
+            || DEFAULT_STEMS.contains(&path::name(path::parent(file))))
 }
 
 /// One service, as the files that describe it, weakest first.
@@ -68,7 +69,7 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, file: &str) {
         } else {
             service.image(file)
         };
-        let is_built = evaluator.root.links.image_for(&image).is_some();
+        let is_built = evaluator.root.links.image_for(&image, file).is_some();
         if (is_built || service.context().is_none() && service.text(&["image"]).is_some())
             && evaluator.spend(64)
         {

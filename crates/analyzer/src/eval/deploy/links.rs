@@ -143,8 +143,8 @@ impl Links {
         )
     }
 
-    /// The project's own image that a container's reference stands for.
-    pub fn image_for(&self, reference: &Text) -> Option<&BuiltImage> {
+    /// The project's own image that a container's reference stands for, in the given manifest.
+    pub fn image_for(&self, reference: &Text, manifest: &str) -> Option<&BuiltImage> {
         let reference = reference.first_choice();
         let (reference, name) = (reference.as_str(), repository(reference.as_str()));
         let last = Some(path::name(name)).filter(|last| !last.is_empty() && !last.contains(UNKNOWN))?;
@@ -167,7 +167,10 @@ impl Links {
                 .is_some_and(|tag| !matches!(tag, "" | ":latest" | ":dev" | ":local"));
         // Older Compose named an image `project_service`.
         let by_service = named(&self.by_place, last.rsplit('_').next().unwrap_or(last));
-        let alike = [tagged, named(&self.by_place, last), by_service]
+        // `shop-cart`, in a chart that lies with `cart/Dockerfile`.
+        let mut by_suffix = named(&self.by_place, last.rsplit('-').next().unwrap_or(last));
+        by_suffix.retain(|image| path::below(path::parent(&image.request.file), manifest).is_some());
+        let alike = [tagged, named(&self.by_place, last), by_service, by_suffix]
             .into_iter()
             .find(|images| !images.is_empty())?;
         let first = *alike.first().filter(|first| !is_public && repository(&first.base) != name)?;

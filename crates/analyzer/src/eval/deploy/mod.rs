@@ -127,7 +127,7 @@ impl Evaluator<'_> {
         }
         self.note_container(container);
         let links = self.root.links.clone();
-        let link = links.image_for(&container.image);
+        let link = links.image_for(&container.image, &path::join(super::CHECKOUT, &self.root.path));
         // An image that only holds what it built has been judged, and building it again takes long.
         if link.is_some_and(|image| image.is_native) && !container.changes_what_runs() {
             return;

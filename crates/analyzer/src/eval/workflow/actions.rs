@@ -62,6 +62,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("ncipollo/release-action", &[Effect::Releases("artifacts")]),
     ("marvinpinto/action-automatic-releases", &[Effect::Releases("files")]),
     ("nick-fields/retry", &[Effect::Runs("${{ inputs.command }}")]),
+    ("PyO3/maturin-action", &[Effect::Runs("maturin ${{ inputs.command || 'build' }}")]),
     ("redhat-actions/buildah-build", &[Effect::BuildsImage { file: "containerfiles" }]),
     ("redhat-actions/push-to-registry", &[Effect::PushesImage]),
     ("shogo82148/actions-upload-release-asset", &[Effect::Releases("asset_path")]),

@@ -21,6 +21,7 @@ const SIGNS_OF_PUBLISHING: &[&str] = &[
     "push",
     "publish",
     "upload",
+    "uploads.github.com",
     "release create",
     "s3 cp",
     "s3 sync",

@@ -95,7 +95,8 @@ pub(super) struct Surroundings<'s> {
 impl Surroundings<'_> {
     pub fn unforced(&self, evaluator: &mut Evaluator, flags: &Flags) -> Outcome {
         let command = self.command;
-        let written = flags.words.iter().filter_map(Text::span).next_back();
+        let written =
+            flags.words.iter().filter_map(|word| word.first_choice().span().or(word.span())).next_back();
         let (at, how) = match flags.tier {
             Tier::Variable(name) => (
                 command.env.get(name).and_then(|value| value.extent(..)),

@@ -1,0 +1,69 @@
+//! A script that no other root calls.
+
+use super::names::starts_service;
+use crate::eval::disk::Content;
+use crate::eval::ledger::Made;
+use crate::eval::{CHECKOUT, Command, Evaluator};
+use crate::source::{Span, path};
+
+const ANCHORS: &[&str] = &[
+    "Makefile",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "go.mod",
+    "configure.ac",
+    "package.json",
+    "Dockerfile",
+    "src",
+];
+const HELPER_FOLDERS: &[&str] = &["scripts", "script", "bin", "ci", "hack", "tools", "build"];
+const CI_FOLDERS: &[&str] = &[".buildkite", ".ci", ".circleci", ".github", "ci"];
+const CI_CONFIGS: &[&str] = &[".cirrus.yml", ".gitlab-ci.yml", ".travis.yml"];
+
+/// It runs from the nearest folder that has a build file: it is usually called as `scripts/build.sh`.
+pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, head: Span) {
+    let first_line = content.as_str().lines().next().unwrap_or_default();
+    if first_line.starts_with("#!") && !first_line.contains("sh")
+        || ["csh", "zsh", "fish"].iter().any(|shell| first_line.contains(shell))
+    {
+        return;
+    }
+    let own = path::parent(place);
+    let is_helper_folder =
+        |folder: &str| HELPER_FOLDERS.contains(&path::name(folder)) || folder.contains("/.");
+    let mut above = path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some());
+    let cwd = above
+        .find(|folder| {
+            !is_helper_folder(folder)
+                || ANCHORS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())
+        })
+        .unwrap_or(own);
+    let command =
+        Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
+    if starts_service(place) {
+        let services = evaluator.launch(&command);
+        return evaluator.add_artifacts(services);
+    }
+    evaluator.run(&command);
+    // What CI builds from elsewhere, and does not publish, is there to test with.
+    let is_own = |made: &Made| !made.silent && made.compiles.iter().any(|compile| compile.identity.is_some());
+    let products = &evaluator.ledger.products;
+    let is_foreign = products.iter().any(|product| product.made.is_downloaded)
+        && !products.iter().any(|product| is_own(&product.made));
+    if is_foreign && serves_ci(evaluator) {
+        evaluator.ledger = Default::default();
+    }
+}
+
+fn serves_ci(evaluator: &mut Evaluator) -> bool {
+    let (project, script) = (evaluator.project, evaluator.root.path.clone());
+    if path::parent(&script).split('/').any(|folder| CI_FOLDERS.contains(&folder)) {
+        return true;
+    }
+    let in_folders = CI_FOLDERS.iter().flat_map(|folder| project.paths_below(folder)).map(String::as_str);
+    let configs = in_folders.filter(|file| matches!(path::extension(file), "yml" | "yaml"));
+    configs.chain(CI_CONFIGS.iter().copied()).any(|config| {
+        evaluator.root.inputs.insert(config.to_owned());
+        project.open(config).is_some_and(|config| config.content().contains(&script))
+    })
+}
