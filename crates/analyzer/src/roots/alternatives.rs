@@ -3,21 +3,29 @@
 
 use rustc_hash::FxHashMap;
 
+use super::{Start, names};
 use crate::facts::Root;
 
 pub(super) fn mark(roots: &mut [Root]) {
-    let sources = |root: &Root| -> Vec<u64> {
-        let compiles = root.artifacts.iter().flat_map(|artifact| &artifact.compiles);
-        compiles.filter_map(|compile| compile.identity).collect()
-    };
     let mut released: FxHashMap<u64, usize> = FxHashMap::default();
-    for (index, root) in roots.iter().enumerate().filter(|(_, root)| root.start.states_a_release()) {
-        sources(root).into_iter().for_each(|source| _ = released.entry(source).or_insert(index));
+    for (index, root) in roots.iter().enumerate().filter(|(_, root)| states_a_release(root)) {
+        sources(root).for_each(|source| _ = released.entry(source).or_insert(index));
     }
     for index in 0..roots.len() {
-        let own = if roots[index].start.states_a_release() { Vec::new() } else { sources(&roots[index]) };
+        let root = &roots[index];
+        let own: Vec<u64> = sources(root).filter(|_| !states_a_release(root)).collect();
         let releases: Vec<usize> = own.iter().filter_map(|source| released.get(source).copied()).collect();
-        let release = releases.first().filter(|_| releases.len() * 2 > own.len());
+        // Scripts outlive their use more often than build files do.
+        let is_covered = root.start == Start::Script || releases.len() * 2 > own.len();
+        let release = releases.first().filter(|_| is_covered);
         roots[index].released_by = release.map(|&release| roots[release].path.clone());
     }
+}
+
+fn sources(root: &Root) -> impl Iterator<Item = u64> {
+    root.artifacts.iter().flat_map(|artifact| &artifact.compiles).filter_map(|compile| compile.identity)
+}
+
+fn states_a_release(root: &Root) -> bool {
+    root.start.states_a_release() || root.start == Start::Script && names::is_for_releasing(&root.path)
 }

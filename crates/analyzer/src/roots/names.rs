@@ -199,8 +199,11 @@ pub(crate) fn is_aside(folder: &str) -> bool {
 
 /// Why the folders on a path keep it from being a root, if they do.
 pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
-    path::parent(relative).split('/').find_map(|folder| match folder {
-        _ if is_not_production(folder) => Some("among tests, examples or documentation"),
+    path::parent(relative).split('/').enumerate().find_map(|(depth, folder)| match folder {
+        // Further down, that may be a service's name.
+        _ if is_not_production(folder) || depth == 0 && folder == "integration" => {
+            Some("among tests, examples or documentation")
+        }
         _ if VENDORED.contains(&folder) => Some("vendored"),
         _ if OTHER_PLATFORMS.contains(&folder) => Some("for another platform"),
         _ => None,
@@ -291,4 +294,10 @@ pub(super) fn starts_service(script: &str) -> bool {
 /// A script that starts a service may lie in the folder of a service with such a name.
 pub(super) fn is_for_analysis(script: &str) -> bool {
     !starts_service(script) && script.split('/').flat_map(parts).any(|part| FOR_ANALYSIS.contains(&part))
+}
+
+pub(super) fn is_for_releasing(script: &str) -> bool {
+    const SIGNS: &[&str] =
+        &["deb", "deploy", "dist", "package", "packaging", "pkg", "publish", "release", "rpm"];
+    script.split('/').flat_map(parts).any(|part| SIGNS.contains(&part))
 }

@@ -179,7 +179,12 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
             evaluator.build(&make, "make".to_owned(), |evaluator| {
                 ["make", "make install"]
                     .iter()
-                    .for_each(|words| run(evaluator, &words.split(' ').collect::<Vec<_>>(), folder, head))
+                    .for_each(|words| run(evaluator, &words.split(' ').collect::<Vec<_>>(), folder, head));
+                if !has_compiled(evaluator) && has_c(evaluator, folder) {
+                    let what =
+                        "the command that builds this, since `make` does not; name it under `[[build]]`";
+                    unseen::unknown_build(evaluator, &make, what.to_owned());
+                }
             });
         }
         Start::Bazel | Start::BazelFragment => {
@@ -255,24 +260,8 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
         _ = !builds_image && run_goal(evaluator, make, None)
             || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
         offered(&["install"]).for_each(|goal| _ = run_goal(evaluator, make, Some(goal)));
-        let built_nothing = !has_built
-            && evaluator
-                .ledger
-                .products
-                .iter()
-                .all(|product| product.made.compiles.is_empty() && product.made.gap.is_none());
-        let has_c = |folder: String| {
-            evaluator
-                .project
-                .paths_below(&folder)
-                .iter()
-                .any(|file| matches!(path::extension(file), "c" | "cc" | "cpp"))
-        };
-        if let Some(gap) = offer
-            .unseen
-            .clone()
-            .filter(|_| built_nothing && evaluator.project_path(&make.cwd).is_some_and(has_c))
-        {
+        let built_nothing = !has_built && !has_compiled(evaluator);
+        if let Some(gap) = offer.unseen.clone().filter(|_| built_nothing && has_c(evaluator, &make.cwd)) {
             evaluator.produce_unknown(make, gap);
         } else if let Some(at) = offer.link.filter(|_| built_nothing && offer.image_goals.is_empty()) {
             let what = "the command that builds this, since no usual goal does; name it under `[[build]]`"
@@ -281,4 +270,20 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
             evaluator.reach(make.at.file);
         }
     });
+}
+
+/// A part that is out of sight counts too.
+fn has_compiled(evaluator: &Evaluator) -> bool {
+    evaluator
+        .ledger
+        .products
+        .iter()
+        .any(|product| !product.made.compiles.is_empty() || product.made.gap.is_some())
+}
+
+fn has_c(evaluator: &Evaluator, folder: &str) -> bool {
+    let is_c = |file: &String| matches!(path::extension(file), "c" | "cc" | "cpp");
+    evaluator
+        .project_path(folder)
+        .is_some_and(|folder| evaluator.project.paths_below(&folder).iter().any(is_c))
 }
