@@ -23,6 +23,9 @@ use clap::{ColorChoice, Parser};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Each thread may hold a whole build's commands, so memory grows with their number.
+const MAX_THREADS: usize = 6;
+
 /// Why fpguard could not do its job.
 #[derive(Debug)]
 pub enum Failure {
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
+    limit_threads();
     let mut text = Vec::new();
     let result = commands::run(&command, &mut text);
     let written = print(anstream::stdout().lock(), &text);
@@ -53,6 +57,14 @@ fn main() -> ExitCode {
     };
     _ = writeln!(io::stderr(), "error: {}", output::plain(&message));
     ExitCode::from(2)
+}
+
+/// Unless the user has chosen a number. On a small machine, the pool still starts only when it is needed.
+fn limit_threads() {
+    let has_more = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > MAX_THREADS);
+    if has_more && std::env::var_os("RAYON_NUM_THREADS").is_none() {
+        _ = rayon::ThreadPoolBuilder::new().num_threads(MAX_THREADS).build_global();
+    }
 }
 
 /// A reader that stops early changes nothing about what was found.
