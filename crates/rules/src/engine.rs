@@ -110,7 +110,7 @@ pub(crate) fn findings<'r>(
         for (rule, severity) in rules() {
             (rule.check)(&Context { root, settings })
                 .into_iter()
-                .for_each(|finding| merger.add(rule.name, severity, finding.as_seen_from(root)));
+                .for_each(|finding| merger.add(rule.name, severity, finding.seen_from(root)));
         }
     }
     for (rule, severity) in rules().filter(|(rule, _)| rule.name == UNUSED) {

@@ -108,7 +108,7 @@ impl Finding {
     }
 
     /// The files don't prove that a second way to build the same code is ever shipped.
-    pub(crate) fn as_seen_from(mut self, root: &Root) -> Self {
+    pub(crate) fn seen_from(mut self, root: &Root) -> Self {
         if let Some(release) = root
             .released_by
             .as_ref()

@@ -28,6 +28,13 @@ const MANIFESTS: &[&str] = &[
     "Gemfile",
 ];
 
+/// What a manifest says if it can't be built without folders outside its own.
+const SIGNS_OF_MEMBERS: &[(&str, &[&str])] = &[
+    ("Cargo.toml", &["workspace = true", "workspace=true", "path = \"../"]),
+    ("go.mod", &["=> ../"]),
+    ("package.json", &["\"workspace:"]),
+];
+
 pub(super) fn open(evaluator: &mut Evaluator, request: &Request, file: &Dockerfile) -> Disk {
     let folder = request.context.clone().unwrap_or_else(|| guess(evaluator, &request.file, file));
     let ignore_files = [format!("{}.dockerignore", request.file), path::join(&folder, ".dockerignore")];
@@ -64,8 +71,9 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
     let mut best = (own, (0, false));
     for folder in path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some()) {
         let found = sources.iter().filter(|source| !evaluator.glob(folder, source).is_empty()).count();
-        let has_manifest =
-            copies_all && MANIFESTS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here());
+        let has_manifest = copies_all
+            && MANIFESTS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())
+            && !needs_its_workspace(evaluator, folder);
         let has_code = copies_all
             && folder == own
             && evaluator
@@ -78,4 +86,15 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
         }
     }
     best.0.to_owned()
+}
+
+fn needs_its_workspace(evaluator: &mut Evaluator, folder: &str) -> bool {
+    let is_top = |manifest: &str| manifest.contains("[workspace") || manifest.contains("\"workspaces\"");
+    folder != CHECKOUT
+        && !evaluator.find(&path::join(folder, "pnpm-workspace.yaml")).is_here()
+        && SIGNS_OF_MEMBERS.iter().any(|(name, signs)| {
+            evaluator.peek(&path::join(folder, name)).is_some_and(|manifest| {
+                signs.iter().any(|sign| manifest.as_str().contains(sign)) && !is_top(manifest.as_str())
+            })
+        })
 }
