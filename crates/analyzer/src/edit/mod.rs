@@ -6,6 +6,7 @@
 mod comment;
 mod guard;
 mod statement;
+mod step;
 mod variable;
 mod word;
 mod yaml;

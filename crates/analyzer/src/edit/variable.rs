@@ -1,6 +1,9 @@
 //! Brings an environment variable into being.
+//!
+//! It is empty in the build that was evaluated. Other arguments, matrix rows or callers may set it, so a new
+//! assignment keeps what it finds.
 
-use super::{Edit, Flag, Format, Place, above_comments, guard, indentation, lead};
+use super::{Edit, Flag, Format, Place, Program, above_comments, guard, indentation, lead, step};
 use crate::source::SourceFile;
 use crate::syntax::{dockerfile, shell};
 
@@ -17,67 +20,106 @@ pub(super) fn create(
         Place::Yaml(section) => section.key.range(),
     };
     let Some(guarded) = guard::spell(file, at.start, flags) else { return Vec::new() };
-    let value = format!("{base} {}", guarded.words.join(" "));
-    // Whoever runs a script or a makefile may set the variable too.
-    let callers = match Format::of(file) {
-        _ if !base.is_empty() => String::new(),
-        Format::Make => format!("$${name}"),
-        Format::Shell => format!("${{{name}-}}"),
-        _ => String::new(),
-    };
-    let assignment = format!("{name}=\"{}\"", format!("{callers} {}", value.trim_start()).trim_start());
-    let instruction = |start: usize, assignment: &str| {
-        let keyword = if file.content()[start..].starts_with(char::is_lowercase) { "env" } else { "ENV" };
-        format!("{}{keyword} {assignment}", indentation(file, start))
-    };
-    let before = |start: usize, assignment: &str| {
-        vec![Edit::insert(file, above_comments(file, start), instruction(start, assignment) + "\n")]
-    };
-    // The base image may set it, unseen.
-    let extended = format!("{name}=\"${{{name}}} {}\"", value.trim_start());
+    let new = New { file, name, base, words: guarded.words.join(" ") };
     match place {
-        Place::Yaml(section) => section.add(file, name, value.trim_start()),
-        Place::Before(_) => vec![before(at.start, &extended)],
-        Place::After(_) => vec![vec![Edit::lines_after(file, at.end, &instruction(at.start, &extended))]],
-        Place::Command(program) => {
-            // A wrapper may take the command as one word of code, and hand its own variables on.
-            let script = (Format::of(file) == Format::Shell).then(|| file.parsed(shell::parse));
-            let statements = script.iter().flat_map(|script| &script.statements);
-            let wrapper = statements
-                .filter(|statement| statement.contains(program.command))
-                .map(|statement| statement.range().start)
-                .max();
-            let starts =
-                program.candidates(file).into_iter().map(|word| word.start).chain([at.start]).chain(wrapper);
-            let insert = |start: usize, text: String| {
-                guarded.helpers.iter().cloned().chain([Edit::insert(file, start, text)]).collect()
-            };
-            let prefixed = starts.map(|start| insert(start, format!("{assignment} ")));
-            // No shell reads the command that a container is given, or that CMake runs.
-            let through_env = (program.candidates(file).into_iter())
-                .map(|word| insert(word.start, format!("env \"{name}={}\" ", value.trim_start())));
-            let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
-            let enclosing = parsed
-                .iter()
-                .flat_map(|parsed| &parsed.instructions)
-                .find(|instruction| instruction.span.contains(program.command));
-            extend(file, name, at.end, &guarded.words.join(" "))
-                .into_iter()
-                .chain(prefixed)
-                .chain(enclosing.map(|instruction| before(instruction.span.range().start, &assignment)))
-                .chain(through_env)
-                .collect()
-        }
+        Place::Yaml(section) => section.add(file, name, &new.value()),
+        Place::Before(_) => vec![new.before_instruction(at.start, true)],
+        Place::After(_) => vec![vec![Edit::lines_after(file, at.end, &new.instruction(at.start, true))]],
+        Place::Command(program) => step::add_variable(file, program.command, name, base, &new.words)
+            .unwrap_or_else(|| new.for_command(program, &guarded.helpers)),
     }
 }
 
-/// Adds to the nearest earlier `NAME="…"`, which came to nothing when it was evaluated.
-fn extend(file: &SourceFile, name: &str, before: usize, words: &str) -> Option<Vec<Edit>> {
-    let opening = format!(" {name}=\"");
-    let start = file.content()[..before].rfind(&opening)? + opening.len();
-    let length = file.content()[start..].find('"')?;
-    let is_code = !lead(file, start).contains('#');
-    is_code.then(|| {
-        vec![Edit::insert(file, start + length, format!("{}{words}", if length > 0 { " " } else { "" }))]
-    })
+struct New<'n> {
+    file: &'n SourceFile,
+    name: &'n str,
+    /// What its reader assumes without it.
+    base: &'n str,
+    words: String,
+}
+
+impl New<'_> {
+    fn value(&self) -> String {
+        format!("{} {}", self.base, self.words).trim_start().to_owned()
+    }
+
+    fn is_mentioned(&self) -> bool {
+        self.file.content().contains(self.name)
+    }
+
+    /// `NAME="…"`, for a shell.
+    fn assignment(&self) -> String {
+        let (name, base, format) = (self.name, self.base, Format::of(self.file));
+        let has_callers = matches!(format, Format::Make | Format::Shell) && base.is_empty();
+        let escape = if format == Format::Make { "$" } else { "" };
+        let value = match base {
+            _ if !has_callers && !self.is_mentioned() => self.value(),
+            "" if format == Format::Make => format!("$${name} {}", self.words),
+            "" => format!("${{{name}-}} {}", self.words),
+            _ => format!("{escape}${{{name}:-{base}}} {}", self.words),
+        };
+        format!("{name}=\"{value}\"")
+    }
+
+    /// A Dockerfile's `ENV`, in the style of the instruction at `start`.
+    fn instruction(&self, start: usize, may_be_set: bool) -> String {
+        let (name, base) = (self.name, self.base);
+        let keyword =
+            if self.file.content()[start..].starts_with(char::is_lowercase) { "env" } else { "ENV" };
+        let value = match base {
+            _ if !may_be_set => self.value(),
+            "" => format!("${{{name}}} {}", self.words),
+            _ => format!("${{{name}:-{base}}} {}", self.words),
+        };
+        format!("{}{keyword} {name}=\"{value}\"", indentation(self.file, start))
+    }
+
+    fn before_instruction(&self, start: usize, may_be_set: bool) -> Vec<Edit> {
+        vec![Edit::insert(
+            self.file,
+            above_comments(self.file, start),
+            self.instruction(start, may_be_set) + "\n",
+        )]
+    }
+
+    fn for_command(&self, program: &Program, helpers: &[Edit]) -> Vec<Vec<Edit>> {
+        let (file, command) = (self.file, program.command);
+        let insert = |start: usize, text: String| {
+            helpers.iter().cloned().chain([Edit::insert(file, start, text)]).collect()
+        };
+        let programs = || program.candidates(file).into_iter().map(|word| word.start);
+        // A wrapper may take the command as one word of code, and hand its own variables on.
+        let script = (Format::of(file) == Format::Shell).then(|| file.parsed(shell::parse));
+        let statements = script.iter().flat_map(|script| &script.statements);
+        let wrapper = statements
+            .filter(|statement| statement.contains(command))
+            .map(|statement| statement.range().start)
+            .max();
+        let starts = programs().chain([command.range().start]).chain(wrapper);
+        let prefixed = starts.map(|start| insert(start, format!("{} ", self.assignment())));
+        let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
+        let mut instructions = parsed.iter().flat_map(|parsed| &parsed.instructions);
+        let enclosing = instructions.find(|instruction| instruction.span.contains(command));
+        // No shell reads the command that a container is given, or that CMake runs.
+        let through_env = programs()
+            .filter(|_| !self.is_mentioned())
+            .map(|start| insert(start, format!("env \"{}={}\" ", self.name, self.value())));
+        (self.extend(command.range().end).into_iter())
+            .chain(prefixed)
+            .chain(
+                enclosing.map(|found| self.before_instruction(found.span.range().start, self.is_mentioned())),
+            )
+            .chain(through_env)
+            .collect()
+    }
+
+    /// Adds to the nearest earlier `NAME="…"`, which came to nothing when it was evaluated.
+    fn extend(&self, before: usize) -> Option<Vec<Edit>> {
+        let (file, opening) = (self.file, format!(" {}=\"", self.name));
+        let start = file.content()[..before].rfind(&opening)? + opening.len();
+        let length = file.content()[start..].find('"')?;
+        let glue = if length > 0 { " " } else { "" };
+        (!lead(file, start).contains('#'))
+            .then(|| vec![Edit::insert(file, start + length, format!("{glue}{}", self.value()))])
+    }
 }

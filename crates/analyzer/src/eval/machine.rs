@@ -36,6 +36,14 @@ impl Target {
         })
     }
 
+    /// From a file's name, such as `Dockerfile.arm64`.
+    pub fn named_in(name: &str) -> Option<Self> {
+        let is_processor =
+            |word: &&str| matches!(*word, "amd64" | "arm64" | "aarch64") || names_other_processor(word);
+        let mut named = name.split(['-', '_', '.']).filter(is_processor);
+        named.next().filter(|_| named.next().is_none()).and_then(Self::of_processor)
+    }
+
     /// From `linux/arm64`.
     pub fn of_platform(platform: &str) -> Option<Self> {
         match platform.split_once('/') {

@@ -7,6 +7,7 @@ use crate::tools::launchers;
 
 const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
 const WORKSPACE_OPTIONS: &[&str] = &["--workspace", "-w", "--filter", "-F"];
+const ALL_MEMBERS: &[&str] = &["-r", "--recursive", "-ws", "--workspaces"];
 /// Commands of the package manager itself, which a script of the same name does not replace.
 const OWN_COMMANDS: &[&str] = &[
     "install",
@@ -48,6 +49,8 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
             folder = command.path(&attached.or_else(|| words.next().cloned()).unwrap_or_default());
         } else if WORKSPACE_OPTIONS.contains(&name.as_str()) || word == "workspace" {
             workspace = attached.or_else(|| words.next().cloned());
+        } else if ALL_MEMBERS.contains(&word.as_str()) {
+            workspace = Some(word.clone());
         } else if !word.as_str().starts_with('-') {
             operands.push(word.clone());
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::{self, Candidate};
 use super::start::{self, World};
@@ -58,12 +58,16 @@ pub(super) fn evaluate(
         } else {
             jobs.into_par_iter().with_max_len(1).map(evaluate).collect()
         };
-        for root in evaluated {
+        // One that another calls will be judged only as called, and may then reach less.
+        let called: FxHashSet<&String> = (evaluated.iter())
+            .flat_map(|root| root.reached.iter().filter(|path| **path != root.path))
+            .collect();
+        for root in evaluated.iter().filter(|root| root.start.is_caller() || !called.contains(&root.path)) {
             reached.extend(
                 root.reached.iter().filter_map(|path| Some((path.clone(), candidates::kind_of(path)?))),
             );
-            roots.push(root);
         }
+        roots.extend(evaluated);
     }
     (roots, passed_over)
 }

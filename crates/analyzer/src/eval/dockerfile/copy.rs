@@ -12,6 +12,9 @@ use crate::tools::fetch;
 /// What a stage keeps here came with its base image or its packages, not from its builds.
 const SYSTEM_DATA: &[&str] = &["/etc", "/lib", "/lib64", "/usr/share", "/usr/lib/ssl", "/var", "/bin"];
 
+/// Where `cargo install` and `go install` put a program.
+const TOOL_FOLDERS: &[&str] = &["cargo/bin", "go/bin"];
+
 pub(super) enum Origin {
     Context,
     Stage(Rc<Stage>),
@@ -156,7 +159,16 @@ impl Builder<'_, '_, '_> {
         let mut suspects: Vec<usize> =
             ledger.at_large(other.products.iter().flat_map(Clone::clone)).collect();
         if !explained {
-            suspects.extend(other.disk.products("/").map(|(_, id)| id));
+            let is_tool = |place: &str| {
+                TOOL_FOLDERS.iter().any(|folder| path::parent(place).ends_with(folder))
+                    && !path.contains(path::name(place))
+            };
+            let (tools, others): (Vec<_>, Vec<_>) =
+                other.disk.products("/").partition(|(place, _)| is_tool(place));
+            let has_others = others.iter().any(|&(_, id)| !ledger.products[id].made.silent);
+            suspects.extend(
+                others.into_iter().chain(tools.into_iter().filter(|_| !has_others)).map(|(_, id)| id),
+            );
         }
         suspects.into_iter().for_each(|id| ledger.products[id].fate.escaped = true);
     }

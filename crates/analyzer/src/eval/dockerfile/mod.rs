@@ -21,7 +21,7 @@ use super::machine::Target;
 use super::{Env, Evaluator, Interpreter};
 use crate::edit::Place;
 use crate::facts::Artifact;
-use crate::source::{Text, path};
+use crate::source::{Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile, Instruction};
 use crate::tools::images::Image;
 
@@ -254,10 +254,12 @@ impl Section<'_> {
 impl Builder<'_, '_, '_> {
     /// The earlier stage that a name or number stands for.
     fn stage_named(&mut self, name: &str, before: usize) -> Option<Rc<Stage>> {
-        let by_name = self
-            .sections
-            .iter()
-            .position(|section| section.name.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+        // Where an argument picks between stages such as `build-$VARIANT`, and is not known, the first stands for all.
+        let wanted = name.to_lowercase().replace(UNKNOWN, "*");
+        let is_it = |own: &str| {
+            own == wanted || wanted.len() > 1 && name.contains(UNKNOWN) && pattern::matches(&wanted, own)
+        };
+        let by_name = self.sections.iter().position(|section| section.name.as_deref().is_some_and(is_it));
         self.stage(by_name.or(name.parse().ok()).filter(|&index| index < before)?)
     }
 
@@ -278,7 +280,7 @@ impl Builder<'_, '_, '_> {
             None => Stage::of(
                 Image::named(&reference, written.extent(..).unwrap_or(from.span)),
                 from.span,
-                self.request.platform.clone(),
+                self.request.platform.clone().or_else(|| Target::named_in(path::name(&self.request.file))),
             ),
         };
         // `$BUILDPLATFORM` and `$TARGETPLATFORM` leave the machine open.

@@ -201,10 +201,12 @@ impl Job<'_, '_> {
         let is_on = |name: &str| {
             input(name).is_some_and(|value| value != "false" && truth(inputs.at(&[name])) != Some(false))
         };
-        let pushes = is_on("push")
-            || ["push=", "type=registry"]
+        let is_sent = |output: &Text| {
+            ["push=", "type=registry"]
                 .iter()
-                .any(|sign| inputs.str_at(&["outputs"]).replace("push=false", "").contains(sign));
+                .any(|sign| output.as_str().replace("push=false", "").contains(sign))
+        };
+        let pushes = is_on("push") || input("outputs").into_iter().flat_map(Text::with_sides).any(is_sent);
         self.evaluator.published.images |= pushes;
         let context = input("context").map_or(CHECKOUT.to_owned(), |folder| {
             command.path(

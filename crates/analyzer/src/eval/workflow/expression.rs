@@ -1,7 +1,7 @@
 //! The expressions of GitHub Actions, in `${{ }}` and `if:`.
 
 use crate::eval::holds_flags;
-use crate::source::{Gap, MAX_TEXT_BYTES, Span, Text};
+use crate::source::{Gap, MAX_TEXT_BYTES, Span, Text, UNKNOWN};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::yaml::{self, Node};
 
@@ -73,6 +73,20 @@ fn equal(first: &Node, second: &Node) -> Option<bool> {
     let [first, second] = [first, second]
         .map(|value| value.text().cloned().unwrap_or_default().recased(str::make_ascii_lowercase));
     Text::equals(&first, &second)
+}
+
+/// An unknown piece inside a longer name, such as a version, is taken not to hold the part.
+fn has_part(test: &str, whole: &str, part: &str) -> Option<bool> {
+    let (is_open_at_start, is_open_at_end) = (whole.starts_with(UNKNOWN), whole.ends_with(UNKNOWN));
+    let (has, is_open) = match test {
+        "contains" => (whole.contains(part), is_open_at_start || is_open_at_end),
+        "startswith" => (
+            whole.starts_with(part),
+            whole.split_once(UNKNOWN).is_some_and(|(start, _)| part.starts_with(start)),
+        ),
+        _ => (whole.ends_with(part), whole.rsplit_once(UNKNOWN).is_some_and(|(_, end)| part.ends_with(end))),
+    };
+    (has || !is_open).then_some(has)
 }
 
 struct Parser<'p> {
@@ -259,12 +273,7 @@ impl<'p> Parser<'p> {
                 items.iter().map(|item| equal(item, wanted)).collect::<Option<Vec<_>>>()?.contains(&true),
             ),
             ("contains" | "startswith" | "endswith", _, [whole, part]) => {
-                let (whole, part) = (whole.known()?.to_lowercase(), part.known()?.to_lowercase());
-                boolean(match name {
-                    "contains" => whole.contains(&part),
-                    "startswith" => whole.starts_with(&part),
-                    _ => whole.ends_with(&part),
-                })
+                boolean(has_part(name, &whole.as_str().to_lowercase(), &part.known()?.to_lowercase())?)
             }
             ("format", _, [format, rest @ ..]) => {
                 Node::String(rest.iter().enumerate().fold(format.clone(), |text, (index, value)| {
