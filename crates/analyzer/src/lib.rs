@@ -13,8 +13,8 @@ mod syntax;
 mod tools;
 
 pub use roots::{
-    Analysis, Memory, PassedOver, Request, analyze, analyze_again, analyze_again_unless, is_foreign,
-    is_generated, reevaluate, sample,
+    Analysis, Memory, PassedOver, Request, analyze, analyze_again, analyze_again_unless, generator_of,
+    is_foreign, is_generated, reevaluate, sample,
 };
 pub use source::{FileId, Files, Gap, Listing, MAX_FILE_BYTES, Project, SourceFile, Span, Text};
 pub use syntax::ignores::{Ignore, ignores};

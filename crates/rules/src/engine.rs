@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ignores::{Comments, UNUSED};
 use crate::rules::{Context, RULES};
-use crate::{Finding, Settings, Severity};
+use crate::{Finding, Remedy, Settings, Severity};
 
 #[non_exhaustive]
 pub struct Report {
@@ -175,11 +175,24 @@ fn is_covered(finding: &Finding, known: &FxHashMap<(&str, Cause), usize>) -> boo
     covering.is_some_and(|rule| known.contains_key(&(rule, Cause::Place(finding.at))))
 }
 
-/// Drops the remedies that can't be written, and puts the safe ones first.
+/// Drops the remedies that can't be written or would not last, and puts the safe ones first.
 fn rank_remedies(project: &Project, finding: &mut Finding) {
     finding
         .remedies
         .retain(|remedy| remedy.intents.iter().all(|intent| !intent.spellings(project).is_empty()));
+    // A project that holds the generator tends to check in CI that its output is untouched.
+    let generator = |remedy: &Remedy| {
+        remedy
+            .intents
+            .iter()
+            .find_map(|intent| fpguard_analyzer::generator_of(project, &project.file(intent.file())))
+    };
+    let best = finding.remedies.first().and_then(|remedy| Some((remedy.title.clone(), generator(remedy)?)));
+    finding.remedies.retain(|remedy| generator(remedy).is_none());
+    if let Some((title, generator)) = best.filter(|_| finding.remedies.is_empty()) {
+        finding.help =
+            Some(format!("{title} in the source of this generated file; its header names {generator}"));
+    }
     for remedy in &mut finding.remedies {
         remedy.safe &=
             !remedy.intents.iter().any(|intent| fpguard_analyzer::is_foreign(&project.file(intent.file())));

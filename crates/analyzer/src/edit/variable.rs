@@ -97,6 +97,14 @@ impl New<'_> {
             .max();
         let starts = programs().chain([command.range().start]).chain(wrapper);
         let prefixed = starts.map(|start| insert(start, format!("{} ", self.assignment())));
+        // The command may be the start of a string that `sh -c` is given.
+        let in_string = programs().filter(|_| !self.is_mentioned()).filter_map(|start| {
+            let quote = [('"', '\''), ('\'', '"')]
+                .into_iter()
+                .find(|(outer, _)| file.content()[..start].ends_with(*outer))?
+                .1;
+            Some(insert(start, format!("{}={quote}{}{quote} ", self.name, self.value())))
+        });
         let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
         let mut instructions = parsed.iter().flat_map(|parsed| &parsed.instructions);
         let enclosing = instructions.find(|instruction| instruction.span.contains(command));
@@ -106,6 +114,7 @@ impl New<'_> {
             .map(|start| insert(start, format!("env \"{}={}\" ", self.name, self.value())));
         (self.extend(command.range().end).into_iter())
             .chain(prefixed)
+            .chain(in_string)
             .chain(
                 enclosing.map(|found| self.before_instruction(found.span.range().start, self.is_mentioned())),
             )

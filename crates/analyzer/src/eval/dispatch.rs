@@ -79,6 +79,7 @@ impl Evaluator<'_> {
             self.ledger.fate(id).generates |= self.generating && self.ledger.products[id].at != command.at;
             return Some(Exit::unmodelled(command));
         }
+        self.adopt_script(path);
         let content = if path::extension(path) == "sh" { self.read(path)? } else { self.peek(path)? };
         let first_line = content.as_str().lines().next().unwrap_or_default();
         if first_line.starts_with(crate::source::UNKNOWN) {

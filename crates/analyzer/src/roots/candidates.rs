@@ -283,7 +283,11 @@ fn reason_to_pass(
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
         Some("it prepares for a build")
-    } else if start == Start::Script && names::is_for_analysis(relative) && !builds_images(project, file) {
+    } else if start == Start::MakeFragment && path::name(path::parent(file)).starts_with("template") {
+        Some("a template")
+    } else if start == Start::Script && names::is_for_analysis(relative) && !builds_images(project, file)
+        || start == Start::Dockerfile && names::is_image_for_analysis(file)
+    {
         Some("it builds for measurement or analysis")
     } else if start == Start::Script && names::is_for_another_platform(name) {
         Some("for another platform")

@@ -10,6 +10,7 @@ const NOT_PRODUCTION: &[&str] = &[
     ".cursor",
     ".devcontainer",
     "__tests__",
+    "attic",
     "bench",
     "benches",
     "benchmark",
@@ -17,6 +18,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "cypress",
     "demo",
     "demos",
+    "deprecated",
     "dev",
     "devtools",
     "doc",
@@ -33,8 +35,10 @@ const NOT_PRODUCTION: &[&str] = &[
     "fuzzing",
     "local-dev",
     "local-environment",
+    "obsolete",
     "playwright",
     "regression",
+    "retired",
     "sample",
     "samples",
     "test",
@@ -43,6 +47,8 @@ const NOT_PRODUCTION: &[&str] = &[
     "tests",
     "testsuite",
     "tilt",
+    "tutorial",
+    "tutorials",
     "unittest",
     "unittests",
 ];
@@ -208,7 +214,9 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
             Some("among tests, examples or documentation")
         }
         _ if VENDORED.contains(&folder) => Some("vendored"),
-        _ if OTHER_PLATFORMS.contains(&folder) => Some("for another platform"),
+        _ if OTHER_PLATFORMS.iter().any(|other| other.eq_ignore_ascii_case(folder)) => {
+            Some("for another platform")
+        }
         _ => None,
     })
 }
@@ -259,8 +267,9 @@ impl Evaluator<'_> {
 pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let words: Vec<String> = relative.to_lowercase().split(['/', '-', '_', '.']).map(str::to_owned).collect();
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-    let is_plainly_so = has(&["authors", "buildenv", "circleci", "cross", "devenv", "toolchain", "vendor"])
-        || has(&["build"]) && has(&["env", "tools"]);
+    let is_plainly_so =
+        has(&["authors", "buildenv", "circleci", "cross", "crossbuild", "devenv", "toolchain", "vendor"])
+            || has(&["build"]) && has(&["env", "tools"]);
     if !is_plainly_so && !has(&["android", "base", "builder", "ci", "tools"]) {
         return false;
     }
@@ -303,4 +312,9 @@ pub(super) fn is_for_releasing(script: &str) -> bool {
     const SIGNS: &[&str] =
         &["deb", "deploy", "dist", "package", "packaging", "pkg", "publish", "release", "rpm"];
     script.split('/').flat_map(parts).any(|part| SIGNS.contains(&part))
+}
+
+/// Unlike a script's, its folder may be a service's, and so may a word such as `profile`.
+pub(crate) fn is_image_for_analysis(dockerfile: &str) -> bool {
+    parts(path::name(dockerfile)).any(|part| part != "profile" && FOR_ANALYSIS.contains(&part))
 }

@@ -126,7 +126,10 @@ pub(super) fn entrypoint(is_named: impl Fn(&str) -> bool) -> Option<&'static [&'
 
 fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let agent = AGENTS.iter().find(|agent| agent.programs.contains(&command.program()));
-    let Some(agent) = agent.filter(|_| evaluator.is_in_container()) else {
+    // A name such as `profile` may as well be that of one of the project's services.
+    let is_own = command.program() == "profile"
+        && evaluator.ledger.products.iter().any(|product| product.name == command.program());
+    let Some(agent) = agent.filter(|_| evaluator.is_in_container() && !is_own) else {
         return evaluator.run_unknown(command);
     };
     let (own, profiled) = command

@@ -25,6 +25,7 @@ const BUILD_TOOLS: &[&str] = &[
     "flex",
     "gdb",
     "libtool",
+    "luarocks",
     "m4",
     "make",
     "nasm",
@@ -206,7 +207,7 @@ impl Handed {
 
 impl Generated for Handed {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &Options) -> Exit {
-        if options.goals.is_empty() || !options.goals.iter().all(is_idle) {
+        if options.goals.is_empty() || !options.goals.iter().all(|goal| is_idle(goal) || goal == "dist") {
             let is_for_compiler =
                 |(name, _): &(Text, Text)| crate::eval::holds_flags(name.as_str()) || name == "CPPFLAGS";
             let more: Vec<(String, Text)> = options

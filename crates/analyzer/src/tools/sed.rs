@@ -10,8 +10,14 @@ use crate::source::{Gap, Text};
 
 struct Step {
     address: Option<Rc<Regex>>,
-    /// `None` deletes the line.
-    substitution: Option<(Rc<Regex>, Text, String)>,
+    action: Action,
+}
+
+enum Action {
+    Delete,
+    /// The pattern, the replacement and the flags.
+    Substitute(Rc<Regex>, Text, String),
+    Translate(Vec<(char, char)>),
 }
 
 /// A POSIX regular expression in the syntax of the regex crate.
@@ -68,22 +74,36 @@ fn parse(script: &Text, extended: bool) -> Option<Vec<Step>> {
             (address, rest) = (Some(compile(posix)?), after.trim_start());
         }
         if let Some(after) = rest.strip_prefix('d') {
-            steps.push(Step { address, substitution: None });
+            steps.push(Step { address, action: Action::Delete });
             rest = after;
             continue;
         }
-        let mut characters = rest.strip_prefix('s')?.chars();
+        let translates = rest.starts_with('y');
+        let mut characters = rest.strip_prefix(['s', 'y'])?.chars();
         let delimiter = characters.next()?;
         let (posix, after) = until(characters.as_str(), delimiter)?;
         let (with, after) = until(after, delimiter)?;
         let flags;
         (flags, rest) = after.split_at(after.find([';', '\n']).unwrap_or(after.len()));
         flags.trim().chars().all(|flag| "gp".contains(flag)).then_some(())?;
-        steps.push(Step {
-            address,
-            substitution: Some((compile(posix)?, script.sub(with), flags.to_owned())),
-        });
+        let action = match translates {
+            true if posix.contains('\\') || with.contains('\\') => return None,
+            true => Action::Translate(posix.chars().zip(with.chars()).collect()),
+            false => Action::Substitute(compile(posix)?, script.sub(with), flags.to_owned()),
+        };
+        steps.push(Step { address, action });
     }
+}
+
+fn translate(line: &Text, pairs: &[(char, char)]) -> Text {
+    let mut result = Text::default();
+    for (at, character) in line.as_str().char_indices() {
+        match pairs.iter().find(|(from, _)| *from == character && character != crate::source::UNKNOWN) {
+            Some((_, to)) => result.push_str(to.encode_utf8(&mut [0; 4])),
+            None => result.push_slice(line, at..at + character.len_utf8()),
+        }
+    }
+    result
 }
 
 fn substitute(line: &Text, regex: &Regex, with: &Text, every: bool) -> Text {
@@ -118,10 +138,14 @@ fn edit(evaluator: &mut Evaluator, steps: &[Step], input: &Text, quiet: bool) ->
             {
                 continue;
             }
-            let Some((regex, with, flags)) = &step.substitution else { continue 'lines };
-            if regex.is_match(line.as_str()) {
-                line = substitute(&line, regex, with, flags.contains('g'));
-                printed.extend(flags.contains('p').then(|| line.clone()));
+            match &step.action {
+                Action::Delete => continue 'lines,
+                Action::Substitute(regex, with, flags) if regex.is_match(line.as_str()) => {
+                    line = substitute(&line, regex, with, flags.contains('g'));
+                    printed.extend(flags.contains('p').then(|| line.clone()));
+                }
+                Action::Substitute(..) => {}
+                Action::Translate(pairs) => line = translate(&line, pairs),
             }
         }
         printed.extend((!quiet).then_some(line));

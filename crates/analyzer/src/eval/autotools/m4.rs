@@ -10,6 +10,7 @@ use crate::syntax::identifier_length;
 const BUILTIN: &[&str] = &[
     "define",
     "m4_define",
+    "m4_copy",
     "m4_defun",
     "m4_pushdef",
     "pushdef",
@@ -184,6 +185,10 @@ impl<'e, 'a> M4<'e, 'a> {
                 if !self.standard.contains(first.as_str()) {
                     self.macros.insert(first.as_str().to_owned(), arg(1));
                 }
+            }
+            "m4_copy" => {
+                let body = self.macros.get(first.as_str()).cloned();
+                self.macros.extend(body.map(|body| (arg(1).as_str().to_owned(), body)));
             }
             "undefine" | "m4_undefine" | "popdef" => {
                 if !self.standard.contains(first.as_str()) {

@@ -1,8 +1,9 @@
 dnl What the standard macros come to on Linux with GCC. `_probe` takes its second argument if the first would compile.
 define([_either], [m4_if([$1], [], [:], [$1])])
-define([AC_PROG_CC], [_note([AC_PROG_CC]): "${CC=gcc}" "${CFLAGS=-g -O2}"; GCC=yes])
+define([AC_PROG_CC], [_note([AC_PROG_CC])_finds_cc])
 define([AC_PROG_CXX], [_note([AC_PROG_CXX]): "${CXX=g++}" "${CXXFLAGS=-g -O2}"; GXX=yes])
-define([_needs_cc], [: "${CC=gcc}" "${CFLAGS=-g -O2}"; GCC=yes])
+define([_finds_cc], [: "${CC=gcc}" "${CFLAGS=-g -O2}"; GCC=yes ac_cv_prog_gcc=yes ac_cv_c_compiler_gnu=yes ac_compiler_gnu=yes])
+define([_needs_cc], [_note([needs a compiler])_finds_cc])
 define([AC_USE_SYSTEM_EXTENSIONS], [_needs_cc])
 define([AC_PROG_CC_C99], [_needs_cc])
 define([AC_PROG_CC_STDC], [_needs_cc])
@@ -26,7 +27,7 @@ $1val=$$1_[]AS_TR_SH([$2])
 $3
 else :
 $4
-fi])
+fi ])
 define([AC_ARG_ENABLE], [_option([enable], [$1], [$3], [$4])])
 define([AC_ARG_WITH], [_option([with], [$1], [$3], [$4])])
 define([_elif], [m4_if([$#], [1], [else :
@@ -35,7 +36,7 @@ $2
 m4_if([$#], [2], [], [_elif(m4_shift(m4_shift($@)))])])])
 define([AS_IF], [if false; then :
 _elif($@)
-fi])
+fi ])
 define([_arms], [m4_if([$#], [1], [*[)] $1 ;;], [$1[)] $2 ;;
 m4_if([$#], [2], [], [_arms(m4_shift(m4_shift($@)))])])])
 define([AS_CASE], [case $1 in

@@ -171,7 +171,8 @@ fn may_have_missed_flag(script: &Script, source: &Content) -> bool {
 fn note_homes(evaluator: &mut Evaluator, command: &Command, notes: &Notes, is_regenerated: bool) {
     let end = notes.places.get("AC_OUTPUT").copied();
     for (language, name) in [(Language::C, "AC_PROG_CC"), (Language::Cxx, "AC_PROG_CXX")] {
-        let start = notes.places.get(name).copied();
+        let implied = notes.places.get("needs a compiler").filter(|_| language == Language::C);
+        let start = notes.places.get(name).or(implied).copied();
         let statements = [(start, false), (end, true)].map(|(anchor, before)| {
             anchor.map(|anchor| Site::statement(Statement::Configure { anchor, before, language }))
         });

@@ -64,7 +64,10 @@ fn generated(evaluator: &mut Evaluator, binary: &str) -> Option<Rc<dyn Generated
 fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
     let named = parsed
         .value(&["-S", "-H"])
-        .or(parsed.operands.iter().rfind(|operand| operand.known().is_some() && !operand.is_empty()))
+        .or(parsed
+            .operands
+            .iter()
+            .rfind(|operand| operand.known().is_some_and(|word| !word.is_empty() && !word.contains('='))))
         .map(|folder| command.path(folder));
     let mut source = named.unwrap_or(command.cwd.clone());
     let preset = parsed
@@ -125,8 +128,12 @@ fn out_of_sight(command: &Command, settings: Vec<(String, Text)>, is_downloaded:
         .into_iter()
         .filter(|(name, _)| name.starts_with("CMAKE_C") && name.contains("_FLAGS"))
         .collect();
+    // CMake takes an argument such as `CFLAGS=-O2` for a path, and ignores it.
     if flags.is_empty() {
-        flags = Handed::variables(command).into_iter().filter(|(name, _)| name != "CPPFLAGS").collect();
+        flags = Handed::variables(&command.with_argv(Vec::new()))
+            .into_iter()
+            .filter(|(name, _)| name != "CPPFLAGS")
+            .collect();
     }
     Handed {
         command: command.clone(),

@@ -216,14 +216,15 @@ impl CMake<'_, '_> {
 
     fn include(&mut self, written: &Text, optional: bool) {
         let is_module = !written.as_str().contains('/') && path::extension(written.as_str()) != "cmake";
-        let folders: Vec<String> = if is_module {
-            possible_items(&self.value("CMAKE_MODULE_PATH"))
-                .iter()
-                .map(|folder| self.in_source(folder))
-                .collect()
-        } else {
-            Vec::new()
-        };
+        let folders: Vec<String> =
+            if path::extension(written.as_str()) != "cmake" && !written.as_str().starts_with('/') {
+                possible_items(&self.value("CMAKE_MODULE_PATH"))
+                    .iter()
+                    .map(|folder| self.in_source(folder))
+                    .collect()
+            } else {
+                Vec::new()
+            };
         let candidates: Vec<String> = folders
             .iter()
             .map(|folder| path::join(folder, &format!("{written}.cmake")))
@@ -245,7 +246,7 @@ impl CMake<'_, '_> {
             top_binary != self.model.directories[0].source && path::below(&top_binary, place).is_some()
         };
         let suspects: Vec<&String> =
-            if is_module { folders.iter().collect() } else { candidates.iter().collect() };
+            if is_module { folders.iter().collect() } else { candidates.last().into_iter().collect() };
         let suspects: Vec<&String> = suspects.into_iter().filter(|place| !is_generated(place)).collect();
         let is_the_projects = suspects.into_iter().any(|place| {
             matches!(

@@ -1,6 +1,6 @@
 //! What commands do to the disk.
 
-use super::{Disk, Entry, Tree};
+use super::{Disk, Entry, Found, Hidden, Tree};
 use crate::eval::{Evaluator, MAX_STEPS};
 use crate::source::{Gap, MAX_TEXT_BYTES, Span, Text, UNKNOWN, path};
 
@@ -15,6 +15,20 @@ impl Evaluator<'_> {
     pub fn make_folder(&mut self, path: &str) {
         if !self.find(path).is_here() {
             self.write(path, Entry::Folder);
+        }
+    }
+
+    /// A service's script among files that were assembled outside the image is the project's own of that name, if it has just one.
+    pub fn adopt_script(&mut self, path: &str) {
+        if self.is_in_container()
+            && path::extension(path) == "sh"
+            && matches!(self.find(path), Found::Unknown(Some(Hidden { downloaded: false, .. })))
+        {
+            let all = self.project.paths();
+            let mut alike = all.iter().filter(|file| path::name(file) == path::name(path));
+            if let (Some(only), None, true) = (alike.next(), alike.next(), self.spend(all.len() / 64)) {
+                self.write(path, Entry::Source(only.clone()));
+            }
         }
     }
 

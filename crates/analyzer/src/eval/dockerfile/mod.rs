@@ -87,7 +87,13 @@ impl<'a> Interpreter<'a> for Builder<'_, 'a, '_> {
 /// Builds and ships an image, unless it is for tests or development.
 pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     evaluator.local_images.requests.push(request.clone());
-    if evaluator.is_test_path(&request.file) || crate::roots::is_development_file(path::name(&request.file)) {
+    // Some projects keep the files of their release with those for developers.
+    let place =
+        if evaluator.published.images { request.file.replace("/dev/", "/") } else { request.file.clone() };
+    if evaluator.is_test_path(&place)
+        || crate::roots::is_development_file(path::name(&place))
+        || crate::roots::is_image_for_analysis(&place)
+    {
         return;
     }
     let Some(Content::File(source)) = evaluator.peek(&request.file) else { return build(evaluator, request) };

@@ -128,7 +128,15 @@ impl Shell<'_, '_> {
             return self.leave(Flow::Next, Status::Failure);
         };
         let path = path::join(&self.state.cwd, written.first_choice().as_str());
+        self.evaluator.adopt_script(&path);
         let Some(content) = self.evaluator.read(&path) else {
+            for part in if path == "/etc/profile" {
+                self.evaluator.glob("/", "/etc/profile.d/*.sh")
+            } else {
+                Vec::new()
+            } {
+                self.source(&[part.as_str().into()]);
+            }
             // What an image or the host keeps, such as /etc/os-release, is not the project's flags.
             let is_the_projects =
                 !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();
