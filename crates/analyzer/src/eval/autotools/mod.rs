@@ -120,8 +120,8 @@ fn run_source(
     let mut gap = notes.gap.clone();
     if !script.errors.is_empty() && may_have_missed_flag(script, source) {
         gap = Some(Gap::flags(
-            source.file().map(|file| file.head()),
-            "parts of this file that could not be followed",
+            script.errors.iter().find_map(|error| error.span).or(source.file().map(|file| file.head())),
+            "shell code near here that could not be followed",
         ));
     }
     for (name, gap) in ["CFLAGS", "CXXFLAGS"].into_iter().zip(std::iter::repeat_n(&gap, 2).flatten()) {

@@ -74,7 +74,10 @@ impl Make<'_, '_> {
 
     pub(super) fn close_all(&mut self, open: &mut Conditionals) {
         while let Some(unclosed) = open.0.last() {
-            self.evaluator.problem(unclosed.at, "this conditional has no `endif`");
+            // Text that a function made may rest on a guess.
+            if self.locals.is_empty() {
+                self.evaluator.problem(unclosed.at, "this conditional has no `endif`");
+            }
             self.close_conditional(open);
         }
     }
