@@ -301,6 +301,7 @@ pub(super) fn starts_service(script: &str) -> bool {
     stem.contains("entrypoint")
         || stem.starts_with("start")
         || matches!(stem.as_str(), "run" | "launch" | "serve")
+        || stem.starts_with("run") && ["server", "service", "daemon"].iter().any(|end| stem.ends_with(end))
 }
 
 /// A script that starts a service may lie in the folder of a service with such a name.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::java::{end_of, new_variable};
 use super::switches::{self, Switch};
 use crate::edit::Site;
+use crate::eval::disk::{Entry, Found};
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{Artifact, Cause, CommandLine, DeadFlag, Launch, Outcome, Runtime};
 use crate::source::{Span, Text, path, readings};
@@ -58,9 +59,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         command.env.set(VARIABLE, options);
     }
     let first_own = args.iter().find(|word| word.span().is_some()).and_then(Site::before);
+    let is_line_usable = !picks_child_options(evaluator, &command.path(script));
     let sites = [
-        Site::after_program(&command),
-        first_own,
+        Site::after_program(&command).filter(|_| is_line_usable),
+        first_own.filter(|_| is_line_usable),
         end_of(&command, VARIABLE),
         new_variable(evaluator, VARIABLE),
     ];
@@ -71,6 +73,13 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let unset = Outcome::lost(at, Cause::Default, sites.into_iter().flatten().collect(), dead);
     launch(evaluator, &command, own, Text::from(path::name(script.as_str())).to_string(), Sight::Seen, unset);
     Exit::unmodelled(&command)
+}
+
+/// A flag on the command line then misses the script's child processes, or makes its workers fail.
+fn picks_child_options(evaluator: &mut Evaluator, script: &str) -> bool {
+    let Found::Here(Entry::Source(source)) = evaluator.find(script) else { return false };
+    evaluator.root.inputs.insert(source.clone());
+    evaluator.project.open(&source).is_some_and(|file| file.content().contains("execArgv"))
 }
 
 fn from_env_file(evaluator: &mut Evaluator, command: &Command, own: &[Text]) -> Option<Text> {

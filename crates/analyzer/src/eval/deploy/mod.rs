@@ -235,7 +235,12 @@ impl Container {
             {
                 command.argv.clear();
             }
-            command.at = own.first().and_then(|word| word.extent(..)).unwrap_or(self.at);
+            // After the image's own main class or script, a manifest's words are no options for the runtime.
+            let is_for_application = self.entrypoint.is_none()
+                && matches!(&stage.entrypoint[..], [runtime, _, ..] if runtime.span().is_some() && matches!(path::name(runtime.as_str()), "java" | "node"));
+            if !is_for_application {
+                command.at = own.first().and_then(|word| word.extent(..)).unwrap_or(self.at);
+            }
             replaced.push(Replaced { what: "command".to_owned(), old, new: own.clone() });
         }
         command.cwd = self.cwd.as_ref().map_or(command.cwd.clone(), |cwd| path::join("/", cwd));
