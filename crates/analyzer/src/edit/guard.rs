@@ -7,6 +7,12 @@ use crate::source::{Project, SourceFile, path};
 use crate::syntax::make::{self, Line, Operator, Statement};
 use crate::syntax::shell;
 
+/// Parts of the name of a variable that chooses a cross compiler.
+const PREFIXES: &[&str] = &["CROSS", "HOST", "PREFIX", "TARGET", "TOOLCHAIN"];
+/// Where a project lists the platforms of its images, besides its workflows.
+const PLATFORM_LISTS: &[&str] =
+    &[".gitlab-ci.yml", ".goreleaser.yaml", ".goreleaser.yml", "Makefile", "docker-bake.hcl"];
+
 /// The words to write at the anchor, and the lines that they need elsewhere.
 #[derive(Default)]
 pub(super) struct Guarded {
@@ -33,6 +39,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
             Format::Declarative => return None,
             Format::Make => in_makefile(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Shell => in_script(file, anchor, name, compiler, ask, &mut guarded)?,
+            Format::Dockerfile if compiler.is_for_other_processors => return None,
             _ if file
                 .content()
                 .split(|character: char| !character.is_ascii_alphanumeric())
@@ -69,8 +76,8 @@ fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f
     })
 }
 
-/// A prefix is empty by default, so it shows only in how the command is written.
-pub(super) fn with_prefix(project: &Project, flag: &Flag) -> Flag {
+/// Adds what the evaluated build does not show: a prefix is empty by default, and other processors are not judged.
+pub(super) fn with_other_builds(project: &Project, flag: &Flag) -> Flag {
     let mut flag = flag.clone();
     if let Some((.., compiler)) = &mut flag.guard {
         let (file, command) = (project.file(compiler.program.command.file), compiler.program.command.range());
@@ -78,15 +85,32 @@ pub(super) fn with_prefix(project: &Project, flag: &Flag) -> Flag {
         let references = [format!("$({name})"), format!("${{{name}}}")];
         let before_reference = |word: &'_ str| {
             let prefix = references.iter().find_map(|reference| word.strip_suffix(reference.as_str()))?;
-            Some(prefix.trim_start_matches(['@', '+', '-']).to_owned())
+            Some(prefix[prefix.rfind('$').unwrap_or(0)..].to_owned())
         };
-        let is_prefix = |prefix: &String| prefix.starts_with('$') && prefix.ends_with([')', '}']);
+        // Other variables in that place, such as `$(Q)`, quieten the recipe.
+        let is_prefix = |prefix: &String| {
+            prefix.starts_with('$')
+                && prefix.ends_with([')', '}'])
+                && PREFIXES.iter().any(|sign| prefix.contains(sign))
+        };
         let in_command =
             file.content().get(command).unwrap_or_default().split_whitespace().find_map(before_reference);
         let elsewhere = || file.content().split_whitespace().filter_map(before_reference).find(is_prefix);
+        compiler.is_for_other_processors = builds_images_for_other_processors(project);
         compiler.prefix = in_command.or_else(elsewhere).filter(is_prefix).unwrap_or_default();
     }
     flag
+}
+
+fn builds_images_for_other_processors(project: &Project) -> bool {
+    let lists =
+        project.paths_below(".github").iter().map(String::as_str).chain(PLATFORM_LISTS.iter().copied());
+    lists.filter(|list| path::extension(list) != "md").filter_map(|list| project.open(list)).any(|list| {
+        list.content()
+            .split("linux/")
+            .skip(1)
+            .any(|platform| platform.starts_with("arm/") || names_other_processor(platform))
+    })
 }
 
 fn compiler_variable(compiler: &Compiler) -> &'static str {

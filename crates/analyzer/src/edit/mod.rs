@@ -54,6 +54,8 @@ pub(crate) enum Spot {
 pub(crate) struct Program {
     pub command: Span,
     pub name: String,
+    /// Whether the variable that an edit would create is in its environment already, and empty.
+    pub has_variable: bool,
 }
 
 /// Where a new variable goes.
@@ -75,20 +77,29 @@ pub struct Compiler {
     pub(crate) variable: Option<String>,
     /// What recipes write before that variable, such as `$(CROSS_COMPILE)`.
     pub(crate) prefix: String,
+    /// Whether the project also builds its images for processors that are not judged.
+    pub(crate) is_for_other_processors: bool,
 }
 
 impl Compiler {
     pub(crate) fn of(command: &Command, language: Language) -> Self {
-        Self { language, program: Program::of(command), variable: None, prefix: String::new() }
+        Self {
+            language,
+            program: Program::of(command),
+            variable: None,
+            prefix: String::new(),
+            is_for_other_processors: false,
+        }
     }
 
     /// The C compiler of a build that `command` starts out of sight.
     pub(crate) fn behind(command: &Command) -> Self {
         Self {
             language: Language::C,
-            program: Program { command: command.at, name: "cc".to_owned() },
+            program: Program { command: command.at, name: "cc".to_owned(), has_variable: false },
             variable: None,
             prefix: String::new(),
+            is_for_other_processors: false,
         }
     }
 }
@@ -165,14 +176,19 @@ impl Format {
             _ if file.is_parsed_as::<crate::syntax::make::Makefile>() => Format::Make,
             _ if file.is_parsed_as::<crate::syntax::shell::Script>() => Format::Shell,
             _ if name.split('.').any(|part| part == "env") => Format::Lines,
-            _ => Format::Other,
+            _ if name.ends_with("akefile.in")
+                && ["$(shell ", "\nifeq", "\nifneq"].iter().any(|gnu| file.content().contains(gnu)) =>
+            {
+                Format::Make
+            }
+            _ => Format::Declarative,
         }
     }
 }
 
 impl Program {
     pub(crate) fn of(command: &Command) -> Self {
-        Self { command: command.at, name: command.program().to_owned() }
+        Self { command: command.at, name: command.program().to_owned(), has_variable: false }
     }
 
     /// The words of the command, as written, that may stand for the program.
@@ -221,6 +237,12 @@ impl Site {
 
     pub(crate) fn variable(name: &str, base: &str, place: Place) -> Self {
         Site(Spot::Variable { name: name.to_owned(), base: base.to_owned(), place })
+    }
+
+    /// A variable for this command alone.
+    pub(crate) fn variable_for(command: &Command, name: &str, base: &str) -> Self {
+        let program = Program { has_variable: command.env.get(name).is_some(), ..Program::of(command) };
+        Self::variable(name, base, Place::Command(program))
     }
 
     /// The variable that an edit here would bring into being.
@@ -322,7 +344,7 @@ impl Intent {
             Intent::Replace { at, flags, .. } => word::replace(&file, at.range(), flags),
             Intent::Add { site, flags } => site.spellings(
                 project,
-                &flags.iter().map(|flag| guard::with_prefix(project, flag)).collect::<Vec<_>>(),
+                &flags.iter().map(|flag| guard::with_other_builds(project, flag)).collect::<Vec<_>>(),
             ),
             Intent::Ignore { at, rule } => comment::ignore(&file, at.range().start, rule),
         };

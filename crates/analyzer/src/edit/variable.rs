@@ -20,7 +20,9 @@ pub(super) fn create(
         Place::Yaml(section) => section.key.range(),
     };
     let Some(guarded) = guard::spell(file, at.start, flags) else { return Vec::new() };
-    let new = New { file, name, base, words: guarded.words.join(" ") };
+    let is_mentioned =
+        file.content().contains(name) || matches!(place, Place::Command(program) if program.has_variable);
+    let new = New { file, name, base, is_mentioned, words: guarded.words.join(" ") };
     match place {
         Place::Yaml(section) => section.add(file, name, &new.value()),
         Place::Before(_) => vec![new.before_instruction(at.start, true)],
@@ -36,15 +38,13 @@ struct New<'n> {
     /// What its reader assumes without it.
     base: &'n str,
     words: String,
+    /// Whether something sets it, if only in another case.
+    is_mentioned: bool,
 }
 
 impl New<'_> {
     fn value(&self) -> String {
         format!("{} {}", self.base, self.words).trim_start().to_owned()
-    }
-
-    fn is_mentioned(&self) -> bool {
-        self.file.content().contains(self.name)
     }
 
     /// `NAME="…"`, for a shell.
@@ -53,7 +53,7 @@ impl New<'_> {
         let has_callers = matches!(format, Format::Make | Format::Shell) && base.is_empty();
         let escape = if format == Format::Make { "$" } else { "" };
         let value = match base {
-            _ if !has_callers && !self.is_mentioned() => self.value(),
+            _ if !has_callers && !self.is_mentioned => self.value(),
             "" if format == Format::Make => format!("$${name} {}", self.words),
             "" => format!("${{{name}-}} {}", self.words),
             _ => format!("{escape}${{{name}:-{base}}} {}", self.words),
@@ -98,7 +98,7 @@ impl New<'_> {
         let starts = programs().chain([command.range().start]).chain(wrapper);
         let prefixed = starts.map(|start| insert(start, format!("{} ", self.assignment())));
         // The command may be the start of a string that `sh -c` is given.
-        let in_string = programs().filter(|_| !self.is_mentioned()).filter_map(|start| {
+        let in_string = programs().filter(|_| !self.is_mentioned).filter_map(|start| {
             let quote = [('"', '\''), ('\'', '"')]
                 .into_iter()
                 .find(|(outer, _)| file.content()[..start].ends_with(*outer))?
@@ -110,13 +110,13 @@ impl New<'_> {
         let enclosing = instructions.find(|instruction| instruction.span.contains(command));
         // No shell reads the command that a container is given, or that CMake runs.
         let through_env = programs()
-            .filter(|_| !self.is_mentioned())
+            .filter(|_| !self.is_mentioned)
             .map(|start| insert(start, format!("env \"{}={}\" ", self.name, self.value())));
         (self.extend(command.range().end).into_iter())
             .chain(prefixed)
             .chain(in_string)
             .chain(
-                enclosing.map(|found| self.before_instruction(found.span.range().start, self.is_mentioned())),
+                enclosing.map(|found| self.before_instruction(found.span.range().start, self.is_mentioned)),
             )
             .chain(through_env)
             .collect()
@@ -128,7 +128,14 @@ impl New<'_> {
         let start = file.content()[..before].rfind(&opening)? + opening.len();
         let length = file.content()[start..].find('"')?;
         let glue = if length > 0 { " " } else { "" };
-        (!lead(file, start).contains('#'))
-            .then(|| vec![Edit::insert(file, start + length, format!("{glue}{}", self.value()))])
+        // The default goes first, so that whatever the value holds in another build still wins.
+        let edits = match (self.base, length) {
+            ("", _) | (_, 0) => vec![Edit::insert(file, start + length, format!("{glue}{}", self.value()))],
+            (base, _) => vec![
+                Edit::insert(file, start, format!("{base} ")),
+                Edit::insert(file, start + length, format!(" {}", self.words)),
+            ],
+        };
+        (!lead(file, start).contains('#')).then_some(edits)
     }
 }

@@ -5,6 +5,9 @@ use super::{Command, Evaluator, Exit, Interpreter, Sight, Status, shell};
 use crate::source::{Text, path};
 use crate::tools;
 
+const NO_SCRIPTS: &[&str] =
+    &["cfg", "conf", "h", "html", "ini", "json", "md", "service", "txt", "xml", "yaml", "yml"];
+
 impl Evaluator<'_> {
     pub fn run(&mut self, command: &Command) -> Exit {
         self.visit(Some(command.at));
@@ -93,7 +96,7 @@ impl Evaluator<'_> {
                     .map_or(vec![line.clone()], |(interpreter, rest)| vec![interpreter, rest.trim()])
             }
             // A variable that should have named the program was empty.
-            None if !matches!(path::extension(path), "" | "sh" | "bash") => return None,
+            None if NO_SCRIPTS.contains(&path::extension(path)) => return None,
             None => vec!["sh".into()],
         };
         let searched = !command.argv[0].as_str().contains('/');

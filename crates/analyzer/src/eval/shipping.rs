@@ -52,7 +52,7 @@ impl Evaluator<'_> {
     /// Ships what a job published since the checkpoint. What it only built speaks for nothing.
     pub fn ship_published(&mut self, before: Checkpoint) {
         let published = std::mem::take(&mut self.published);
-
+        self.local_images.has_pushed |= published.images;
         let (mut present, mut is_untracked) = (Vec::new(), published.images && published.takes_builds);
         for wanted in published.files.iter().filter(|file| !crate::tools::files::is_data(file)) {
             let places = self.glob("/", &wanted.replace(crate::source::UNKNOWN, "*"));

@@ -1,6 +1,8 @@
 //! A build that nothing calls is only presumed to ship. The presumption is weak if an image or a release job builds
 //! the same code in another way.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::{Start, names};
@@ -13,11 +15,16 @@ pub(super) fn mark(roots: &mut [Root]) {
     }
     for index in 0..roots.len() {
         let root = &roots[index];
-        let own: Vec<u64> = sources(root).filter(|_| !states_a_release(root)).collect();
-        let releases: Vec<usize> = own.iter().filter_map(|source| released.get(source).copied()).collect();
-        // Scripts outlive their use more often than build files do.
-        let is_covered = root.start == Start::Script || releases.len() * 2 > own.len();
-        let release = releases.first().filter(|_| is_covered);
+        let own: BTreeSet<u64> = sources(root).filter(|_| !states_a_release(root)).collect();
+        let mut releases: Vec<usize> =
+            own.iter().filter_map(|source| released.get(source).copied()).collect();
+        releases.sort_unstable();
+        // Scripts outlive their use more often than build files do, so for one it is enough to repeat a release.
+        let repeats = |release: usize| {
+            root.start == Start::Script
+                && releases.len() * 2 > sources(&roots[release]).collect::<BTreeSet<_>>().len()
+        };
+        let release = releases.first().filter(|&&release| releases.len() * 2 > own.len() || repeats(release));
         roots[index].released_by = release.map(|&release| roots[release].path.clone());
     }
 }

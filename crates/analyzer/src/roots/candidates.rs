@@ -315,5 +315,5 @@ pub(super) fn enclosing_build(candidate: &Candidate, reached: &BTreeMap<String, 
             && path::below(path::parent(other), path::parent(&candidate.path)).is_some()
     };
     let (build, _) = reached.iter().filter(|_| !candidate.is_named).find(encloses)?;
-    Some(format!("beneath {build}, and not used by it"))
+    Some(format!("beneath {build}, which is judged in its place"))
 }

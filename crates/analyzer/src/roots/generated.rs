@@ -14,6 +14,10 @@ const SIGNS: &[&str] = &[
     "was generated",
 ];
 
+/// The extensions of templates and of scripts.
+const SOURCES: &[&str] =
+    &["awk", "erb", "go", "in", "j2", "jinja", "js", "m4", "pl", "py", "rb", "sh", "template", "tmpl", "tpl"];
+
 /// Whether a file is vendored or generated.
 pub fn is_foreign(file: &SourceFile) -> bool {
     names::is_vendored(file.path()) || is_generated(file)
@@ -27,7 +31,8 @@ pub fn is_generated(file: &SourceFile) -> bool {
 pub fn generator_of(project: &Project, file: &SourceFile) -> Option<String> {
     let words =
         header(file).filter(|_| is_generated(file)).flat_map(|line| line.split([' ', '"', '\'', '`', ',']));
-    let names = words.map(|word| word.trim_end_matches('.')).filter(|word| word.contains('.'));
+    let names =
+        words.map(|word| word.trim_end_matches('.')).filter(|word| SOURCES.contains(&path::extension(word)));
     let mut places = names.flat_map(|name| {
         path::ancestors(path::parent(file.path())).map(move |folder| path::join(folder, name))
     });

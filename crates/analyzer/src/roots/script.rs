@@ -1,6 +1,6 @@
 //! A script that no other root calls.
 
-use super::names::starts_service;
+use super::names::{is_for_releasing, starts_service};
 use crate::eval::disk::Content;
 use crate::eval::ledger::Made;
 use crate::eval::{CHECKOUT, Command, Evaluator};
@@ -42,16 +42,20 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
         Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
     if starts_service(place) {
         let services = evaluator.launch(&command);
-        return evaluator.add_artifacts(services);
+        evaluator.add_artifacts(services);
+    } else {
+        evaluator.run(&command);
     }
-    evaluator.run(&command);
     // What CI builds from elsewhere, and does not publish, is there to test with.
     let is_own = |made: &Made| !made.silent && made.compiles.iter().any(|compile| compile.identity.is_some());
-    let products = &evaluator.ledger.products;
+    let (products, published) = (&evaluator.ledger.products, &evaluator.published);
     let is_foreign = products.iter().any(|product| product.made.is_downloaded)
         && !products.iter().any(|product| is_own(&product.made));
-    if is_foreign && serves_ci(evaluator) {
-        evaluator.ledger = Default::default();
+    let publishes = published.images || !published.files.is_empty() || is_for_releasing(&evaluator.root.path);
+    if is_foreign && !publishes && serves_ci(evaluator) {
+        for product in &mut evaluator.ledger.products {
+            (product.made.silent, product.fate.chosen) = (true, false);
+        }
     }
 }
 

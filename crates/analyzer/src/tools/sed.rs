@@ -87,7 +87,7 @@ fn parse(script: &Text, extended: bool) -> Option<Vec<Step>> {
         (flags, rest) = after.split_at(after.find([';', '\n']).unwrap_or(after.len()));
         flags.trim().chars().all(|flag| "gp".contains(flag)).then_some(())?;
         let action = match translates {
-            true if posix.contains('\\') || with.contains('\\') => return None,
+            true if posix.len() > 256 || posix.contains('\\') || with.contains('\\') => return None,
             true => Action::Translate(posix.chars().zip(with.chars()).collect()),
             false => Action::Substitute(compile(posix)?, script.sub(with), flags.to_owned()),
         };

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Model;
 use super::handed::Handed;
-use crate::edit::{Place, Program, Site};
+use crate::edit::Site;
 use crate::eval::disk::{Entry, Found, Generated, Hidden};
 use crate::eval::make::Options;
 use crate::eval::{Command, Evaluator, Exit};
@@ -26,6 +26,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("maturin", &["build", "publish"]),
     ("xcaddy", &["build"]),
     ("xk6", &["build"]),
+    ("tauri", &["build"]),
     ("tinygo", &["build"]),
     ("gccgo", &[]),
 ];
@@ -41,25 +42,13 @@ const OWN_CONFIGURE: &[&str] = &["angie", "nginx", "openresty", "tengine"];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
-const IDLE_GOALS: &[&str] = &[
-    "clean",
-    "distclean",
-    "test",
-    "check",
-    "lint",
-    "fmt",
-    "docs",
-    "doc",
-    "help",
-    "uninstall",
-    "unittest",
-    "bump",
-    "update",
-    "version",
-];
+const IDLE_GOALS: &[&str] =
+    &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall", "unittest"];
 
 pub(super) fn is_idle(goal: &Text) -> bool {
     goal.as_str().split(['-', '_']).any(|part| IDLE_GOALS.contains(&part))
+        || ["bump", "update"].iter().any(|verb| goal.as_str().starts_with(verb))
+            && goal.as_str().ends_with("version")
 }
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
@@ -165,7 +154,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .map(|(name, value)| (name.to_string(), value)),
     );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
-    let mut site = Some(Site::variable("CPPFLAGS", "", Place::Command(Program::of(command))));
+    let mut site = Some(Site::variable_for(command, "CPPFLAGS", ""));
     if OWN_CONFIGURE.iter().any(|name| path::name(&command.cwd).starts_with(name)) {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;

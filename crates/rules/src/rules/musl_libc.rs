@@ -1,4 +1,4 @@
-use fpguard_analyzer::facts::{Artifact, Language, Musl};
+use fpguard_analyzer::facts::{Artifact, Compile, Language, Musl};
 
 use super::Context;
 use crate::Finding;
@@ -26,6 +26,14 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
 
 /// Pure Go calls no libc, and of a build that is out of sight nothing is known.
 fn uses_libc(artifact: &Artifact) -> bool {
-    let has_native_code = artifact.compiles.iter().any(|compile| compile.language != Language::Go);
+    let has_native_code =
+        artifact.compiles.iter().any(|compile| compile.language != Language::Go && !brings_its_libc(compile));
     has_native_code || artifact.compiles.is_empty() && artifact.gaps.is_empty() && artifact.strips.is_empty()
+}
+
+/// Linked statically, it has the libc of the image that built it.
+fn brings_its_libc(compile: &Compile) -> bool {
+    let mut options =
+        compile.command.words.iter().flat_map(|word| word.as_str().split([' ', '=', '"', '\'']));
+    compile.musl.is_none() && options.any(|option| option == "-static")
 }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::disk::{Content, Entry};
 use super::machine::Target;
 use super::{Command, Evaluator, Exit, FlagHome, shell};
-use crate::edit::{Place, Program, Site, Statement};
+use crate::edit::{Site, Statement};
 use crate::facts::Language;
 use crate::roots::is_foreign;
 use crate::source::{Gap, Text, path};
@@ -185,7 +185,7 @@ fn note_homes(evaluator: &mut Evaluator, command: &Command, notes: &Notes, is_re
         if is_called {
             sites.insert(
                 if is_regenerated { sites.len() } else { 0 },
-                Site::variable("CPPFLAGS", "", Place::Command(Program::of(command))),
+                Site::variable_for(command, "CPPFLAGS", ""),
             );
         }
         let at = start.or(end).filter(|_| is_regenerated || !is_called).unwrap_or(command.place_of_program());

@@ -76,8 +76,8 @@ impl CMake<'_, '_> {
         }
     }
 
-    /// A custom target that runs make in another tree is an external project by another name.
-    pub(super) fn add_custom_build(&mut self, name: &str, args: &[Text]) -> bool {
+    /// A custom step that runs make in another tree is an external project by another name.
+    pub(super) fn add_custom_build(&mut self, name: &str, args: &[Text], is_excluded: bool) -> bool {
         let Some(folder) =
             after(args, "WORKING_DIRECTORY").map(|folder| path::join(self.binary_folder(), folder.as_str()))
         else {
@@ -96,7 +96,7 @@ impl CMake<'_, '_> {
         let commands = steps.into_iter().map(|argv| self.command(argv, &folder)).collect();
         let target = self.new_target(name, Kind::External);
         target.commands = commands;
-        target.is_excluded |= !has(args, "ALL");
+        target.is_excluded |= is_excluded;
         true
     }
 

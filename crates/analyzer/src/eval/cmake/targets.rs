@@ -4,7 +4,7 @@ use super::CMake;
 use super::arguments::{after, has, items, list, possible_items, sections};
 use super::conditions::truth;
 use super::model::{Kind, Properties, Target, append, guarded};
-use crate::source::{Text, UNKNOWN};
+use crate::source::{Text, UNKNOWN, path};
 
 /// The properties that a new target takes from its directory, and from `CMAKE_` variables.
 const FROM_DIRECTORY: &[&str] = &["COMPILE_OPTIONS", "LINK_OPTIONS", "LINK_LIBRARIES"];
@@ -85,7 +85,12 @@ impl CMake<'_, '_> {
             ("gtest_discover_tests" | "catch_discover_tests", [target, ..]) => {
                 _ = self.model.run_by_tests.insert(target.to_string())
             }
-            ("add_custom_target", [target, rest @ ..]) if self.add_custom_build(target.as_str(), rest) => {}
+            ("add_custom_target", [target, rest @ ..])
+                if self.add_custom_build(target.as_str(), rest, !has(rest, "ALL")) => {}
+            ("add_custom_command", [form, output, ..])
+                if form == "OUTPUT"
+                    && path::extension(output.as_str()) == "a"
+                    && self.add_custom_build(path::name(output.as_str()), args, false) => {}
             ("add_custom_command" | "add_custom_target", _) => self.add_commands(args),
             ("install", [form, ..]) if form == "TARGETS" => {
                 let runtime = args.iter().position(|word| word == "RUNTIME").unwrap_or(0);

@@ -15,6 +15,8 @@ pub(crate) struct LocalImages {
     pub run_once: Vec<String>,
     /// The names of those in which the caller's own files were built.
     pub built_in: Vec<String>,
+    /// The same, where the image's own command did that.
+    pub builders: Vec<String>,
 }
 
 fn is_tagged(request: &Request, name: &str) -> bool {
@@ -39,7 +41,9 @@ impl LocalImages {
             !keeps_all && (is_among(&self.run_once, image) || is_caller && image.starts_nothing)
         });
         let unshipped = keys(&|image| {
-            !self.has_pushed && is_among(&self.built_in, image)
+            !self.has_pushed
+                && (is_among(&self.builders, image)
+                    || image.starts_nothing && is_among(&self.built_in, image))
                 || !keeps_all && is_among(&self.run_once, image) && is_a_chore(path::name(&root.path))
         });
         artifacts.retain(|artifact| {

@@ -1,6 +1,6 @@
 //! `%` patterns, and the functions that work word by word.
 
-use crate::source::{Text, UNKNOWN};
+use crate::source::{Text, UNKNOWN, hints_at_unwinding};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pattern<'a> {
@@ -71,6 +71,14 @@ pub(super) fn filter(patterns: &Text, text: &Text, keep: bool) -> Text {
     };
     let mut kept =
         map(text, &mut |word| if is_wanted(word.as_str()) == keep { word } else { Text::default() });
+    // An unknown word with no sign of such options is none of them.
+    if keep && patterns.as_str().split_ascii_whitespace().all(hints_at_unwinding) {
+        kept = Text::join(kept.words().filter(Text::may_hold_flags), " ");
+    }
+    // Unknown words may all be filtered away, so the blanks between them prove nothing.
+    if kept.as_str().chars().all(|character| matches!(character, UNKNOWN | ' ')) && kept.sides().is_none() {
+        kept = Text::join(kept.words(), "");
+    }
     if keep && kept.is_empty() && !text.trim().is_empty() {
         kept = patterns.map_choices(|side| filter(side, text, true));
         kept = Text::join(kept.words().filter(|word| word.known().is_none()), " ");

@@ -78,6 +78,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
             Effect::Releases("bin"),
         ],
     ),
+    ("tauri-apps/tauri-action", &[Effect::Runs("tauri build")]),
     ("useblacksmith/build-push-action", &[Effect::BuildsImage { file: "file" }]),
 ];
 

@@ -3,7 +3,7 @@
 use cfg_expr::{Expression, Predicate, targets};
 
 use super::config::Config;
-use crate::edit::{Place, Program, Site, Statement};
+use crate::edit::{Site, Statement};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::{Command, Evaluator};
 use crate::facts::{Cause, DeadFlag, Outcome};
@@ -125,7 +125,7 @@ impl Surroundings<'_> {
         }
         if flags.tier != Tier::Variable(ENCODED) && flags.words.is_empty() && command.argv[0].span().is_some()
         {
-            sites.push(Site::variable(PLAIN, "", Place::Command(Program::of(command))));
+            sites.push(Site::variable_for(command, PLAIN, ""));
         }
         let dead =
             self.dead_flag(evaluator, flags).or_else(|| evaluator.dead_flag(FORCE, command.at, &command.env));

@@ -346,9 +346,13 @@ impl Job<'_> {
                 .filter(|other| is_for_this_command(site) && *other != site)
                 .cloned()
         };
-        let sites = loss
-            .sites
-            .iter()
+        let mut sites: Vec<&Site> = loss.sites.iter().collect();
+        let reaches_both =
+            |site: &Site| partner(site).is_some() || cooked_sites.is_some_and(|sites| sites.contains(site));
+        // With a config, a variable might hide the flags of a target that is not judged.
+        sites.sort_by_key(|site| self.config.layers.is_empty() && !reaches_both(site));
+        let sites = sites
+            .into_iter()
             .map(|site| partner(site).map_or(site.clone(), |other| site.clone().and(other)))
             .collect();
         let cause = match &loss.cause {

@@ -55,7 +55,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
     });
     results.into_iter().zip(&mounts).for_each(|(files, (outside, _))| evaluator.graft(files, outside));
     if evaluator.ledger.products[earlier_products..].iter().any(|product| !product.made.compiles.is_empty()) {
-        evaluator.local_images.built_in.push(name);
+        let images = &mut evaluator.local_images;
+        let is_own_command = words.is_empty() && !parsed.has(&["--entrypoint"]);
+        if is_own_command { &mut images.builders } else { &mut images.built_in }.push(name);
     }
 }
 

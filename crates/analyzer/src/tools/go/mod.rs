@@ -5,7 +5,7 @@ mod packages;
 use std::sync::Arc;
 
 use super::cc;
-use crate::edit::{Compiler, Intent, Place, Program, Site, Statement};
+use crate::edit::{Compiler, Intent, Site, Statement};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
@@ -302,8 +302,7 @@ impl Build<'_> {
         let is_written = command.argv[0].span().is_some();
         let mut sites: Vec<Site> = Site::around(&own).collect();
         sites.extend(
-            (own.is_empty() && is_written)
-                .then(|| Site::variable(&name, DEFAULT_C_FLAGS, Place::Command(Program::of(command)))),
+            (own.is_empty() && is_written).then(|| Site::variable_for(command, &name, DEFAULT_C_FLAGS)),
         );
         sites.extend(import.map(|import| Site::statement(Statement::Cgo { import, variable })));
         let at = own
