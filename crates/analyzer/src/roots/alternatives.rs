@@ -19,9 +19,9 @@ pub(super) fn mark(roots: &mut [Root]) {
         let mut releases: Vec<usize> =
             own.iter().filter_map(|source| released.get(source).copied()).collect();
         releases.sort_unstable();
-        // Scripts outlive their use more often than build files do, so for one it is enough to repeat a release.
+        // Besides, it may build libraries that the release takes from elsewhere. A script may well be out of use.
         let repeats = |release: usize| {
-            root.start == Start::Script
+            (root.start == Start::Script || releases.len() * 4 > own.len())
                 && releases.len() * 2 > sources(&roots[release]).collect::<BTreeSet<_>>().len()
         };
         let release = releases.first().filter(|&&release| releases.len() * 2 > own.len() || repeats(release));

@@ -79,7 +79,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
 fn picks_child_options(evaluator: &mut Evaluator, script: &str) -> bool {
     let Found::Here(Entry::Source(source)) = evaluator.find(script) else { return false };
     evaluator.root.inputs.insert(source.clone());
-    evaluator.project.open(&source).is_some_and(|file| file.content().contains("execArgv"))
+    evaluator.project.open(&source).is_some_and(|file| {
+        let code = file.content();
+        code.contains("execArgv") && ["fork(", "Worker("].iter().any(|start| code.contains(start))
+    })
 }
 
 fn from_env_file(evaluator: &mut Evaluator, command: &Command, own: &[Text]) -> Option<Text> {

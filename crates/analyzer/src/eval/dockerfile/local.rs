@@ -37,9 +37,14 @@ impl LocalImages {
         let keys = |test: &dyn Fn(&BuiltImage) -> bool| -> Vec<&ImageKey> {
             root.images.iter().filter(|image| test(image)).map(|image| &image.key).collect()
         };
-        let idle = keys(&|image| {
-            !keeps_all && (is_among(&self.run_once, image) || is_caller && image.starts_nothing)
-        });
+        let idle = keys(&|image| !keeps_all && is_among(&self.run_once, image));
+        // Only a container could tell whether anything ever runs on their libc.
+        let inert = keys(&|image| !keeps_all && is_caller && image.starts_nothing);
+        for artifact in artifacts.iter_mut() {
+            artifact
+                .runs_on_musl
+                .take_if(|_| artifact.start_of.as_ref().is_some_and(|image| inert.contains(&image)));
+        }
         let unshipped = keys(&|image| {
             !self.has_pushed
                 && (is_among(&self.builders, image)

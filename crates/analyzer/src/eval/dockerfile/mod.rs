@@ -92,7 +92,8 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         if evaluator.published.images { request.file.replace("/dev/", "/") } else { request.file.clone() };
     if evaluator.is_test_path(&place)
         || crate::roots::is_development_file(path::name(&place))
-        || crate::roots::is_image_for_analysis(&place) && !evaluator.published.images
+        || crate::roots::is_image_for_analysis(&place)
+            && evaluator.root.start != crate::roots::Start::Workflow
     {
         return;
     }

@@ -75,9 +75,10 @@ pub(super) fn filter(patterns: &Text, text: &Text, keep: bool) -> Text {
     if keep && patterns.as_str().split_ascii_whitespace().all(hints_at_unwinding) {
         kept = Text::join(kept.words().filter(Text::may_hold_flags), " ");
     }
-    // Unknown words may all be filtered away, so the blanks between them prove nothing.
+    // Unknown words may all be filtered away, so the blanks between them prove nothing. One stands for all.
     if kept.as_str().chars().all(|character| matches!(character, UNKNOWN | ' ')) && kept.sides().is_none() {
-        kept = Text::join(kept.words(), "");
+        let all: Vec<Text> = kept.words().collect();
+        kept = all.iter().find(|word| word.may_hold_flags()).or(all.first()).cloned().unwrap_or_default();
     }
     if keep && kept.is_empty() && !text.trim().is_empty() {
         kept = patterns.map_choices(|side| filter(side, text, true));
