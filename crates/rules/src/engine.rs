@@ -84,11 +84,18 @@ pub(crate) fn with_request<T>(settings: &Settings, transcribe: bool, step: impl 
 /// What makes two findings of a rule one.
 #[derive(PartialEq, Eq, Hash)]
 enum Cause {
-    Place(Span),
+    /// By its start, which is all that a report shows.
+    Place(FileId, usize),
     /// Builds and launchers that are out of sight, and are started from one file.
     UnseenIn(FileId),
     Generated,
     Project,
+}
+
+impl Cause {
+    fn place(at: Span) -> Self {
+        Cause::Place(at.file, at.range().start)
+    }
 }
 
 pub(crate) fn findings<'r>(
@@ -147,21 +154,21 @@ impl Merger<'_> {
         let cause =
             match *self.generated.entry(at.file).or_insert_with(|| fpguard_analyzer::is_generated(&file)) {
                 _ if self.settings.keeps_causes_apart
-                    || self.known.contains_key(&(rule, Cause::Place(at))) =>
+                    || self.known.contains_key(&(rule, Cause::place(at))) =>
                 {
-                    Cause::Place(at)
+                    Cause::place(at)
                 }
                 _ if finding.is_project_wide => Cause::Project,
                 true => Cause::Generated,
                 false if finding.is_unseen => Cause::UnseenIn(at.file),
-                false => Cause::Place(at),
+                false => Cause::place(at),
             };
         // A rule lowers a finding that the files don't prove; the config can only lower it further.
         let severity =
             if finding.severity == Severity::Error { severity } else { severity.min(finding.severity) };
         let finding = Finding { rule, severity, ..finding };
         let index = *self.known.entry((rule, cause)).or_insert(self.all.len());
-        self.known.insert((rule, Cause::Place(at)), index);
+        self.known.insert((rule, Cause::place(at)), index);
         match self.all.get_mut(index) {
             Some(first) => first.absorb(finding),
             None => self.all.push(finding),
@@ -172,7 +179,7 @@ impl Merger<'_> {
 /// Whether another rule's finding, at the same place, already stands for this one.
 fn is_covered(finding: &Finding, known: &FxHashMap<(&str, Cause), usize>) -> bool {
     let covering = RULES.iter().find(|rule| rule.name == finding.rule).and_then(|rule| rule.covered_by);
-    covering.is_some_and(|rule| known.contains_key(&(rule, Cause::Place(finding.at))))
+    covering.is_some_and(|rule| known.contains_key(&(rule, Cause::place(finding.at))))
 }
 
 /// Drops the remedies that can't be written or would not last, and puts the safe ones first.

@@ -149,7 +149,9 @@ impl Finding {
     /// Takes in another finding with the same cause, so that one fix covers both.
     pub(crate) fn absorb(&mut self, other: Finding) {
         self.severity = self.severity.max(other.severity);
-        if other.at != self.at && !self.elsewhere.contains(&other.at) {
+        if (other.at.file, other.at.range().start) != (self.at.file, self.at.range().start)
+            && !self.elsewhere.contains(&other.at)
+        {
             self.elsewhere.push(other.at);
         }
         for name in other.artifacts {

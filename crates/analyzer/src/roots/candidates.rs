@@ -279,7 +279,9 @@ fn reason_to_pass(
         && project.open(file).is_some_and(|content| names::is_build_environment(relative, content.content()))
     {
         Some("a build environment")
-    } else if (start.deploys() || start == Start::Dockerfile) && file.starts_with(".github/") {
+    } else if (start.deploys() || start == Start::Dockerfile) && file.starts_with(".github/")
+        || start == Start::Dockerfile && name.split(['-', '_', '.']).any(|part| part == "ci")
+    {
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
         Some("it prepares for a build")

@@ -75,7 +75,11 @@ const OTHER_PLATFORMS: &[&str] = &[
     "macos",
     "macosx",
     "mingw",
+    "netbsd",
+    "openbsd",
     "osx",
+    "solaris",
+    "sunos",
     "wasm",
     "win32",
     "win64",
@@ -300,6 +304,8 @@ pub(super) fn starts_service(script: &str) -> bool {
     let stem = path::stem(script).to_lowercase();
     stem.contains("entrypoint")
         || stem.starts_with("start")
+        || parts(&stem).last() == Some("start")
+            && !parts(&stem).any(|part| matches!(part, "post" | "pre" | "quick"))
         || matches!(stem.as_str(), "run" | "launch" | "serve")
         || stem.starts_with("run") && ["server", "service", "daemon"].iter().any(|end| stem.ends_with(end))
 }

@@ -24,6 +24,7 @@ const BUILD_TOOLS: &[&str] = &[
     "cmake",
     "flex",
     "gdb",
+    "googletest",
     "libtool",
     "luarocks",
     "m4",
@@ -138,13 +139,15 @@ impl Handed {
         );
     }
 
-    /// The platform that `--host` or the compiler's name asks for.
+    /// The platform that an option such as `--host`, or the compiler's name asks for.
     fn cross_target(&self) -> Option<Target> {
         let compiler = self.command.value_after("CC=").or_else(|| self.command.env.get("CC")?.known());
         let prefix =
             compiler.and_then(|words| words.split(' ').map(path::name).find(|word| cc::is_driver(word)));
         self.command
             .value_after("--host=")
+            .or(self.command.value_after("--cross-prefix="))
+            .or(self.command.value_after("--target="))
             .or(prefix.map(|name| cc::split_name(name).0))
             .and_then(Target::of_triple)
     }

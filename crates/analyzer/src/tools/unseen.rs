@@ -22,6 +22,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("dist", &["build"]),
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),
+    ("dh", &["binary", "binary-arch"]),
     ("rpmbuild", &[]),
     ("maturin", &["build", "publish"]),
     ("xcaddy", &["build"]),
@@ -37,8 +38,8 @@ const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 /// The names and extensions that show native code in a folder.
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
-/// Releases whose `configure` is not Autoconf's, and reads no `CPPFLAGS`.
-const OWN_CONFIGURE: &[&str] = &["angie", "nginx", "openresty", "tengine"];
+/// Releases whose `configure` is not Autoconf's, and where a flag in `CPPFLAGS` does not win.
+const OWN_CONFIGURE: &[&str] = &["angie", "ffmpeg", "nginx", "openresty", "tengine"];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
@@ -155,7 +156,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
     let mut site = Some(Site::variable_for(command, "CPPFLAGS", ""));
-    if OWN_CONFIGURE.iter().any(|name| path::name(&command.cwd).starts_with(name)) {
+    if OWN_CONFIGURE.iter().any(|name| path::name(&command.cwd).to_lowercase().starts_with(name)) {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;
     }

@@ -69,10 +69,13 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
             .iter()
             .rfind(|operand| operand.known().is_some_and(|word| !word.is_empty() && !word.contains('='))))
         .map(|folder| command.path(folder));
+    if parsed.value(&["--preset"]).is_some_and(|name| name.first_choice().known().is_none()) {
+        return unseen::unknown_build(evaluator, command, "which preset this is".to_owned());
+    }
     let mut source = named.unwrap_or(command.cwd.clone());
-    let preset = parsed
-        .value(&["--preset"])
-        .map(|name| Presets::read(evaluator, command, &source).configure(name.as_str(), &command.env));
+    let preset = parsed.value(&["--preset"]).map(|name| {
+        Presets::read(evaluator, command, &source).configure(name.first_choice().as_str(), &command.env)
+    });
     let again = generated(evaluator, &source).map(|_| source.clone());
     let binary = parsed
         .value(&["-B"])

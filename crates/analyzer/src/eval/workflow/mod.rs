@@ -202,7 +202,14 @@ fn seems_to_publish(line: &str) -> bool {
                     .starts_with(|next: char| next.is_alphabetic() || matches!(next, ')' | '_'))
             })
     };
-    let is_report = || line.split(|next: char| !next.is_alphanumeric()).any(actions::is_diagnostic);
+    // A bucket may have any name.
+    let local = line.split(' ').filter(|word| !word.contains("://"));
+    let is_report = || {
+        local
+            .clone()
+            .flat_map(|word| word.split(|next: char| !next.is_alphanumeric()))
+            .any(actions::is_diagnostic)
+    };
     is_command && SIGNS_OF_PUBLISHING.iter().any(has_whole) && (line.contains("push") || !is_report())
 }
 

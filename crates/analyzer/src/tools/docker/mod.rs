@@ -57,8 +57,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }
-    let context =
-        operands.last().filter(|folder| folder.known().is_some()).map(|folder| command.path(folder));
+    let context = operands
+        .last()
+        .filter(|folder| folder.known().is_some_and(|folder| folder != "-"))
+        .map(|folder| command.path(folder));
     let folder = context.clone().unwrap_or(command.cwd.clone());
     let default = ["Dockerfile", "Containerfile"]
         .map(|name| path::join(&folder, name))
