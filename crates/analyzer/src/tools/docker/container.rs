@@ -3,6 +3,7 @@
 use crate::eval::dockerfile::{self, Stage};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
+use crate::roots::is_development_file;
 use crate::source::{Text, path};
 use crate::tools::images::Image;
 use crate::tools::options::{self, Parsed};
@@ -25,8 +26,14 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
     }
     let mut mounts = mounts(command, &parsed);
     mounts.retain(|(outside, _)| evaluator.find(outside).is_here());
-    let has_project = mounts.iter().any(|(outside, _)| evaluator.project_path(outside).is_some());
-    if !has_project || evaluator.is_launching() || parsed.has(&["-d", "--detach"]) {
+    // An empty folder only takes results, of a build that is judged in its image.
+    let has_project = mounts.iter().any(|(outside, _)| {
+        evaluator.project_path(outside).is_some()
+            && (!evaluator.find(outside).is_folder() || !evaluator.list(outside).is_empty())
+    });
+    // A workflow for tests may push the image that it tests in, but not what it builds there.
+    let is_for_tests = is_development_file(path::name(&evaluator.root.path));
+    if !has_project || is_for_tests || evaluator.is_launching() || parsed.has(&["-d", "--detach"]) {
         return;
     }
     let Some(mut stage) = stage_of(evaluator, command, image, &parsed) else { return };
