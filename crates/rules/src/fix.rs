@@ -40,6 +40,7 @@ pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe
         Fixer { project: project.clone(), roots: analysis.roots, watchful: watchful(settings), allow_unsafe };
     let (mut applied, mut declined, mut tried) = (Vec::new(), Vec::new(), BTreeSet::new());
     let mut left = findings(&fixer.project, settings, &fixer.roots);
+    let mut is_retry_due = false;
     while applied.len() < MAX_FIXES {
         let is_due = |finding: &&Finding| {
             settings
@@ -55,12 +56,19 @@ pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe
         let Some(finding) =
             first.into_iter().chain(rest).find(|finding| !tried.contains(&fixer.identity(finding))).cloned()
         else {
-            break;
+            // A later fix may have removed what stood in the way of one that was declined.
+            if !std::mem::take(&mut is_retry_due) {
+                break;
+            }
+            tried.clear();
+            declined.clear();
+            continue;
         };
         let identity = fixer.identity(&finding);
         match fixer.attempt(&finding, fixer.usable(&finding)) {
             Ok(_) => {
                 applied.push(finding);
+                is_retry_due |= !tried.is_empty();
                 left = findings(&fixer.project, settings, &fixer.roots);
             }
             Err(why) => {
