@@ -160,7 +160,8 @@ impl Finding {
             }
         }
         if self.remedies.is_empty() && self.is_unseen && other.at != self.at {
-            return self.remedies = other.remedies;
+            self.remedies = other.remedies;
+            return;
         }
         for (ours, theirs) in
             self.remedies.iter_mut().zip(other.remedies).filter(|(ours, theirs)| ours.title == theirs.title)

@@ -77,29 +77,38 @@ fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f
 }
 
 /// Adds what the evaluated build does not show: a prefix is empty by default, and other processors are not judged.
-pub(super) fn with_other_builds(project: &Project, flag: &Flag) -> Flag {
+pub(super) fn with_other_builds(project: &Project, edited: &SourceFile, flag: &Flag) -> Flag {
     let mut flag = flag.clone();
     if let Some((.., compiler)) = &mut flag.guard {
-        let (file, command) = (project.file(compiler.program.command.file), compiler.program.command.range());
-        let name = compiler.variable.as_deref().unwrap_or(compiler_variable(compiler));
-        let references = [format!("$({name})"), format!("${{{name}}}")];
-        let before_reference = |word: &'_ str| {
-            let prefix = references.iter().find_map(|reference| word.strip_suffix(reference.as_str()))?;
-            Some(prefix[prefix.rfind('$').unwrap_or(0)..].to_owned())
-        };
-        // Other variables in that place, such as `$(Q)`, quieten the recipe.
-        let is_prefix = |prefix: &String| {
-            prefix.starts_with('$')
-                && prefix.ends_with([')', '}'])
-                && PREFIXES.iter().any(|sign| prefix.contains(sign))
-        };
-        let in_command =
-            file.content().get(command).unwrap_or_default().split_whitespace().find_map(before_reference);
-        let elsewhere = || file.content().split_whitespace().filter_map(before_reference).find(is_prefix);
-        compiler.is_for_other_processors = builds_images_for_other_processors(project);
-        compiler.prefix = in_command.or_else(elsewhere).filter(is_prefix).unwrap_or_default();
+        match Format::of(edited) {
+            Format::Make => compiler.prefix = written_prefix(project, compiler).unwrap_or_default(),
+            Format::Dockerfile => {
+                compiler.is_for_other_processors = builds_images_for_other_processors(project)
+            }
+            _ => {}
+        }
     }
     flag
+}
+
+fn written_prefix(project: &Project, compiler: &Compiler) -> Option<String> {
+    let (file, command) = (project.file(compiler.program.command.file), compiler.program.command.range());
+    let name = compiler.variable.as_deref().unwrap_or(compiler_variable(compiler));
+    let references = [format!("$({name})"), format!("${{{name}}}")];
+    let before_reference = |word: &'_ str| {
+        let prefix = references.iter().find_map(|reference| word.strip_suffix(reference.as_str()))?;
+        Some(prefix[prefix.rfind('$').unwrap_or(0)..].to_owned())
+    };
+    // Other variables in that place, such as `$(Q)`, quieten the recipe.
+    let is_prefix = |prefix: &String| {
+        prefix.starts_with('$')
+            && prefix.ends_with([')', '}'])
+            && PREFIXES.iter().any(|sign| prefix.contains(sign))
+    };
+    let in_command =
+        file.content().get(command).unwrap_or_default().split_whitespace().find_map(before_reference);
+    let elsewhere = || file.content().split_whitespace().filter_map(before_reference).find(is_prefix);
+    in_command.or_else(elsewhere).filter(is_prefix)
 }
 
 fn builds_images_for_other_processors(project: &Project) -> bool {

@@ -94,13 +94,8 @@ impl Compiler {
 
     /// The C compiler of a build that `command` starts out of sight.
     pub(crate) fn behind(command: &Command) -> Self {
-        Self {
-            language: Language::C,
-            program: Program { command: command.at, name: "cc".to_owned(), has_variable: false },
-            variable: None,
-            prefix: String::new(),
-            is_for_other_processors: false,
-        }
+        let program = Program { name: "cc".to_owned(), ..Program::of(command) };
+        Self { program, ..Self::of(command, Language::C) }
     }
 }
 
@@ -344,7 +339,7 @@ impl Intent {
             Intent::Replace { at, flags, .. } => word::replace(&file, at.range(), flags),
             Intent::Add { site, flags } => site.spellings(
                 project,
-                &flags.iter().map(|flag| guard::with_other_builds(project, flag)).collect::<Vec<_>>(),
+                &flags.iter().map(|flag| guard::with_other_builds(project, &file, flag)).collect::<Vec<_>>(),
             ),
             Intent::Ignore { at, rule } => comment::ignore(&file, at.range().start, rule),
         };

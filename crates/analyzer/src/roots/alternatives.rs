@@ -15,7 +15,10 @@ pub(super) fn mark(roots: &mut [Root]) {
     }
     for index in 0..roots.len() {
         let root = &roots[index];
-        let own: BTreeSet<u64> = sources(root).filter(|_| !states_a_release(root)).collect();
+        if states_a_release(root) {
+            continue;
+        }
+        let own: BTreeSet<u64> = sources(root).collect();
         let mut releases: Vec<usize> =
             own.iter().filter_map(|source| released.get(source).copied()).collect();
         releases.sort_unstable();

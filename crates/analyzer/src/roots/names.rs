@@ -325,3 +325,7 @@ pub(super) fn is_for_releasing(script: &str) -> bool {
 pub(crate) fn is_image_for_analysis(dockerfile: &str) -> bool {
     parts(path::name(dockerfile)).any(|part| part != "profile" && FOR_ANALYSIS.contains(&part))
 }
+
+pub(super) fn is_for_ci(name: &str) -> bool {
+    parts(name).any(|part| part == "ci")
+}

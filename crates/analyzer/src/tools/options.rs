@@ -89,3 +89,9 @@ impl Parsed {
         self.values(names).last()
     }
 }
+
+/// The value under any of these names in a list such as `type=bind,target=/src`.
+pub(crate) fn field(list: &Text, names: &[&str]) -> Option<Text> {
+    let mut pairs = list.split(',').filter_map(|pair| pair.split_once('='));
+    pairs.find(|(name, _)| names.contains(&name.as_str())).map(|(_, value)| value)
+}

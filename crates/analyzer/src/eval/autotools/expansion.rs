@@ -30,8 +30,7 @@ pub(super) fn expand(evaluator: &mut Evaluator, folder: &str, source: &Content) 
     files.retain(|file| !STOCK_MACROS.iter().any(|start| path::name(file).starts_with(start)));
     files.retain(|file| {
         let owner = path::join(folder, path::parent(path::parent(file)));
-        owner == folder
-            || !super::SOURCES.iter().any(|name| evaluator.find(&path::join(&owner, name)).is_here())
+        owner == folder || !super::has_source(evaluator, &owner)
     });
     let macros: Vec<Content> =
         files.iter().filter_map(|file| evaluator.peek(&path::join(folder, file))).collect();

@@ -139,10 +139,14 @@ fn run_source(
     notes.subdirs.iter().for_each(|inner| configure_subdir(evaluator, command, folder, inner));
 }
 
+fn has_source(evaluator: &mut Evaluator, folder: &str) -> bool {
+    SOURCES.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())
+}
+
 /// It gets the caller's arguments and variables, and nothing that the outer script has set.
 fn configure_subdir(evaluator: &mut Evaluator, command: &Command, outer: &str, inner: &str) {
     let folder = path::join(outer, inner);
-    if folder != outer && SOURCES.iter().any(|name| evaluator.find(&path::join(&folder, name)).is_here()) {
+    if folder != outer && has_source(evaluator, &folder) {
         let script = Text::derived(&path::join(&folder, "configure"), command.argv[0].span());
         let argv = std::iter::once(script).chain(command.args().iter().cloned()).collect();
         evaluator.run(&Command { cwd: path::join(&command.cwd, inner), ..command.with_argv(argv) });

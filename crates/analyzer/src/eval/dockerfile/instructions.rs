@@ -6,6 +6,7 @@ use crate::eval::disk::Entry;
 use crate::source::{Text, path};
 use crate::syntax::dockerfile::Instruction;
 use crate::syntax::json::string_array;
+use crate::tools::options;
 
 impl Builder<'_, '_, '_> {
     pub(super) fn instruction(
@@ -84,13 +85,7 @@ impl Builder<'_, '_, '_> {
         index: usize,
     ) -> Option<String> {
         let mount = self.expand(mount, &stage.build_env);
-        let option = |names: &[&str]| {
-            mount
-                .split(',')
-                .filter_map(|pair| pair.split_once('='))
-                .find(|(name, _)| names.contains(&name.as_str()))
-                .map(|(_, value)| value)
-        };
+        let option = |names: &[&str]| options::field(&mount, names);
         if option(&["type"]).is_some_and(|kind| kind != *"bind") {
             return None;
         }

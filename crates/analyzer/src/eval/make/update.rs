@@ -72,8 +72,7 @@ impl Make<'_, '_> {
             let listed: Vec<Text> = explicit.iter().flat_map(|step| step.prerequisites.clone()).collect();
             self.find_implicit(target, &listed).or_else(|| {
                 let fallback = *self.rules.of(".DEFAULT").last().filter(|_| explicit.is_empty())?;
-                self.locate(target).is_none().then_some(())?;
-                Some(self.apply(fallback, target, "", ""))
+                self.locate(target).is_none().then(|| self.apply(fallback, target, "", ""))
             })
         });
         let merge = |mut all: Match, next: Match| {

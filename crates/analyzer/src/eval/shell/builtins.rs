@@ -130,12 +130,10 @@ impl Shell<'_, '_> {
         let path = path::join(&self.state.cwd, written.first_choice().as_str());
         self.evaluator.adopt_script(&path);
         let Some(content) = self.evaluator.read(&path) else {
-            for part in if path == "/etc/profile" {
-                self.evaluator.glob("/", "/etc/profile.d/*.sh")
-            } else {
-                Vec::new()
-            } {
-                self.source(&[part.as_str().into()]);
+            if path == "/etc/profile" {
+                for part in self.evaluator.glob("/", "/etc/profile.d/*.sh") {
+                    self.source(&[part.as_str().into()]);
+                }
             }
             // What an image or the host keeps, such as /etc/os-release, is not the project's flags.
             let is_the_projects =

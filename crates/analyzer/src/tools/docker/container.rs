@@ -24,6 +24,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
     if parsed.has(&["--rm"]) && !parsed.has(&["-d", "--detach", "-p", "--publish"]) {
         evaluator.local_images.run_once.push(name.clone());
     }
+    // A workflow for tests may push the image that it tests in, but not what it builds there.
+    let is_for_tests = is_development_file(path::name(&evaluator.root.path));
+    if is_for_tests || evaluator.is_launching() || parsed.has(&["-d", "--detach"]) {
+        return;
+    }
     let mut mounts = mounts(command, &parsed);
     mounts.retain(|(outside, _)| evaluator.find(outside).is_here());
     // An empty folder only takes results, of a build that is judged in its image.
@@ -31,9 +36,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
         evaluator.project_path(outside).is_some()
             && (!evaluator.find(outside).is_folder() || !evaluator.list(outside).is_empty())
     });
-    // A workflow for tests may push the image that it tests in, but not what it builds there.
-    let is_for_tests = is_development_file(path::name(&evaluator.root.path));
-    if !has_project || is_for_tests || evaluator.is_launching() || parsed.has(&["-d", "--detach"]) {
+    if !has_project {
         return;
     }
     let Some(mut stage) = stage_of(evaluator, command, image, &parsed) else { return };
@@ -45,7 +48,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
         stage.cmd = words.to_vec();
     }
     let mut inner = stage.command();
-    if !words.is_empty() || parsed.has(&["--entrypoint"]) {
+    let is_own_command = words.is_empty() && !parsed.has(&["--entrypoint"]);
+    if !is_own_command {
         inner.at = command.at;
     }
     inner.stdin = command.stdin.clone().filter(|_| parsed.has(&["-i", "--interactive"]));
@@ -63,8 +67,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
     results.into_iter().zip(&mounts).for_each(|(files, (outside, _))| evaluator.graft(files, outside));
     if evaluator.ledger.products[earlier_products..].iter().any(|product| !product.made.compiles.is_empty()) {
         let images = &mut evaluator.local_images;
-        let is_own_command = words.is_empty() && !parsed.has(&["--entrypoint"]);
-        if is_own_command { &mut images.builders } else { &mut images.built_in }.push(name);
+        let names = if is_own_command { &mut images.builders } else { &mut images.built_in };
+        names.push(name);
     }
 }
 
@@ -87,11 +91,10 @@ fn mounts(command: &Command, parsed: &Parsed) -> Vec<Mount> {
         Some((parts.next()?, parts.next()?))
     });
     let long = parsed.values(&["--mount"]).filter_map(|mount| {
-        let field = |names: &[&str]| {
-            let mut pairs = mount.split(',').filter_map(|pair| pair.split_once('='));
-            pairs.find(|(name, _)| names.contains(&name.as_str())).map(|(_, value)| value)
-        };
-        Some((field(&["source", "src"])?, field(&["target", "dst", "destination"])?))
+        Some((
+            options::field(mount, &["source", "src"])?,
+            options::field(mount, &["target", "dst", "destination"])?,
+        ))
     });
     // A source that is no path names a volume.
     let folders = short.chain(long).filter(|(outside, _)| outside.as_str().starts_with(['/', '.']));

@@ -249,7 +249,8 @@ impl Build<'_> {
                     .map(|variable| {
                         self.c_half(
                             evaluator,
-                            Ok(package),
+                            Some(package),
+                            Cause::Default,
                             variable,
                             &evaluator.shown_folder(&package.folder),
                         )
@@ -266,20 +267,20 @@ impl Build<'_> {
                 .filter(|_| packages.is_empty())
                 .map(|_| "the C code that `CGO_ENABLED=1` is for".to_owned()),
         };
-        compiles.extend(unseen.map(|what| self.c_half(evaluator, Err(what), "CFLAGS", name)));
+        compiles.extend(unseen.map(|what| self.c_half(evaluator, None, Cause::Unseen(what), "CFLAGS", name)));
         compiles
     }
 
-    /// The C or C++ of a package, or else of a dependency that is out of sight, which the phrase names.
+    /// The C or C++ of a package, or with none, of a dependency that is out of sight. `unset` is the cause if no option is.
     fn c_half(
         &self,
         evaluator: &mut Evaluator,
-        owner: Result<&Package, String>,
+        package: Option<&Package>,
+        unset: Cause,
         variable: &'static str,
         source: &str,
     ) -> Compile {
-        let (command, name, package) =
-            (self.command, format!("CGO_{variable}"), owner.as_ref().ok().copied());
+        let (command, name) = (self.command, format!("CGO_{variable}"));
         let given = |name: &str| command.env.get(name).filter(|value| !value.trim().is_empty()).cloned();
         let directives = |wanted: &'static str| {
             package
@@ -315,8 +316,7 @@ impl Build<'_> {
             cc::judge_options(evaluator, command, &options, Language::C, self.target.as_ref(), true);
         for outcome in code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.sframe]) {
             if let Some(loss) = outcome.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) {
-                let cause = owner.clone().map_or_else(Cause::Unseen, |_| Cause::Default);
-                *outcome = Outcome::lost(at, cause, sites.clone(), loss.dead_flag.clone());
+                *outcome = Outcome::lost(at, unset.clone(), sites.clone(), loss.dead_flag.clone());
             }
         }
         let relevant = options.iter().filter(|word| cc::is_relevant(word)).cloned().collect();
