@@ -348,6 +348,8 @@ pub struct Strip {
     pub names_sframe: bool,
     /// It removes or compresses debug information.
     pub shrinks_debug_info: bool,
+    /// It wraps the whole binary, so that no profiler can read what else is kept.
+    pub packs: bool,
     /// The binary is written in Go, whose own function table outlives a strip.
     pub of_go: bool,
     /// A debug file was taken from the binary while it still had its symbols.
@@ -359,7 +361,7 @@ pub struct Strip {
 impl Strip {
     pub(crate) fn new(binary: &str, command: Arc<CommandLine>) -> Self {
         let (symbols, unwind_tables, sframe, sframe_hazard) = Default::default();
-        let [names_sframe, shrinks_debug_info, of_go, debug_file_kept] = [false; 4];
+        let [names_sframe, shrinks_debug_info, packs, of_go, debug_file_kept] = [false; 5];
         let binary = Text::from(crate::source::path::name(binary)).to_string();
         Self {
             binary,
@@ -370,6 +372,7 @@ impl Strip {
             sframe_hazard,
             names_sframe,
             shrinks_debug_info,
+            packs,
             of_go,
             debug_file_kept,
             certain: true,

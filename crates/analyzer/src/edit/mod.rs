@@ -16,7 +16,7 @@ use std::ops::Range;
 pub(crate) use statement::Statement;
 pub(crate) use yaml::Form;
 
-use crate::eval::Command;
+use crate::eval::{Command, Evaluator};
 use crate::facts::Language;
 use crate::source::{FileId, Project, SourceFile, Span, Text, path};
 
@@ -56,6 +56,8 @@ pub(crate) struct Program {
     pub name: String,
     /// Whether the variable that an edit would create is in its environment already, and empty.
     pub has_variable: bool,
+    /// Whether it runs in an image whose variables are not known.
+    pub may_inherit: bool,
 }
 
 /// Where a new variable goes.
@@ -183,7 +185,8 @@ impl Format {
 
 impl Program {
     pub(crate) fn of(command: &Command) -> Self {
-        Self { command: command.at, name: command.program().to_owned(), has_variable: false }
+        let name = command.program().to_owned();
+        Self { command: command.at, name, has_variable: false, may_inherit: false }
     }
 
     /// The words of the command, as written, that may stand for the program.
@@ -235,8 +238,12 @@ impl Site {
     }
 
     /// A variable for this command alone.
-    pub(crate) fn variable_for(command: &Command, name: &str, base: &str) -> Self {
-        let program = Program { has_variable: command.env.get(name).is_some(), ..Program::of(command) };
+    pub(crate) fn variable_for(evaluator: &Evaluator, command: &Command, name: &str, base: &str) -> Self {
+        let program = Program {
+            has_variable: command.env.get(name).is_some(),
+            may_inherit: evaluator.image.as_ref().is_some_and(|image| image.may_set_flags()),
+            ..Program::of(command)
+        };
         Self::variable(name, base, Place::Command(program))
     }
 

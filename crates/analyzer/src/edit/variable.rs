@@ -22,7 +22,8 @@ pub(super) fn create(
     let Some(guarded) = guard::spell(file, at.start, flags) else { return Vec::new() };
     let is_mentioned =
         file.content().contains(name) || matches!(place, Place::Command(program) if program.has_variable);
-    let new = New { file, name, base, is_mentioned, words: guarded.words.join(" ") };
+    let may_be_set = is_mentioned || matches!(place, Place::Command(program) if program.may_inherit);
+    let new = New { file, name, base, is_mentioned, may_be_set, words: guarded.words.join(" ") };
     match place {
         Place::Yaml(section) => section.add(file, name, &new.value()),
         Place::Before(_) => vec![new.before_instruction(at.start, true)],
@@ -40,6 +41,8 @@ struct New<'n> {
     words: String,
     /// Whether something sets it, if only in another case.
     is_mentioned: bool,
+    /// The same, or a base image might.
+    may_be_set: bool,
 }
 
 impl New<'_> {
@@ -53,7 +56,7 @@ impl New<'_> {
         let has_callers = matches!(format, Format::Make | Format::Shell) && base.is_empty();
         let escape = if format == Format::Make { "$" } else { "" };
         let value = match base {
-            _ if !has_callers && !self.is_mentioned => self.value(),
+            _ if !has_callers && !self.may_be_set => self.value(),
             "" if format == Format::Make => format!("$${name} {}", self.words),
             "" => format!("${{{name}-}} {}", self.words),
             _ => format!("{escape}${{{name}:-{base}}} {}", self.words),
@@ -115,9 +118,7 @@ impl New<'_> {
         (self.extend(command.range().end).into_iter())
             .chain(prefixed)
             .chain(in_string)
-            .chain(
-                enclosing.map(|found| self.before_instruction(found.span.range().start, self.is_mentioned)),
-            )
+            .chain(enclosing.map(|found| self.before_instruction(found.span.range().start, self.may_be_set)))
             .chain(through_env)
             .collect()
     }

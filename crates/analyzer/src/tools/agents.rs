@@ -1,6 +1,6 @@
 //! Profiling agents, and the kernel settings that hold them in check. Only what a container runs counts.
 
-use super::Model;
+use super::{Model, options};
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{KernelSetting, Profiler, Rate};
 use crate::source::{Text, path};
@@ -108,6 +108,8 @@ const AGENTS: &[Agent] = &[
 
 /// What `perf record -F max` comes to with the kernel's default limit.
 const MAX_PERF_HZ: u64 = 100_000;
+const PERF_WITH_VALUE: &str =
+    "-C -F -G -c -e -m -o -p -t -u --call-graph --cgroup --count --cpu --event --freq --output --pid --tid";
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     match program {
@@ -137,7 +139,9 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .split_at(command.args().iter().position(|word| word == "--").unwrap_or(command.args().len()));
     let configs = configs(evaluator, command);
     let is_live = |line: &str| !line.trim_start().starts_with(['#', '/']) && line.contains(agent.needs);
-    if agent.needs.is_empty() || own.iter().chain(&configs).any(|text| text.as_str().lines().any(is_live)) {
+    let profiles =
+        agent.needs.is_empty() || own.iter().chain(&configs).any(|text| text.as_str().lines().any(is_live));
+    if profiles && !(agent.name == "perf" && measures_a_test(evaluator, command)) {
         let rate = agent.knobs.iter().find_map(|knob| knob.read(command, own, &configs));
         let call_graph = value_of(own, &["--call-graph"])
             .filter(|mode| agent.name == "perf" && mode.as_str().starts_with("dwarf"));
@@ -155,6 +159,15 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         Some(program @ [_, ..]) => evaluator.run(&command.with_argv(program.to_vec())),
         _ => Exit::unmodelled(command),
     }
+}
+
+/// Sampling that ends with a test or a benchmark is not continuous.
+fn measures_a_test(evaluator: &Evaluator, perf: &Command) -> bool {
+    let parsed = options::parse_leading(perf.args().get(1..).unwrap_or_default(), PERF_WITH_VALUE);
+    parsed.operands.first().is_some_and(|program| {
+        crate::roots::is_development_file(path::name(program.as_str()))
+            || evaluator.is_test_path(&perf.path(program))
+    })
 }
 
 /// The files that the command names, or else those that are mounted into the container.

@@ -241,7 +241,7 @@ pub(super) fn upx(evaluator: &mut Evaluator, command: &Command) -> Exit {
         let mut strip = Strip::new(&input, command.line(Vec::new()));
         strip.unwind_tables =
             Some(Removal { at: command.place_of_program(), by: "upx".to_owned(), undo: Vec::new() });
-        strip.shrinks_debug_info = true;
+        (strip.shrinks_debug_info, strip.packs) = (true, true);
         alter(evaluator, command, &input, &command.path(parsed.value(&["-o"]).unwrap_or(operand)), strip);
     }
     Exit::unmodelled(command)

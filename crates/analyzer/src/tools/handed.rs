@@ -36,6 +36,27 @@ const BUILD_TOOLS: &[&str] = &[
     "yasm",
 ];
 
+/// Libraries that are all headers, so that installing them compiles nothing that ships.
+const HEADER_ONLY: &[&str] = &[
+    "asio",
+    "catch2",
+    "cereal",
+    "cli11",
+    "concurrentqueue",
+    "cppzmq",
+    "cxxopts",
+    "doctest",
+    "eigen",
+    "glm",
+    "json",
+    "magic_enum",
+    "pybind11",
+    "range-v3",
+    "rapidjson",
+    "simde",
+    "websocketpp",
+];
+
 fn asks_for_static(option: &str) -> bool {
     STATIC_ONLY.contains(&option)
         || option.split_once('=').is_some_and(|(name, value)| {
@@ -44,12 +65,13 @@ fn asks_for_static(option: &str) -> bool {
 }
 
 /// By the name of its folder, such as `nasm-2.16`.
-fn is_build_tool(release: &str) -> bool {
+fn ships_no_code(release: &str) -> bool {
     let is_version = |rest: &str| {
         rest.is_empty()
             || rest.strip_prefix('-').is_some_and(|version| !version.starts_with(char::is_alphabetic))
     };
-    BUILD_TOOLS.iter().any(|tool| release.strip_prefix(tool).is_some_and(is_version))
+    let release = release.to_lowercase();
+    BUILD_TOOLS.iter().chain(HEADER_ONLY).any(|name| release.strip_prefix(name).is_some_and(is_version))
 }
 
 /// The language that a flags variable is for, unless it is for all.
@@ -130,7 +152,7 @@ impl Handed {
             Made {
                 form: Form::Program,
                 compiles,
-                silent: is_build_tool(&name) || !is_judged,
+                silent: ships_no_code(&name) || !is_judged,
                 strip,
                 is_downloaded: true,
                 is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),

@@ -9,6 +9,28 @@ const ALPINE_BY_DEFAULT: &[&str] = &["bash", "docker", "traefik", "eclipse-mosqu
 /// Builders on glibc whose compiler targets musl.
 const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-builder", "*rust-musl"];
 
+/// Systems and toolchains. They start nothing, and set no variable that holds a tool's flags.
+const BARE: &[&str] = &[
+    "almalinux",
+    "alpine",
+    "amazonlinux",
+    "archlinux",
+    "buildpack-deps",
+    "cargo-chef",
+    "centos",
+    "debian",
+    "fedora",
+    "gcc",
+    "golang",
+    "opensuse/*",
+    "oraclelinux",
+    "rockylinux",
+    "rust",
+    "ubi",
+    "ubi-minimal",
+    "ubuntu",
+];
+
 struct Known {
     /// Patterns for the name without its registry; one with no slash matches the last part alone.
     names: &'static [&'static str],
@@ -127,6 +149,16 @@ impl Image {
     /// The tag, if this is the official image of that name.
     pub fn tag_of(&self, name: &str) -> Option<&str> {
         has_name(&self.name, name).then_some(&self.tag)
+    }
+
+    pub fn is_bare(&self) -> bool {
+        BARE.iter().any(|wanted| has_name(&self.name, wanted))
+    }
+
+    /// Someone's own builder may bring flags in its variables. The official images do not.
+    pub fn may_set_flags(&self) -> bool {
+        !self.is_bare()
+            && self.name.trim_start_matches("docker.io/").trim_start_matches("library/").contains('/')
     }
 
     pub fn runtime(&self) -> Option<Runtime> {

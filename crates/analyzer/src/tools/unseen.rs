@@ -155,7 +155,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .map(|(name, value)| (name.to_string(), value)),
     );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
-    let mut site = Some(Site::variable_for(command, "CPPFLAGS", ""));
+    let mut site = Some(Site::variable_for(evaluator, command, "CPPFLAGS", ""));
     if OWN_CONFIGURE.iter().any(|name| path::name(&command.cwd).to_lowercase().starts_with(name)) {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;

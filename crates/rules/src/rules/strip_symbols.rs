@@ -22,6 +22,14 @@ fn report(artifact: &Artifact, strip: &Strip) -> Option<Finding> {
         is_unseen: !artifact.has_own_code,
         ..Finding::about(artifact, removal.at, "", format!("`{}` removes `.symtab`", removal.by))
     };
+    if artifact.strips.iter().any(|later| later.packs && later.binary == strip.binary) {
+        let severity = if strip.of_go || !strip.certain { Severity::Note } else { finding.severity };
+        return Some(
+            finding
+                .at_most(severity)
+                .with_help("the binary is packed as well, which would hide the names anyway"),
+        );
+    }
     let finding = finding.with_remedies([Remedy::new("strip debug information only", removal.undo.clone())]);
     Some(match strip {
         Strip { of_go: true, .. } => finding

@@ -189,7 +189,7 @@ fn note_homes(evaluator: &mut Evaluator, command: &Command, notes: &Notes, is_re
         if is_called {
             sites.insert(
                 if is_regenerated { sites.len() } else { 0 },
-                Site::variable_for(command, "CPPFLAGS", ""),
+                Site::variable_for(evaluator, command, "CPPFLAGS", ""),
             );
         }
         let at = start.or(end).filter(|_| is_regenerated || !is_called).unwrap_or(command.place_of_program());

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::presets::Presets;
+use crate::edit::Site;
 use crate::eval::disk::{Entry, Found, Generated};
 use crate::eval::{Command, Evaluator, Exit, make};
 use crate::source::{Text, path};
@@ -115,7 +116,7 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
     let build: Rc<dyn Generated> = match found {
         Found::Here(_) => Rc::new(super::configure(evaluator, command, &source, &binary, &settings)),
         Found::Absent if evaluator.image.is_none() && !evaluator.ledger.in_build() => return,
-        _ => Rc::new(out_of_sight(command, settings, unseen::is_downloaded(&found))),
+        _ => Rc::new(out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found))),
     };
     BUILD_FILES
         .iter()
@@ -123,7 +124,12 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
 }
 
 /// A project that can't be read may choose its own build type, so only Debug rules optimisation out.
-fn out_of_sight(command: &Command, settings: Vec<(String, Text)>, is_downloaded: bool) -> Handed {
+fn out_of_sight(
+    evaluator: &Evaluator,
+    command: &Command,
+    settings: Vec<(String, Text)>,
+    is_downloaded: bool,
+) -> Handed {
     let is_debug = settings
         .iter()
         .any(|(name, value)| name == "CMAKE_BUILD_TYPE" && value.as_str().eq_ignore_ascii_case("debug"));
@@ -138,11 +144,14 @@ fn out_of_sight(command: &Command, settings: Vec<(String, Text)>, is_downloaded:
             .filter(|(name, _)| name != "CPPFLAGS")
             .collect();
     }
+    // CMake starts its flags from these variables, and adds those of the build type.
+    let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));
+    let site = (flags.is_empty() && command.argv[0].span().is_some()).then(|| c.and(cxx));
     Handed {
         command: command.clone(),
         flags,
         defaults: if is_debug { "" } else { "-O3" },
-        site: None,
+        site,
         is_downloaded,
     }
 }

@@ -125,7 +125,7 @@ impl Surroundings<'_> {
         }
         if flags.tier != Tier::Variable(ENCODED) && flags.words.is_empty() && command.argv[0].span().is_some()
         {
-            sites.push(Site::variable_for(command, PLAIN, ""));
+            sites.push(Site::variable_for(evaluator, command, PLAIN, ""));
         }
         let dead =
             self.dead_flag(evaluator, flags).or_else(|| evaluator.dead_flag(FORCE, command.at, &command.env));

@@ -303,7 +303,8 @@ impl Build<'_> {
         let is_written = command.argv[0].span().is_some();
         let mut sites: Vec<Site> = Site::around(&own).collect();
         sites.extend(
-            (own.is_empty() && is_written).then(|| Site::variable_for(command, &name, DEFAULT_C_FLAGS)),
+            (own.is_empty() && is_written)
+                .then(|| Site::variable_for(evaluator, command, &name, DEFAULT_C_FLAGS)),
         );
         sites.extend(import.map(|import| Site::statement(Statement::Cgo { import, variable })));
         let at = own
