@@ -289,6 +289,14 @@ pub enum Cause {
 pub struct DeadFlag {
     pub at: Span,
     pub why: String,
+    /// Turns on the project's own option for this flag.
+    pub switch: Option<Switch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Switch {
+    pub name: String,
+    pub turn_on: Intent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

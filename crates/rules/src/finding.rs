@@ -54,6 +54,8 @@ pub struct Remedy {
     pub(crate) intents: Vec<Intent>,
     /// A rule whose finding was hidden behind this one, and may now show.
     pub(crate) reveals: Option<&'static str>,
+    /// Flags that its edits bring or take away without naming them.
+    pub(crate) implied: &'static [&'static str],
 }
 
 impl Finding {
@@ -180,7 +182,7 @@ impl Finding {
 
 impl Remedy {
     pub(crate) fn new(title: impl Into<String>, intents: Vec<Intent>) -> Self {
-        Self { title: title.into(), safe: true, intents, reveals: None }
+        Self { title: title.into(), safe: true, intents, reveals: None, implied: &[] }
     }
 
     /// A comment that hides the finding, if its file can hold one.

@@ -221,6 +221,7 @@ fn commands<'r>(root: &'r Root, remedy: &'r Remedy) -> BTreeSet<Vec<&'r str>> {
         |intent: &'r Intent| if let Intent::Add { site, .. } = intent { site.new_variable() } else { None };
     let created: Vec<&str> = remedy.intents.iter().filter_map(created).collect();
     let mut intended: Vec<&str> = remedy.intents.iter().flat_map(Intent::words).flat_map(tokens).collect();
+    intended.extend(remedy.implied);
     intended.extend(created.iter().flat_map(|name| ["env", name]));
     let only_adds = remedy.intents.iter().all(|intent| matches!(intent, Intent::Add { .. }));
     let remaining = |word: &'r String| {

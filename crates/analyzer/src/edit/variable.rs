@@ -20,8 +20,10 @@ pub(super) fn create(
         Place::Yaml(section) => section.key.range(),
     };
     let Some(guarded) = guard::spell(file, at.start, flags) else { return Vec::new() };
-    let is_mentioned =
-        file.content().contains(name) || matches!(place, Place::Command(program) if program.has_variable);
+    // An earlier fix of the same kind set it for one command only.
+    let earlier = format!(" {name}=\"{}\" ", format!("{base} {}", guarded.words.join(" ")).trim_start());
+    let is_mentioned = file.content().matches(name).count() > file.content().matches(&earlier).count()
+        || matches!(place, Place::Command(program) if program.has_variable);
     let may_be_set = is_mentioned || matches!(place, Place::Command(program) if program.may_inherit);
     let new = New { file, name, base, is_mentioned, may_be_set, words: guarded.words.join(" ") };
     match place {

@@ -1,7 +1,7 @@
 //! Remembers right flags that were written and lost, so that a finding can show both lines.
 
 use super::{Env, Evaluator};
-use crate::facts::DeadFlag;
+use crate::facts::{DeadFlag, Switch};
 use crate::source::{Span, Text};
 
 const HELPFUL: &[&str] = &[
@@ -37,7 +37,7 @@ impl Evaluator<'_> {
             if let Some(at) =
                 find(lost, flag).filter(|_| winner.is_none_or(|winner| !winner.as_str().contains(flag)))
             {
-                self.shadowed.push(Shadowed { flag, dead: DeadFlag { at, why: why() }, by });
+                self.shadowed.push(Shadowed { flag, dead: DeadFlag::new(at, why()), by });
             }
         }
     }
@@ -52,6 +52,11 @@ impl Evaluator<'_> {
         });
     }
 
+    /// Notes what would bring to life the flags that were found dead since there were `count`.
+    pub fn ascribe_dead_flags(&mut self, count: usize, switch: &Switch) {
+        self.shadowed[count..].iter_mut().for_each(|shadowed| shadowed.dead.switch = Some(switch.clone()));
+    }
+
     /// Where `flag` is written for a command that lacks it because of what stands at `cause`.
     pub fn dead_flag(&self, flag: &str, cause: Span, env: &Env) -> Option<DeadFlag> {
         let shadowed =
@@ -59,22 +64,23 @@ impl Evaluator<'_> {
         let nearest = shadowed.min_by_key(|shadowed| shadowed.by.start.abs_diff(cause.start));
         nearest.map(|shadowed| shadowed.dead.clone()).or_else(|| {
             env.iter().filter(|(name, _)| *name != "MAKEFLAGS").find_map(|(name, value)| {
-                Some(DeadFlag {
-                    at: find(value, flag)?,
-                    why: format!("nothing hands {name} to this command"),
-                })
+                Some(DeadFlag::new(find(value, flag)?, format!("nothing hands {name} to this command")))
             })
         })
     }
 }
 
 impl DeadFlag {
+    pub(crate) fn new(at: Span, why: impl Into<String>) -> Self {
+        Self { at, why: why.into(), switch: None }
+    }
+
     /// The flag within one of `words`, where it has no effect for the reason given.
     pub(crate) fn among<'a>(
         words: impl IntoIterator<Item = &'a Text>,
         flag: &str,
         why: &str,
     ) -> Option<Self> {
-        words.into_iter().find_map(|word| find(word, flag)).map(|at| Self { at, why: why.to_owned() })
+        words.into_iter().find_map(|word| find(word, flag)).map(|at| Self::new(at, why))
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Started {
     sight: Sight,
     detached: bool,
     is_final: bool,
+    /// The count of steps when it was started.
+    time: usize,
     doubts: Vec<(Arc<Gap>, usize)>,
 }
 
@@ -94,8 +96,20 @@ impl Evaluator<'_> {
             sight,
             detached: self.detached,
             is_final: false,
+            time: self.steps,
             doubts: self.doubts.clone(),
         });
+    }
+
+    pub fn now(&self) -> usize {
+        self.steps
+    }
+
+    /// Takes back the launches since then that the script waited for.
+    pub fn forget_awaited_since(&mut self, time: usize) {
+        if let Some(launches) = &mut self.launches {
+            launches.retain(|launch| launch.time <= time || launch.detached || launch.is_final);
+        }
     }
 
     /// Notes that `exec` started the latest service, so nothing that follows can make it a set-up step.

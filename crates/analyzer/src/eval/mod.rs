@@ -91,6 +91,8 @@ pub(crate) struct Evaluator<'a> {
     pub probing: bool,
     /// Set while a command's job is to write a file for the build.
     pub generating: bool,
+    /// Set once a goal for releases has built something, so that other goals may be for development.
+    pub has_released: bool,
     /// Set inside a command that the script does not wait for.
     pub detached: bool,
     /// The undecided conditions that the current command is under, each with the side taken.
@@ -139,6 +141,7 @@ impl<'a> Evaluator<'a> {
             latest_judgement: None,
             probing: false,
             generating: false,
+            has_released: false,
             detached: false,
             doubts: Vec::new(),
             running: Vec::new(),

@@ -141,9 +141,14 @@ impl Ledger {
         let mut programs: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
         let mut originals: Vec<_> =
             present.iter().filter_map(|&id| self.history(id).last()).map(|id| &self.products[id]).collect();
-        if originals.iter().any(|original| original.fate.chosen) {
-            originals.retain(|original| original.fate.chosen || original.build.is_none());
-        }
+        let with_choice: BTreeSet<usize> = originals
+            .iter()
+            .filter(|original| original.fate.chosen)
+            .filter_map(|original| original.build)
+            .collect();
+        originals.retain(|original| {
+            original.fate.chosen || original.build.is_none_or(|build| !with_choice.contains(&build))
+        });
         for original in originals {
             if let Some(build) =
                 original.build.filter(|_| original.made.form == Form::Program && original.made.gap.is_none())

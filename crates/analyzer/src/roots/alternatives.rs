@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{Start, names};
+use super::{Start, names, workshops};
 use crate::facts::Root;
 
 pub(super) fn mark(roots: &mut [Root]) {
@@ -37,5 +37,6 @@ fn sources(root: &Root) -> impl Iterator<Item = u64> {
 }
 
 fn states_a_release(root: &Root) -> bool {
-    root.start.states_a_release() || root.start == Start::Script && names::is_for_releasing(&root.path)
+    root.start.states_a_release() && !workshops::is_unused(root)
+        || root.start == Start::Script && names::is_for_releasing(&root.path)
 }

@@ -54,6 +54,14 @@ fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
         .any(|folder| names::is_versioned(path::name(folder)) && has_build(folder) || differs(folder))
 }
 
+/// Whether a build file belongs to the library that a `-sys` crate wraps.
+pub(super) fn is_in_sys_crate(project: &Project, file: &str) -> bool {
+    path::ancestors(path::parent(file)).skip(1).any(|folder| {
+        ["-sys", "_sys", "/sys"].iter().any(|end| folder.ends_with(end))
+            && project.has(&path::join(folder, "build.rs"))
+    })
+}
+
 struct Licence {
     /// Its first words, which tell its kind.
     opening: String,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::bundled::Bundled;
+use super::bundled::{self, Bundled};
 use super::{PassedOver, Request, Start, names};
 use crate::eval::deploy::{compose, kubernetes};
 use crate::eval::make::DEFAULT_NAMES;
@@ -275,6 +275,12 @@ fn reason_to_pass(
         file[..file.len() - relative.len()].trim_end_matches('/'),
     ) {
         Some("vendored")
+    } else if matches!(start, Start::CMake | Start::Makefile | Start::Autotools | Start::Meson)
+        && bundled::is_in_sys_crate(project, file)
+    {
+        Some("C that a crate's build script compiles")
+    } else if start == Start::ComposeServices && serves_tests(project, file) {
+        Some("it sets up what tests need")
     } else if start == Start::Dockerfile
         && project.open(file).is_some_and(|content| names::is_build_environment(relative, content.content()))
     {
@@ -306,6 +312,23 @@ fn reason_to_pass(
     } else {
         None
     }
+}
+
+/// Whether a Compose file is named for integration tests, or only scripts for tests in its folder run Compose.
+fn serves_tests(project: &Project, file: &str) -> bool {
+    let folder = path::parent(file);
+    let runs_compose = |script: &&String| {
+        path::parent(script) == folder
+            && path::extension(script) == "sh"
+            && project.open(script).is_some_and(|script| {
+                ["docker compose", "docker-compose "].iter().any(|call| script.content().contains(call))
+            })
+    };
+    // At the top, the same file tends to serve users too.
+    let scripts = if folder.is_empty() { &[] } else { project.paths_below(folder) };
+    let mut callers = scripts.iter().filter(runs_compose).peekable();
+    path::name(file).split(['-', '_', '.']).any(|part| part == "integration")
+        || callers.peek().is_some() && callers.all(|script| names::is_development_file(path::name(script)))
 }
 
 /// Why a file counts as part of a build that was evaluated already, though that did not reach it.

@@ -10,6 +10,7 @@ mod names;
 mod script;
 mod start;
 mod waves;
+mod workshops;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +19,7 @@ pub use generated::{generator_of, is_foreign, is_generated};
 pub(crate) use kind::Start;
 pub(crate) use names::{
     is_a_chore, is_aside, is_build_environment, is_development_file, is_dockerfile, is_for_development,
-    is_image_for_analysis, is_test_framework,
+    is_idle_start, is_image_for_analysis, is_test_framework,
 };
 
 use crate::eval::Shared;
@@ -99,6 +100,10 @@ fn analyze_with(
     let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
     alternatives::mark(&mut roots);
+    for root in workshops::extract(&mut roots, request, &deployed) {
+        passed_over.push(PassedOver { path: root.path.clone(), why: workshops::REASON.to_owned() });
+        unreported.push(root);
+    }
     let is_asked_for = |file: &String| request.named.iter().any(|named| path::below(named, file).is_some());
     unreported.extend(
         roots.extract_if(.., |root| !is_asked_for(&root.path) && !root.files.iter().any(is_asked_for)),

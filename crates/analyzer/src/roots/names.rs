@@ -8,6 +8,7 @@ const NOT_PRODUCTION: &[&str] = &[
     ".claude",
     ".clusterfuzzlite",
     ".cursor",
+    ".dev",
     ".devcontainer",
     "__tests__",
     "attic",
@@ -267,6 +268,10 @@ impl Evaluator<'_> {
     }
 }
 
+pub(crate) fn is_idle_start(word: &str) -> bool {
+    IDLE_STARTS.contains(&path::name(word))
+}
+
 /// An image that starts nothing, and is named for the tools that it holds, is where others build.
 pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let words: Vec<String> = relative.to_lowercase().split(['/', '-', '_', '.']).map(str::to_owned).collect();
@@ -280,8 +285,8 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();
     let last_stage = lines.rsplit(|line| line.starts_with("from ")).next().unwrap_or_default();
     let starts = |line: &String| {
-        let mut words = line.split(['[', ']', '"', ',', ' ']).filter(|word| !word.is_empty()).map(path::name);
-        matches!(words.next(), Some("cmd" | "entrypoint")) && words.any(|word| !IDLE_STARTS.contains(&word))
+        let mut words = line.split(['[', ']', '"', ',', ' ']).filter(|word| !word.is_empty());
+        matches!(words.next(), Some("cmd" | "entrypoint")) && !words.all(is_idle_start)
     };
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
     let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));

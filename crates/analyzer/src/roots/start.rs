@@ -255,6 +255,7 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
         has_built |= run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }
+    evaluator.has_released = has_built;
     evaluator.build(make, "make".to_owned(), |evaluator| {
         let builds_image = offer.image_goals.contains(&offer.default_goal);
         _ = !builds_image && run_goal(evaluator, make, None)

@@ -142,8 +142,9 @@ fn common_effects(command: &Command, parsed: &Parsed, binary: &str) -> Strip {
 
 /// The loss of the symbol table through `modes`, which `--strip-debug` would replace.
 fn full_strip(command: &Command, modes: &[&Given]) -> Option<Removal> {
+    let instead: &[&str] = if command.has(&["--strip-debug"]) { &[] } else { &["--strip-debug"] };
     let word = modes.last()?.words.first()?;
-    let undo = modes.iter().map(|mode| Intent::replace(mode.own_words()?.first()?, &["--strip-debug"]));
+    let undo = modes.iter().map(|mode| Intent::replace(mode.own_words()?.first()?, instead));
     Some(Removal {
         at: command.place_of(word),
         by: word.to_string(),

@@ -64,14 +64,18 @@ fn asks_for_static(option: &str) -> bool {
         })
 }
 
-/// By the name of its folder, such as `nasm-2.16`.
-fn ships_no_code(release: &str) -> bool {
+/// By the name of its folder, such as `nasm-2.16` or `tunnel-go`.
+fn ships_no_c(release: &str) -> bool {
     let is_version = |rest: &str| {
         rest.is_empty()
             || rest.strip_prefix('-').is_some_and(|version| !version.starts_with(char::is_alphabetic))
     };
     let release = release.to_lowercase();
-    BUILD_TOOLS.iter().chain(HEADER_ONLY).any(|name| release.strip_prefix(name).is_some_and(is_version))
+    release.split('-').any(|part| part == "go")
+        || BUILD_TOOLS
+            .iter()
+            .chain(HEADER_ONLY)
+            .any(|name| release.strip_prefix(name).is_some_and(is_version))
 }
 
 /// The language that a flags variable is for, unless it is for all.
@@ -152,7 +156,7 @@ impl Handed {
             Made {
                 form: Form::Program,
                 compiles,
-                silent: ships_no_code(&name) || !is_judged,
+                silent: ships_no_c(&name) || !is_judged,
                 strip,
                 is_downloaded: true,
                 is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),

@@ -94,6 +94,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "sh" | "bash" | "dash" | "ash" | "ksh" | "zsh" => shell::invoke,
         "make" | "gmake" | "gnumake" => make::invoke,
         "cmake" | "cmake3" => cmake::invoke,
+        "cpack" | "cpack3" => cmake::cpack,
         "ninja" | "ninja-build" | "samu" => cmake::ninja,
         "bazel" | "bazelisk" => bazel::invoke,
         "npm" | "yarn" | "pnpm" => npm::invoke,

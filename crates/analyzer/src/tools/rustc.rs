@@ -173,7 +173,7 @@ pub(crate) fn relevant(flags: &[Text]) -> Vec<Text> {
 }
 
 /// A `strip` setting of rustc or of a Cargo profile.
-pub(crate) fn strip_setting(command: &Command, value: &Text, binary: &str) -> Option<Strip> {
+fn strip_setting(command: &Command, value: &Text, binary: &str) -> Option<Strip> {
     let mut strip = Strip::new(binary, command.line(vec![value.clone()]));
     strip.shrinks_debug_info = matches!(value.as_str(), "true" | "symbols" | "debuginfo");
     if matches!(value.as_str(), "true" | "symbols") {
@@ -185,8 +185,13 @@ pub(crate) fn strip_setting(command: &Command, value: &Text, binary: &str) -> Op
     strip.has_effect().then_some(strip)
 }
 
-/// What the flags take out of the binary, by themselves or through the linker.
-pub(crate) fn stripping(command: &Command, flags: &[Text], binary: &str) -> Option<Strip> {
+/// What the flags take out of the binary, by themselves or through the linker. They override the profile.
+pub(crate) fn stripping(
+    command: &Command,
+    flags: &[Text],
+    by_profile: Option<Text>,
+    binary: &str,
+) -> Option<Strip> {
     let options = codegen_options(flags);
     let for_linker: Vec<Text> = options
         .iter()
@@ -196,9 +201,8 @@ pub(crate) fn stripping(command: &Command, flags: &[Text], binary: &str) -> Opti
     let by_linker = cc::link::stripping(command, &for_linker, binary)
         .map(|strip| Strip { sframe_hazard: None, ..strip })
         .filter(Strip::has_effect);
-    by_linker.or_else(|| {
-        strip_setting(command, &options.iter().rfind(|option| option.name == "strip")?.value, binary)
-    })
+    let by_flag = options.iter().rfind(|option| option.name == "strip").map(|option| option.value.clone());
+    by_linker.or_else(|| strip_setting(command, &by_flag.or(by_profile)?, binary))
 }
 
 /// `rustc`, called directly.
@@ -273,7 +277,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             form,
             parts,
             compiles,
-            strip: stripping(command, command.args(), &output),
+            strip: stripping(command, command.args(), None, &output),
             silent,
             ..Made::default()
         },

@@ -31,6 +31,9 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("tinygo", &["build"]),
     ("gccgo", &[]),
 ];
+/// With these options they only pack sources, or write installers.
+const NO_COMPILING: &[(&str, &str)] =
+    &[("rpmbuild", "-bs"), ("dpkg-buildpackage", "-S"), ("debuild", "-S"), ("dist", "--artifacts=global")];
 pub(crate) const MESON: &str = "meson.build";
 /// Programs that run a project's own steps, written in a language with no model.
 const TASK_RUNNERS: &[&str] = &["invoke", "just", "mage", "mise", "rake", "task"];
@@ -65,8 +68,9 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let verbs =
         UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
-    let packs_source = command.program() == "rpmbuild" && command.has(&["-bs"]);
-    if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version"]) && !packs_source {
+    let compiles_nothing =
+        NO_COMPILING.iter().any(|&(name, option)| name == command.program() && command.has(&[option]));
+    if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version"]) && !compiles_nothing {
         unknown_build(
             evaluator,
             command,

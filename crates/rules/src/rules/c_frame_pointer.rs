@@ -7,7 +7,7 @@ const FLAG: &str = "-fno-omit-frame-pointer";
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
     let report = |(artifact, compile, loss): (_, &Compile, &Loss)| {
-        let predicate = format!("{} is built without frame pointers", code_in(artifact, compile));
+        let predicate = format!("{} is built without frame pointers", code_in(artifact, compile, loss));
         let level = if let Cause::Implied(level) = &loss.cause {
             format!("`{level}`")
         } else {
@@ -22,10 +22,18 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
             &predicate,
             &format!("{level} omits them on x86_64, and no flag keeps them"),
         )
+        .with_remedies(own_switch(loss))
         .with_remedies(flip)
         .with_remedies(additions(context, compile, loss))
     };
     context.losses(C_FAMILY, |code| &code.frames).into_iter().map(report).collect()
+}
+
+fn own_switch(loss: &Loss) -> Option<Remedy> {
+    let switch = loss.dead_flag.as_ref()?.switch.as_ref()?;
+    let remedy = Remedy::new(format!("turn {} on", switch.name), vec![switch.turn_on.clone()]);
+    let implied = &[FLAG, "-fomit-frame-pointer", c_leaf_frame_pointer::FLAG, "-momit-leaf-frame-pointer"];
+    Some(Remedy { implied, ..remedy.revealing(c_leaf_frame_pointer::NAME) })
 }
 
 /// At each site, both flags; failing that, the one that every compiler takes.

@@ -5,7 +5,7 @@ use super::{C_FAMILY, Context, code_in};
 use crate::{Finding, Remedy};
 
 pub(super) const NAME: &str = "c-leaf-frame-pointer";
-const FLAG: &str = "-mno-omit-leaf-frame-pointer";
+pub(super) const FLAG: &str = "-mno-omit-leaf-frame-pointer";
 
 /// GCC refuses it on most other processors.
 pub(super) fn flag(compile: &Compile) -> Flag {
@@ -14,7 +14,8 @@ pub(super) fn flag(compile: &Compile) -> Flag {
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
     let report = |(artifact, compile, loss): (_, &Compile, &Loss)| {
-        let predicate = format!("{} has no frame pointers in leaf functions", code_in(artifact, compile));
+        let predicate =
+            format!("{} has no frame pointers in leaf functions", code_in(artifact, compile, loss));
         // Whoever wrote the omit also knows that the compiler takes its opposite.
         let flip = Remedy::replace(loss, &[FLAG]).map(|flip| flip.safe_if(false));
         Finding::of_loss(

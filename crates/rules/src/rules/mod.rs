@@ -181,11 +181,19 @@ impl<'c> Context<'c> {
     }
 }
 
-/// Names the code that a compile stands for, where an artifact has more.
-fn code_in(artifact: &Artifact, compile: &Compile) -> String {
+/// Names the code that a loss is about, with its folder if other folders are spared.
+fn code_in(artifact: &Artifact, compile: &Compile, loss: &Loss) -> String {
     let language = compile.language.name();
-    let has_other_folders = artifact.compiles.iter().any(|other| other.folder != compile.folder);
-    if has_other_folders && !compile.folder.is_empty() {
+    let elsewhere = || artifact.compiles.iter().filter(|other| other.folder != compile.folder);
+    let shares_loss = |other: &Compile| {
+        let mut outcomes = other
+            .code
+            .iter()
+            .flat_map(|code| [&code.frames, &code.leaf_frames, &code.unwind_tables, &code.sframe]);
+        other.language == compile.language
+            && outcomes.any(|outcome| outcome.loss().is_some_and(|its| its.at == loss.at))
+    };
+    if !compile.folder.is_empty() && elsewhere().next().is_some() && !elsewhere().any(shares_loss) {
         format!("{language} code in {}", compile.folder)
     } else {
         format!("{language} code")

@@ -13,7 +13,7 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
                 word: "-Wa,--gsframe",
                 guard: Some(("SFRAME", Refuser::Assembler, compile.compiler.clone())),
             };
-            let predicate = format!("{} is built without SFrame", code_in(artifact, compile));
+            let predicate = format!("{} is built without SFrame", code_in(artifact, compile, loss));
             Finding::of_loss(
                 artifact,
                 loss,

@@ -7,7 +7,7 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
     let losses = context
         .losses(&[Language::C, Language::Cxx, Language::Cgo, Language::Rust], |code| &code.unwind_tables);
     let never_made = losses.into_iter().map(|(artifact, compile, loss): (_, _, &Loss)| {
-        let predicate = format!("{} is built without unwind tables", code_in(artifact, compile));
+        let predicate = format!("{} is built without unwind tables", code_in(artifact, compile, loss));
         Finding::of_loss(artifact, loss, &predicate, "").with_remedies(Remedy::replace(loss, &[]))
     });
     let removed = context.strips().filter_map(|(artifact, strip)| {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::arguments::{all_items, list, sections};
 use super::{CMake, Callable};
+use crate::edit::Intent;
 use crate::eval::Interpreter;
+use crate::facts::Switch;
 use crate::source::{Gap, Text};
 use crate::syntax::cmake::{Call, Node};
 
@@ -49,11 +51,26 @@ impl CMake<'_, '_> {
                     self.model.is_for_linux &= !self.refuses_linux(&tokens, body);
                     return self.run(body);
                 }
-                Some(false) => self.skip(body),
+                Some(false) => {
+                    let count = self.evaluator.dead_flag_count();
+                    self.skip(body);
+                    if let Some(switch) = self.switch_for_frames(&tokens) {
+                        self.evaluator.ascribe_dead_flags(count, &switch);
+                    }
+                }
                 None => return self.fork(body, &branches[index + 1..]),
             }
         }
         Flow::Next
+    }
+
+    /// The option that a condition tests, if it is named for frame pointers. Any other may do more than add a flag.
+    fn switch_for_frames(&self, condition: &[(Text, bool)]) -> Option<Switch> {
+        let [(name, _)] = condition else { return None };
+        let value = self.variables.cached(name.as_str()).filter(|value| *value == "OFF")?;
+        let turn_on = Intent::replace(value, &["ON"])
+            .filter(|_| name.as_str().to_uppercase().replace('_', "").contains("FRAMEPOINTER"))?;
+        Some(Switch { name: name.to_string(), turn_on })
     }
 
     /// Whether a branch that is taken stops every build but one for another system. Other errors may follow from a guess.

@@ -1,4 +1,4 @@
-//! The command lines of `cmake` and `ninja`.
+//! The command lines of `cmake`, `cpack` and `ninja`.
 
 use std::rc::Rc;
 
@@ -210,6 +210,20 @@ fn run_generated(evaluator: &mut Evaluator, command: &Command, options: &make::O
 pub(crate) fn ninja(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let options = make::Options::of(command);
     if !evaluator.probing && !options.switches.contains(['t', 'n']) && !command.has(&["--version"]) {
+        run_generated(evaluator, command, &options);
+    }
+    Exit::unmodelled(command)
+}
+
+pub(crate) fn cpack(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let parsed = options::parse(command.args(), "-B -C -D -G -P -R --config --preset");
+    let config = parsed.value(&["--config"]).map(|file| command.path(file));
+    let folder = config.as_deref().map_or(command.cwd.as_str(), path::parent).to_owned();
+    let packs_source = config.as_ref().is_some_and(|file| file.ends_with("SourceConfig.cmake"));
+    if !evaluator.probing && !packs_source && generated(evaluator, &folder).is_some() {
+        let mut options = make::Options::of(&command.with_argv(Vec::new()));
+        (options.folder, options.goals) = (folder, vec!["package".into()]);
+        options.assignments.extend(parsed.values(&["-D"]).cloned());
         run_generated(evaluator, command, &options);
     }
     Exit::unmodelled(command)

@@ -22,7 +22,7 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use invocation::{invoke, ninja};
+pub(crate) use invocation::{cpack, invoke, ninja};
 
 use super::calls::Calls;
 use super::{Command, Env, Evaluator, Interpreter};

@@ -37,8 +37,13 @@ const STANDARD_MODULES: &[&str] = &[
     "WriteCompiler",
 ];
 /// What a directory's targets read at its end, besides each language's flags.
-const FINAL_VARIABLES: &[&str] =
-    &["CMAKE_BUILD_TYPE", "CMAKE_INSTALL_PREFIX", "EXECUTABLE_OUTPUT_PATH", "LIBRARY_OUTPUT_PATH"];
+const FINAL_VARIABLES: &[&str] = &[
+    "CMAKE_BUILD_TYPE",
+    "CMAKE_INSTALL_PREFIX",
+    "CPACK_STRIP_FILES",
+    "EXECUTABLE_OUTPUT_PATH",
+    "LIBRARY_OUTPUT_PATH",
+];
 const FLAG_OWNERS: &[&str] = &["C", "CXX", "EXE_LINKER", "SHARED_LINKER"];
 const CONFIGURATIONS: &[&str] = &["", "_DEBUG", "_RELEASE", "_RELWITHDEBINFO", "_MINSIZEREL"];
 

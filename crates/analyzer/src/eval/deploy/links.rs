@@ -30,6 +30,10 @@ pub(crate) struct BuiltImage {
     /// It has builds, and starts no runtime or profiler.
     pub is_native: bool,
     pub starts_nothing: bool,
+    /// It takes files from its context that the project does not hold.
+    pub takes_files: bool,
+    /// A bare system in which something was done: it starts at most a shell, and takes no build from another stage.
+    pub is_workshop: bool,
 }
 
 #[derive(Debug, Default)]
@@ -220,7 +224,7 @@ fn find_outside_comments(build: &str, word: &str) -> Option<usize> {
 }
 
 /// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api.Dockerfile` and `Dockerfile.api`.
-fn name_by_place(dockerfile: &str) -> &str {
+pub(crate) fn name_by_place(dockerfile: &str) -> &str {
     let in_name = path::name(dockerfile).split('.').find(|part| !crate::roots::is_dockerfile(part));
     let folders = path::parent(path::below(CHECKOUT, dockerfile).unwrap_or(dockerfile));
     in_name.or(folders.rsplit('/').find(|folder| !NAMELESS_FOLDERS.contains(folder))).unwrap_or_default()

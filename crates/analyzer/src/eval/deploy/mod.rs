@@ -127,7 +127,10 @@ impl Evaluator<'_> {
         }
         self.note_container(container);
         let links = self.root.links.clone();
-        let link = links.image_for(&container.image, &path::join(super::CHECKOUT, &self.root.path));
+        // A subchart's template lies elsewhere than the chart that is rendered.
+        let manifests = [self.root.path.clone(), self.project.file(container.at.file).path().to_owned()];
+        let link = (manifests.iter())
+            .find_map(|manifest| links.image_for(&container.image, &path::join(super::CHECKOUT, manifest)));
         // An image that only holds what it built has been judged, and building it again takes long.
         if link.is_some_and(|image| image.is_native) && !container.changes_what_runs() {
             return;
@@ -147,7 +150,7 @@ impl Evaluator<'_> {
             stage
         });
         let mut command = stage.command();
-        let replaced = container.lay_over(&mut command, &stage);
+        let replaced = container.lay_over(&mut command, &stage, is_own);
         let new_variable = stage.new_variable.clone().or(container.new_variable.clone());
         let reached = self.root.reached.clone();
         let mut artifacts = stage.inside(self, |evaluator| {
@@ -174,7 +177,6 @@ impl Evaluator<'_> {
         }
         for artifact in &mut artifacts {
             artifact.name.clone_from(&container.name);
-
             artifact.runs_on_musl = stage.image.musl().filter(|_| is_own || container.answers_for_libc);
             for launch in &mut artifact.launches {
                 container.rule_out_sites(launch);
@@ -206,7 +208,7 @@ impl Container {
         );
     }
 
-    fn lay_over(&self, command: &mut Command, stage: &Stage) -> Vec<Replaced> {
+    fn lay_over(&self, command: &mut Command, stage: &Stage, is_own: bool) -> Vec<Replaced> {
         let mut replaced = Vec::new();
         for (name, value) in &self.env {
             let old = command.env.get(name).cloned();
@@ -231,7 +233,7 @@ impl Container {
             // Arguments for a program that is not known say nothing of what runs.
             if self.entrypoint.is_none()
                 && stage.entrypoint.is_empty()
-                && !own.first().is_some_and(may_be_program)
+                && !names_a_program(own, is_own || stage.image.is_bare() || stage.image.runtime().is_some())
             {
                 command.argv.clear();
             }
@@ -248,8 +250,17 @@ impl Container {
     }
 }
 
-fn may_be_program(word: &Text) -> bool {
-    word.known().is_some_and(|word| !word.starts_with('-'))
+/// Unless the image is known to have no entry point, `node` may as well be a subcommand, as of a blockchain's client.
+fn names_a_program(words: &[Text], is_image_known: bool) -> bool {
+    let is_script = |word: &Text| {
+        !word.as_str().starts_with('-')
+            && (matches!(path::extension(word.as_str()), "js" | "mjs" | "cjs" | "ts")
+                || word.as_str().split('/').any(|part| matches!(part, "build" | "dist" | "node_modules")))
+    };
+    match words.first().and_then(Text::known) {
+        Some("node") => is_image_known || words.iter().any(is_script),
+        first => first.is_some_and(|word| !word.starts_with('-')),
+    }
 }
 
 /// Moves a loss to the manifest if that took the flag away. Otherwise the image is the place to fix.

@@ -170,6 +170,11 @@ impl Disk {
             || self.trees.iter().any(|(at, tree)| matches!(tree, Tree::Hidden(_)) && overlaps(at))
     }
 
+    /// Whether it holds files that were made outside it, and not downloaded.
+    pub fn has_unseen_files(&self) -> bool {
+        self.trees.iter().any(|(_, tree)| matches!(tree, Tree::Hidden(Hidden { downloaded: false, .. })))
+    }
+
     pub fn hide(&mut self, at: &str, hidden: Hidden) {
         self.trees.push((at.to_owned(), Tree::Hidden(hidden)));
     }

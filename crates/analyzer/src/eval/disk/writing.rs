@@ -1,6 +1,6 @@
 //! What commands do to the disk.
 
-use super::{Disk, Entry, Found, Hidden, Tree};
+use super::{Disk, Entry, Found, Tree};
 use crate::eval::{Evaluator, MAX_STEPS};
 use crate::source::{Gap, MAX_TEXT_BYTES, Span, Text, UNKNOWN, path};
 
@@ -18,14 +18,24 @@ impl Evaluator<'_> {
         }
     }
 
-    /// A service's script among files that were assembled outside the image is the project's own of that name, if it has just one.
+    /// A service's script among files that an unseen step assembles is the project's own of that name, if it has just one.
     pub fn adopt_script(&mut self, path: &str) {
-        if self.is_in_container()
-            && path::extension(path) == "sh"
-            && matches!(self.find(path), Found::Unknown(Some(Hidden { downloaded: false, .. })))
-        {
+        if !self.is_launching() || path::extension(path) != "sh" {
+            return;
+        }
+        let is_assembled = match self.find(path) {
+            Found::Unknown(hidden) => hidden.is_some_and(|hidden| !hidden.downloaded),
+            Found::Absent => self.image.is_none(),
+            Found::Here(_) => false,
+        };
+        if is_assembled {
             let all = self.project.paths();
-            let mut alike = all.iter().filter(|file| path::name(file) == path::name(path));
+            let is_aside = |file: &str| {
+                path::parent(file)
+                    .split('/')
+                    .any(|folder| folder == ".github" || crate::roots::is_aside(folder))
+            };
+            let mut alike = all.iter().filter(|file| path::name(file) == path::name(path) && !is_aside(file));
             if let (Some(only), None, true) = (alike.next(), alike.next(), self.spend(all.len() / 64)) {
                 self.write(path, Entry::Source(only.clone()));
             }

@@ -28,6 +28,12 @@ use crate::tools::images::Image;
 /// Stages of these names ship, wherever they stand.
 const PRODUCTION: [&str; 2] = ["production", "release"];
 
+const TEST_RUNNERS: &[&str] = &["bats", "behave", "ctest", "jest", "mocha", "pytest", "rspec", "tox"];
+const WITH_TEST_VERB: &[&str] = &[
+    "bazel", "cargo", "dotnet", "go", "gradle", "gradlew", "make", "mvn", "mvnw", "npm", "pnpm", "run",
+    "yarn",
+];
+
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
@@ -98,7 +104,14 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         return;
     }
     let Some(Content::File(source)) = evaluator.peek(&request.file) else { return build(evaluator, request) };
-    if crate::roots::is_build_environment(source.path(), source.content()) {
+    let has_built = evaluator
+        .ledger
+        .products
+        .iter()
+        .any(|product| !product.made.silent && !product.made.compiles.is_empty());
+    if crate::roots::is_build_environment(source.path(), source.content())
+        && !(has_built && evaluator.published.images)
+    {
         return;
     }
     // An argument that the file never names, such as a label's, makes no other image.
@@ -118,17 +131,14 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         None => build(evaluator, &request),
     }
     // What the image takes from outside is most likely what its caller has just built, which is judged there.
-    if evaluator
-        .ledger
-        .products
-        .iter()
-        .any(|product| !product.made.silent && !product.made.compiles.is_empty())
-    {
+    if has_built {
         let taken: Vec<_> = evaluator
             .artifacts
             .extract_if(first_artifact.., |artifact| artifact.start_of.is_some() && !artifact.gaps.is_empty())
             .collect();
-        evaluator.published.takes_builds |= !taken.is_empty();
+        let only_holds = |image: &BuiltImage| image.starts_nothing && !image.has_builds && image.takes_files;
+        evaluator.published.takes_builds |=
+            !taken.is_empty() || evaluator.root.images[first_image..].iter().any(only_holds);
         for image in evaluator.root.images[first_image..].iter_mut().filter(|_| !taken.is_empty()) {
             (image.has_builds, image.is_native) = (true, true);
         }
@@ -249,6 +259,14 @@ fn targets(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
     }
 }
 
+/// Whether an image's command ends with a test runner.
+fn runs_tests(words: &[Text]) -> bool {
+    let last = words.rsplit(|word| matches!(word.as_str(), "&&" | ";")).next().unwrap_or_default();
+    let is_among = |word: &Text, names: &[&str]| names.contains(&path::name(word.as_str()));
+    last.iter().any(|word| is_among(word, TEST_RUNNERS))
+        || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
+}
+
 impl Section<'_> {
     fn needs(&self, other: &Section) -> bool {
         let sources = self.body.iter().flat_map(|instruction| instruction.flag_values("from"));
@@ -319,14 +337,19 @@ impl Builder<'_, '_, '_> {
         }
         let (command, new_variable) = (stage.command(), stage.new_variable.clone());
         let words: Vec<Text> = command.argv.iter().flat_map(Text::words).collect();
-        if matches!(&words[..], [.., tool, goal] if goal == "test" && ["make", "npm", "yarn", "cargo", "run"].contains(&tool.as_str()))
-        {
+        if runs_tests(&words) {
             return;
         }
         let mut started = stage.inside(self.evaluator, |evaluator| evaluator.start(&command, new_variable));
 
         let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
-        let present = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
+        let present: Vec<usize> = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
+        let is_built_here = |id: &usize| stage.products.iter().any(|own| own.contains(id));
+        let takes_builds = self.evaluator.ledger.products.iter().any(|product| product.fate.escaped)
+            || !present.iter().all(is_built_here);
+        let is_idle =
+            words.iter().all(|word| crate::roots::is_idle_start(word.as_str())) && started.is_empty();
+        let takes_files = stage.disk.has_unseen_files();
         let mut artifacts = std::mem::take(&mut self.evaluator.ledger).ship(present);
         let has_builds = !artifacts.is_empty();
         let (request, base) = (self.request.clone(), repository(&stage.image.reference).to_owned());
@@ -337,6 +360,8 @@ impl Builder<'_, '_, '_> {
             has_builds,
             is_native: has_builds && started.is_empty(),
             starts_nothing: command.argv.is_empty() && started.is_empty(),
+            takes_files,
+            is_workshop: is_idle && stage.image.is_bare() && !takes_builds,
         });
         if !has_builds && started.is_empty() {
             started.push(Artifact::new(key.0.clone(), stage.image.at));

@@ -6,7 +6,7 @@ use super::control::matches;
 use super::state::Array;
 use super::{Flow, Shell};
 use crate::eval::disk::Found;
-use crate::eval::{Command, Status};
+use crate::eval::{CHECKOUT, Command, Status};
 use crate::source::{Gap, Text, path};
 use crate::syntax::is_identifier;
 use crate::syntax::shell::{self as syntax, Argument, Word, bare};
@@ -139,6 +139,7 @@ impl Shell<'_, '_> {
             let is_the_projects =
                 !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();
             if is_the_projects && !path::name(&path).starts_with(['.']) && path::name(&path) != "activate" {
+                let written = written.to_string().replace(&format!("{CHECKOUT}/"), "");
                 self.state.missing_source =
                     Some(Gap::flags(Some(self.at), format!("the sourced file `{written}`")));
             }

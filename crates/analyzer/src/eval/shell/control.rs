@@ -276,12 +276,20 @@ impl Shell<'_, '_> {
             None => self.state.args.clone(),
         };
         self.state.status = Status::Success;
+        let (is_batch, start) = (values.len() > 1, self.evaluator.now());
+        let had_left = std::mem::take(&mut self.may_have_left);
         for value in values {
             self.state.set(name, value);
             if let Some(flow) = leaves_loop(self.list(body)) {
+                self.may_have_left |= had_left;
                 return flow;
             }
         }
+        // What is run to its end for each of several values is no service.
+        if is_batch && !self.may_have_left {
+            self.evaluator.forget_awaited_since(start);
+        }
+        self.may_have_left |= had_left;
         Flow::Next
     }
 

@@ -104,6 +104,16 @@ pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
     })
 }
 
+/// Whether a job fetches what other jobs uploaded, and puts files into a release.
+pub(super) fn releases_uploads(steps: &[Node]) -> bool {
+    let releases = |step: &Node| {
+        effects(step.str_at(&["uses"])).iter().any(|effect| matches!(effect, Effect::Releases(_)))
+            || step.str_at(&["run"]).contains("gh release")
+    };
+    steps.iter().any(|step| step.str_at(&["uses"]).starts_with("actions/download-artifact"))
+        && steps.iter().any(releases)
+}
+
 /// An upload that also happens after a failure, or is named for it, is evidence and no release.
 fn is_for_diagnosis(step: &Node) -> bool {
     ["always()", "failure()", "cancelled()"].iter().any(|sign| step.str_at(&["if"]).contains(sign))

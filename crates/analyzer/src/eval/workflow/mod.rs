@@ -124,9 +124,12 @@ fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &N
         ("github", github.clone()),
         ("inputs", if depth == 0 { unknown(Some(at), "inputs") } else { shared[1].1.clone() }),
     ]);
-    for (name, job) in workflow.at(&["jobs"]).entries() {
-        let is_check =
-            is_development_file(name.as_str()) || is_development_file(path::name(&evaluator.root.path));
+    let jobs = workflow.at(&["jobs"]).entries();
+    // Whatever the workflow is called, its uploads are what such a job releases.
+    let releases_uploads = jobs.iter().any(|(_, job)| actions::releases_uploads(job.at(&["steps"]).items()));
+    for (name, job) in jobs {
+        let is_check = is_development_file(name.as_str())
+            || is_development_file(path::name(&evaluator.root.path)) && !releases_uploads;
         let called = job
             .str_at(&["uses"])
             .strip_prefix("./")

@@ -183,17 +183,14 @@ impl Surroundings<'_> {
                 ["build", "rustflags"] | ["target", _, "rustflags"] => "so this never reaches rustc",
                 _ => "Cargo does not take rustc's flags from this key",
             };
-            return Some(DeadFlag { at, why: why.to_owned() });
+            return Some(DeadFlag::new(at, why));
         }
         if let Some((_, at)) = self.manifest.and_then(|manifest| {
             mentions(manifest, &mut Vec::new())
                 .into_iter()
                 .find(|(keys, _)| !keys.contains(&"metadata".to_owned()))
         }) {
-            return Some(DeadFlag {
-                at,
-                why: "Cargo.toml has no such setting, so this does nothing".to_owned(),
-            });
+            return Some(DeadFlag::new(at, "Cargo.toml has no such setting, so this does nothing"));
         }
         let Found::Here(Entry::Source(manifest)) = evaluator.find(&path::join(self.workspace, "Cargo.toml"))
         else {
@@ -209,7 +206,7 @@ impl Surroundings<'_> {
         } else {
             "Cargo looks for its config from the working folder, and does not find this one"
         };
-        Some(DeadFlag { at, why: why.to_owned() })
+        Some(DeadFlag::new(at, why))
     }
 }
 

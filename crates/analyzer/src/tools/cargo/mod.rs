@@ -81,14 +81,16 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let only_asks =
         command.has(&["--help", "-h", "--no-build"]) || verb != "install" && command.has(&["--version"]);
     let script = path::stem(&evaluator.root.path);
-    // A debug build in a script that is not named for building is a developer's own.
-    let only_tries = evaluator.root.start == crate::roots::Start::Script
+    // A debug build is a developer's own beside a release goal, and in a script that is not named for building.
+    let is_aside = evaluator.has_released
+        || evaluator.root.start == crate::roots::Start::Script
+            && !["build", "release", "deploy", "package", "install"].iter().any(|sign| script.contains(sign));
+    let only_tries = is_aside
         && evaluator.image.is_none()
         && !evaluator.is_launching()
         && matches!(verb.as_str(), "build" | "b")
         && !options.has(&["-r", "--release", "--profile"])
-        && options.operands.iter().all(|word| word.known().is_some())
-        && !["build", "release", "deploy", "package", "install"].iter().any(|sign| script.contains(sign));
+        && options.operands.iter().all(|word| word.known().is_some());
     if builds && !only_tests && !only_asks && !only_tries {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }
@@ -191,8 +193,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             .chain(command.args().iter().skip_while(|word| *word != "--").cloned())
             .collect();
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
-            let strip = rustc::stripping(command, &for_linking, &binary.file)
-                .or_else(|| rustc::strip_setting(command, &job.profile.setting("strip")?, &binary.file));
+            let strip = rustc::stripping(command, &for_linking, job.profile.setting("strip"), &binary.file);
             let strip = job.packaged(strip, verb, &binary.file);
             let identity = evaluator.identity_of(&path::join(job.top(), "Cargo.toml"), &binary.file);
             let compiles = compiles

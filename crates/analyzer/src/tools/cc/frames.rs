@@ -208,7 +208,10 @@ impl<'j> Judge<'j, '_> {
             opposite,
             "this comes earlier, and the last one wins",
         );
-        Outcome::lost(self.command.place_of(word), Cause::Flags(copies), Vec::new(), overridden)
+        let at = self.command.place_of(word);
+        let switched_off =
+            || self.evaluator.dead_flag(opposite, at, &self.command.env).filter(|dead| dead.switch.is_some());
+        Outcome::lost(at, Cause::Flags(copies), Vec::new(), overridden.or_else(switched_off))
     }
 
     /// A flag beside such a word would be there only for the callers that take its branch.

@@ -337,11 +337,18 @@ impl Build<'_> {
             .words()
             .map(|word| word.strip_prefix("all=").unwrap_or(word))
             .find(|word| word.as_str().trim_matches(['"', '\'']) == "-s")?;
+        // Where `-w` is written beside it, that stays.
+        let has_own = flags.words().any(|other| {
+            other == *"-w"
+                && other.exact_span().zip(word.exact_span()).is_some_and(|(other, own)| {
+                    other.file == own.file && other.start.abs_diff(own.start) == 3
+                })
+        });
         let mut strip = Strip::new(output, self.command.line(vec![word.clone()]));
         strip.symbols = Some(Removal {
             at: self.command.place_of(&word),
             by: "-s".to_owned(),
-            undo: Intent::replace(&word, &["-w"]).into_iter().collect(),
+            undo: Intent::replace(&word, if has_own { &[] } else { &["-w"] }).into_iter().collect(),
         });
         Some(Strip { of_go: true, ..strip })
     }

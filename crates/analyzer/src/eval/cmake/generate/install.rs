@@ -1,12 +1,29 @@
-//! The `install` goal.
+//! The `install` and `package` goals.
 
 use super::Builder;
+use crate::eval::cmake::conditions::truth;
 use crate::eval::cmake::model::Kind;
 use crate::eval::make;
 use crate::source::{Text, path};
 use crate::tools::{binutils, files};
 
+const STRIP_FILES: &str = "CPACK_STRIP_FILES";
+
 impl Builder<'_, '_> {
+    /// CPack installs into a folder of its own, and packs that.
+    pub(super) fn package(&mut self, options: &make::Options) {
+        let top = &self.model().directories[0];
+        let setting = options.value_of(STRIP_FILES).unwrap_or_else(|| top.variable(STRIP_FILES));
+        let staging = path::join(&top.binary, "_CPack_Packages");
+        let options = make::Options {
+            assignments: vec![format!("DESTDIR={staging}").as_str().into()],
+            ..options.clone()
+        };
+        let strips = truth(&setting) == Some(true);
+        self.install(&options, strips.then(|| Text::join([&STRIP_FILES.into(), &setting], "=")));
+        self.evaluator.let_escape(&staging);
+    }
+
     pub(super) fn install(&mut self, options: &make::Options, strip_option: Option<Text>) {
         let model = self.model();
         let prefix = options

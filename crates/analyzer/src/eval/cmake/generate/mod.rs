@@ -84,6 +84,10 @@ impl Generated for Model {
                             .or(options.value_of("STRIP")),
                     );
                 }
+                ("package", _) => {
+                    builder.build_all();
+                    builder.package(options);
+                }
                 ("clean" | "test" | "help" | "package_source", _) => {}
                 (name, _) if crate::roots::is_development_file(name) => {}
                 // Any other goal is a custom target, which may depend on anything.
