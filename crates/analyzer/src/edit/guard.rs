@@ -36,7 +36,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
             {
                 return None;
             }
-            Format::Declarative => return None,
+            Format::Declarative | Format::Just => return None,
             Format::Make => in_makefile(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Shell => in_script(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Dockerfile if compiler.is_for_other_processors => return None,

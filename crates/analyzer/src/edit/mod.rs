@@ -145,6 +145,8 @@ enum Format {
     Dockerfile,
     Make,
     Shell,
+    /// Each line has a shell of its own, so there is no place for a probe.
+    Just,
     /// Built on any machine, and with no way to put a probe beside a word.
     Declarative,
     /// YAML, and files of `NAME=value` lines: a value runs to the end of its line.
@@ -158,6 +160,7 @@ impl Format {
         let name = path::name(file.path());
         match path::extension(name) {
             "sh" | "bash" => Format::Shell,
+            _ if crate::syntax::just::is_justfile(name) => Format::Just,
             "cmake" | "bzl" | "bazel" | "bazelrc" | "ac" | "m4" | "am" | "go" => Format::Declarative,
             _ if matches!(name, "CMakeLists.txt" | "CMakePresets.json" | "BUILD" | "configure.in") => {
                 Format::Declarative

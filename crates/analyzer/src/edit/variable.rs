@@ -55,7 +55,7 @@ impl New<'_> {
     /// `NAME="…"`, for a shell.
     fn assignment(&self) -> String {
         let (name, base, format) = (self.name, self.base, Format::of(self.file));
-        let has_callers = matches!(format, Format::Make | Format::Shell) && base.is_empty();
+        let has_callers = matches!(format, Format::Make | Format::Shell | Format::Just) && base.is_empty();
         let escape = if format == Format::Make { "$" } else { "" };
         let value = match base {
             _ if !has_callers && !self.may_be_set => self.value(),
@@ -89,6 +89,12 @@ impl New<'_> {
 
     fn for_command(&self, program: &Program, helpers: &[Edit]) -> Vec<Vec<Edit>> {
         let (file, command) = (self.file, program.command);
+        // The same recipe may be run by a shell of Windows, which takes no assignment before a command.
+        if Format::of(file) == Format::Just
+            && ["powershell", "pwsh", "cmd.exe"].iter().any(|shell| file.content().contains(shell))
+        {
+            return Vec::new();
+        }
         let insert = |start: usize, text: String| {
             helpers.iter().cloned().chain([Edit::insert(file, start, text)]).collect()
         };

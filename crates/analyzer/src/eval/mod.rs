@@ -11,6 +11,7 @@ pub(crate) mod disk;
 mod dispatch;
 pub(crate) mod dockerfile;
 pub(crate) mod helm;
+pub(crate) mod just;
 mod launches;
 pub(crate) mod ledger;
 pub(crate) mod machine;

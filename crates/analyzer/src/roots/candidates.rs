@@ -12,8 +12,8 @@ use crate::eval::make::DEFAULT_NAMES;
 use crate::eval::{autotools, bazel, helm, workflow};
 use crate::probe;
 use crate::source::{Project, path};
-use crate::tools::docker;
 use crate::tools::unseen::MESON;
+use crate::tools::{docker, goreleaser};
 
 /// A script with none of these can't build, strip or start anything that is judged.
 const SIGNS_OF_WORK: &[&str] = &[
@@ -38,6 +38,8 @@ const SIGNS_OF_WORK: &[&str] = &[
     "native-image",
     "cargo",
     "go ",
+    "goreleaser",
+    "just ",
     "bazel",
     "ninja",
     "meson",
@@ -75,6 +77,7 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
         _ if bazel::BUILD_FILES.contains(&name) => Some(Start::BazelFragment),
         _ if name == helm::MANIFEST => Some(Start::Chart),
         _ if workflow::is_workflow(file) => Some(Start::Workflow),
+        _ if goreleaser::is_config(name) => Some(Start::GoReleaser),
         _ if compose::is_compose_file(file) => Some(Start::ComposeServices),
         _ if probe::is_source(name) => Some(Start::ProfilerSource),
         "yaml" | "yml" => Some(Start::Manifest),

@@ -8,6 +8,7 @@ pub(crate) enum Start {
     ImageGoals,
     ImageScript,
     Workflow,
+    GoReleaser,
     ComposeBuilds,
     Dockerfile,
     Script,
@@ -38,7 +39,11 @@ impl Start {
     pub(super) fn tier(self) -> u8 {
         match self {
             Start::Named(_) => 0,
-            Start::ImageGoals | Start::ImageScript | Start::Workflow | Start::ComposeBuilds => 1,
+            Start::ImageGoals
+            | Start::ImageScript
+            | Start::Workflow
+            | Start::GoReleaser
+            | Start::ComposeBuilds => 1,
             Start::Dockerfile => 2,
             Start::ComposeServices | Start::Manifest | Start::Chart => 3,
             Start::Script | Start::Package => 4,

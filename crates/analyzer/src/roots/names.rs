@@ -321,8 +321,20 @@ pub(super) fn is_for_analysis(script: &str) -> bool {
 }
 
 pub(super) fn is_for_releasing(script: &str) -> bool {
-    const SIGNS: &[&str] =
-        &["deb", "deploy", "dist", "package", "packaging", "pkg", "publish", "release", "rpm"];
+    const SIGNS: &[&str] = &[
+        "deb",
+        "deploy",
+        "dist",
+        "dpkg",
+        "package",
+        "packages",
+        "packaging",
+        "pkg",
+        "publish",
+        "release",
+        "rpm",
+        "static",
+    ];
     script.split('/').flat_map(parts).any(|part| SIGNS.contains(&part))
 }
 

@@ -163,6 +163,12 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         }
         Start::ProfilerSource => content.file().into_iter().for_each(|file| probe::examine(evaluator, file)),
         Start::Workflow => workflow::run(evaluator, &place, head),
+        Start::GoReleaser => {
+            // A config in a folder of its own is still used from the module's top.
+            let top =
+                path::ancestors(folder).find(|above| evaluator.find(&path::join(above, "go.mod")).is_here());
+            run(evaluator, &["goreleaser", "release", "-f", &place], top.unwrap_or(folder), head)
+        }
         Start::ComposeBuilds => compose::build(evaluator, &place),
         Start::ComposeServices => compose::deploy(evaluator, &place),
         Start::Manifest => {

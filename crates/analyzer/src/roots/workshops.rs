@@ -3,18 +3,19 @@
 
 use std::collections::BTreeSet;
 
-use super::{Request, Start};
+use super::{Request, Start, names};
 use crate::eval::deploy::links::{ImageKey, name_by_place};
 use crate::facts::Root;
 use crate::source::path;
 
 pub(super) const REASON: &str = "its image starts nothing, and is neither pushed nor deployed";
 
-/// Nothing calls the Dockerfile, and its images are only workshops.
+/// Nothing calls the Dockerfile, its images are only workshops, and it is not named for what is copied out of them.
 pub(super) fn is_unused(root: &Root) -> bool {
     root.start == Start::Dockerfile
         && !root.images.is_empty()
         && root.images.iter().all(|image| image.is_workshop)
+        && !names::is_for_releasing(&root.path)
 }
 
 /// Takes them out, unless they are all that tells how some of the project's code is built.

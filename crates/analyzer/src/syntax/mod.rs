@@ -8,6 +8,7 @@ pub(crate) mod dotenv;
 pub(crate) mod go;
 pub(crate) mod ignores;
 pub(crate) mod json;
+pub(crate) mod just;
 pub(crate) mod make;
 pub(crate) mod shell;
 pub(crate) mod starlark;

@@ -12,6 +12,7 @@ mod filters;
 mod find;
 mod getopt;
 mod go;
+pub(crate) mod goreleaser;
 pub(crate) mod handed;
 mod host;
 pub(crate) mod images;
@@ -28,7 +29,7 @@ pub(crate) mod test;
 pub(crate) mod unseen;
 mod wrappers;
 
-use crate::eval::{Command, Evaluator, Exit, autotools, bazel, cmake, make, npm, shell};
+use crate::eval::{Command, Evaluator, Exit, autotools, bazel, cmake, just, make, npm, shell};
 use crate::source::{Text, path};
 
 pub(crate) type Model = fn(&mut Evaluator, &Command) -> Exit;
@@ -93,6 +94,8 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "sh" | "bash" | "dash" | "ash" | "ksh" | "zsh" => shell::invoke,
         "make" | "gmake" | "gnumake" => make::invoke,
+        "just" => just::invoke,
+        "goreleaser" => goreleaser::run,
         "cmake" | "cmake3" => cmake::invoke,
         "cpack" | "cpack3" => cmake::cpack,
         "ninja" | "ninja-build" | "samu" => cmake::ninja,

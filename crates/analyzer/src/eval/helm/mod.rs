@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::deploy::kubernetes::{self, WORKLOADS};
 use super::disk::Content;
-use super::{Evaluator, Interpreter};
+use super::{Env, Evaluator, Interpreter};
 use crate::facts::Artifact;
 use crate::source::{Gap, Span, Text, UNKNOWN, path};
 use crate::syntax::template;
@@ -64,14 +64,7 @@ struct Page {
 }
 
 pub(crate) fn deploy(evaluator: &mut Evaluator, folder: &str, at: Span) {
-    let mut renderer = Renderer {
-        evaluator,
-        definitions: FxHashMap::default(),
-        variables: Vec::new(),
-        collections: Vec::new(),
-        folder: String::new(),
-        at,
-    };
+    let mut renderer = Renderer::new(evaluator, at);
     let mut pages = Vec::new();
     renderer.load(folder, None, &Value::Nil, 0, &mut pages);
     let mut objects = renderer.objects(&pages, |kind| WORKLOADS.contains(&kind));
@@ -88,7 +81,35 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, folder: &str, at: Span) {
     evaluator.root.problems.retain(|problem| !is_template(problem.at));
 }
 
-impl Renderer<'_, '_> {
+/// Fills in a Go template outside a chart. `.Env` holds the variables, and any other field that is not given is unknown.
+pub(crate) fn fill(
+    evaluator: &mut Evaluator,
+    text: &Text,
+    fields: &[(&str, Text)],
+    env: &Env,
+    at: Span,
+) -> Text {
+    if !text.as_str().contains("{{") {
+        return text.clone();
+    }
+    let string = |(name, value): (&str, &Text)| (name.to_owned(), Value::String(value.clone()));
+    let mentioned =
+        text.as_str().split('.').skip(1).map(|rest| &rest[..crate::syntax::identifier_length(rest)]);
+    let unknown = |name: &str| {
+        string((name, &Text::unknown(Gap::harmless(text.span(), format!("the value of .{name}")))))
+    };
+    let dot =
+        Value::map(mentioned.map(unknown).chain(fields.iter().map(|(name, value)| string((name, value)))));
+    dot.set("Env", Value::map(env.iter().map(string)));
+    Renderer::new(evaluator, at).render(&template::parse(text).body, &dot)
+}
+
+impl<'e, 'a> Renderer<'e, 'a> {
+    fn new(evaluator: &'e mut Evaluator<'a>, at: Span) -> Self {
+        let (definitions, variables, collections, folder) = Default::default();
+        Self { evaluator, definitions, variables, collections, folder, at }
+    }
+
     fn yaml(&mut self, file: &str) -> Arc<yaml::Stream> {
         let Some(content) = self.evaluator.read(file) else { return Arc::default() };
         let stream = content.parsed(yaml::parse);

@@ -8,6 +8,7 @@ use crate::eval::machine::Target;
 use crate::eval::{CHECKOUT, Command, dockerfile, shell};
 use crate::source::{Text, path};
 use crate::syntax::yaml::Node;
+use crate::tools::goreleaser;
 
 enum Effect {
     /// Runs this shell code, with the action's inputs filled in.
@@ -21,6 +22,7 @@ enum Effect {
         file: &'static str,
     },
     PushesImage,
+    GoReleaser,
     /// Sets a variable that is not set yet to an input, whose default is given. An empty input leaves it unset.
     Sets {
         variable: &'static str,
@@ -53,6 +55,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("depot/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/metadata-action", &[Effect::NamesImages]),
+    ("goreleaser/goreleaser-action", &[Effect::GoReleaser]),
     (
         "houseabsolute/actions-rust-cross",
         &[Effect::Runs(
@@ -98,6 +101,10 @@ pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
         Effect::BuildsImage { .. } => {
             !matches!(step.str_at(&["with", "push"]), "" | "false")
                 || !step.at(&["with", "outputs"]).is_null()
+        }
+        Effect::GoReleaser => {
+            step.str_at(&["with", "install-only"]) != "true"
+                && goreleaser::publishes(step.str_at(&["with", "args"]))
         }
         Effect::Releases(_) | Effect::PushesImage => true,
         _ => false,
@@ -159,10 +166,13 @@ impl Job<'_, '_> {
         let mut outputs = Vec::new();
         for effect in effects(step.str_at(&["uses"])) {
             match *effect {
-                Effect::Runs(code) => {
-                    let code = fill(&code.into(), &super::expression::map([("inputs", inputs.clone())]));
-                    shell::run_generated(self.evaluator, &code, command);
-                }
+                Effect::Runs(code) => self.run_for_action(code, inputs, command),
+                Effect::GoReleaser if inputs.str_at(&["install-only"]) == "true" => {}
+                Effect::GoReleaser => self.run_for_action(
+                    "cd ${{ inputs.workdir || '.' }}; goreleaser ${{ inputs.args }}",
+                    inputs,
+                    command,
+                ),
                 Effect::Releases(name) => self
                     .evaluator
                     .published
@@ -205,6 +215,11 @@ impl Job<'_, '_> {
             }
         }
         outputs
+    }
+
+    fn run_for_action(&mut self, code: &str, inputs: &Node, command: &Command) {
+        let code = fill(&code.into(), &super::expression::map([("inputs", inputs.clone())]));
+        shell::run_generated(self.evaluator, &code, command);
     }
 
     fn build_image(&mut self, inputs: &Node, file_input: &str, command: &Command) {

@@ -28,6 +28,8 @@ const SIGNS_OF_PUBLISHING: &[&str] = &[
     "gsutil",
     "skopeo",
     "make release",
+    "just release",
+    "goreleaser",
     "release.sh",
 ];
 /// Workflows call one another, and composite actions use others, no deeper than this.

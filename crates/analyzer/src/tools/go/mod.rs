@@ -10,7 +10,7 @@ use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::facts::{Arch, Cause, Code, CommandLine, Compile, Language, Outcome, Removal, Strip};
-use crate::source::{Text, path};
+use crate::source::{Span, Text, path};
 use packages::{Module, Package};
 
 const WITH_VALUE: &[&str] = &[
@@ -32,7 +32,7 @@ const WITH_VALUE: &[&str] = &[
     "compiler",
 ];
 /// What cgo compiles with while `CGO_CFLAGS` is empty.
-const DEFAULT_C_FLAGS: &str = "-O2 -g";
+pub(super) const DEFAULT_C_FLAGS: &str = "-O2 -g";
 
 struct Build<'b> {
     command: &'b Command,
@@ -306,6 +306,10 @@ impl Build<'_> {
             (own.is_empty() && is_written)
                 .then(|| Site::variable_for(evaluator, command, &name, DEFAULT_C_FLAGS)),
         );
+        let is_for_it = |(place, site): &&(Span, Site)| {
+            *place == command.at && own.is_empty() && site.new_variable() == Some(&name)
+        };
+        sites.extend(evaluator.default_sites.iter().find(is_for_it).map(|(_, site)| site.clone()));
         sites.extend(import.map(|import| Site::statement(Statement::Cgo { import, variable })));
         let at = own
             .iter()
