@@ -251,12 +251,15 @@ pub(super) fn through(
         &READ_BEFORE[usize::from(launcher.is_some_and(|launcher| launcher.unsets_tool_options))..];
     let read: Vec<&str> = javas_own.iter().chain(&handed).copied().collect();
     // Many start scripts pass options of their own command line on, some behind `-J`.
-    let own: Vec<Text> = command
+    let mut own: Vec<Text> = command
         .args()
         .iter()
         .map(|word| word.strip_prefix("-J").unwrap_or(word.clone()))
         .filter(|word| word.as_str().starts_with("-XX:"))
         .collect();
+    if launcher.is_none_or(Launcher::is_generated) {
+        own.extend(super::jvm_builds::flag_of_start_script(evaluator, command));
+    }
     let name = Some(Text::from(command.program()).to_string())
         .filter(|name| !name.is_empty())
         .unwrap_or("the JVM".to_owned());

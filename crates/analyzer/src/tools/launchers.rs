@@ -14,6 +14,12 @@ pub(super) struct Launcher {
     pub unsets_tool_options: bool,
 }
 
+impl Launcher {
+    pub fn is_generated(&self) -> bool {
+        self.title == GRADLE_START_SCRIPT.title
+    }
+}
+
 const fn launcher(
     title: &'static str,
     scripts: &'static [&'static str],

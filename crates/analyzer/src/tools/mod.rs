@@ -17,6 +17,7 @@ pub(crate) mod handed;
 mod host;
 pub(crate) mod images;
 mod java;
+pub(crate) mod jvm_builds;
 pub(crate) mod launchers;
 mod node;
 pub(crate) mod options;

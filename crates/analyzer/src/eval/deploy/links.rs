@@ -9,12 +9,10 @@ use crate::eval::dockerfile::Request;
 use crate::facts::Root;
 use crate::source::{Project, Text, UNKNOWN, path};
 use crate::syntax::yaml::{self, Node};
+use crate::tools::jvm_builds;
 
 /// Folders whose name says nothing of the image that their Dockerfile builds.
 const NAMELESS_FOLDERS: &[&str] = &["build", "container", "deploy", "docker", "image", "main", "src"];
-
-const JIB_BUILDS: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
-const JVM_FLAG: &str = "-XX:+PreserveFramePointer";
 
 /// A Dockerfile, and the number of a stage in it.
 pub(crate) type ImageKey = (String, usize);
@@ -111,18 +109,9 @@ impl Links {
                     let folder = path::join(&context, artifact.str_at(&["jib", "project"]));
                     let folders =
                         [&folder, &context].map(|folder| path::below(CHECKOUT, folder).unwrap_or_default());
-                    let builds = folders
+                    let flags = folders
                         .into_iter()
-                        .flat_map(|folder| JIB_BUILDS.map(|name| path::join(folder, name)))
-                        .filter_map(|file| project.open(&file));
-                    let flags = builds
-                        .filter_map(|file| {
-                            Some(Text::written(
-                                file.id,
-                                find_outside_comments(file.content(), JVM_FLAG)?,
-                                JVM_FLAG,
-                            ))
-                        })
+                        .flat_map(|folder| jvm_builds::flags_in(project, folder))
                         .collect();
                     self.jib.insert(path::name(artifact.str_at(&["image"])).to_owned(), flags);
                     continue;
@@ -208,19 +197,6 @@ impl Links {
         });
         files
     }
-}
-
-/// Where a Maven or Gradle file has a word.
-fn find_outside_comments(build: &str, word: &str) -> Option<usize> {
-    let is_live = |at: &usize| {
-        let before = build[..*at].trim_start_matches('\u{feff}');
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        // In a pattern such as `**/*.class`, no comment starts.
-        let is_open = |start: &str, end: &str| before.rfind(start) > before.rfind(end);
-        let is_after_slashes = line.split_whitespace().any(|part| part.starts_with("//"));
-        !(is_open("<!--", "-->") || is_open(" /*", "*/") || is_open("\n/*", "*/") || is_after_slashes)
-    };
-    build.match_indices(word).take(64).map(|(at, _)| at).find(is_live)
 }
 
 /// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api.Dockerfile` and `Dockerfile.api`.

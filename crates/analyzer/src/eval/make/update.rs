@@ -9,7 +9,7 @@ use super::rules::plain;
 use super::words::Pattern;
 use crate::eval::Interpreter;
 use crate::eval::disk::{Entry, Found};
-use crate::source::{Text, path};
+use crate::source::{Text, UNKNOWN, path};
 
 /// A recipe may call make for its own target, with a variable that tells the calls apart.
 const MAX_RETURNS: usize = 3;
@@ -65,7 +65,10 @@ impl Make<'_, '_> {
             self.at = explicit.first().and_then(|step| self.rules.all[step.rule].at).unwrap_or(self.at);
             // An object or program that an earlier build left in the folder is no source.
             let is_built = matches!(path::extension(target), "" | "o" | "lo" | "a" | "so");
-            let is_source = explicit.is_empty() && !is_built && self.locate(target).is_some();
+            // A name that is partly unknown is taken to exist, or rules for it would chain without end.
+            let is_source = explicit.is_empty()
+                && !is_built
+                && (target.contains(UNKNOWN) || self.locate(target).is_some());
             if self.rules.is_phony(target) || is_source {
                 return None;
             }

@@ -8,7 +8,7 @@ use crate::source::{Gap, Span, Text, UNKNOWN, pattern};
 use crate::syntax::shell::{Arm, Command, Kind, List, Pipeline, Statement, Word};
 
 const MAX_ITERATIONS: usize = 10_000;
-/// A loop that still computes with unknown values after this many passes would not end by them.
+/// A loop that still sleeps or computes with unknown values after this many passes waits for the world outside.
 const MAX_UNSURE_ITERATIONS: usize = 16;
 
 impl Shell<'_, '_> {
@@ -316,7 +316,7 @@ impl Shell<'_, '_> {
     ) -> Flow {
         for pass in 0..MAX_ITERATIONS {
             let (before, unread) = (self.state.clone(), self.stdin.as_ref().map(Text::len));
-            self.may_have_left = false;
+            (self.may_have_left, self.has_slept) = (false, false);
             let (flow, holds) = test(self);
             if let Some(flow) = leaves_loop(flow) {
                 return flow;
@@ -331,7 +331,8 @@ impl Shell<'_, '_> {
             // One pass stands for all when the count is unknown, or when the next would be the same.
             let repeats =
                 self.state.is_unchanged_since(&before) && unread == self.stdin.as_ref().map(Text::len);
-            let is_adrift = pass >= MAX_UNSURE_ITERATIONS && self.state.has_new_unknowns(&before);
+            let is_adrift =
+                pass >= MAX_UNSURE_ITERATIONS && (self.has_slept || self.state.has_new_unknowns(&before));
             if holds.is_none() || self.may_have_left || repeats || is_adrift {
                 return Flow::Next;
             }

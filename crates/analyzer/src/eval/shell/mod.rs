@@ -33,6 +33,8 @@ struct Shell<'e, 'a> {
     test_guessed: bool,
     /// Whether one side of an undecided condition left the current loop.
     may_have_left: bool,
+    /// Whether the current pass of a loop has run `sleep`.
+    has_slept: bool,
     calls: Calls,
 }
 
@@ -161,6 +163,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             guesses: 0,
             test_guessed: false,
             may_have_left: false,
+            has_slept: false,
             calls: Calls::default(),
         }
     }

@@ -88,6 +88,7 @@ impl Shell<'_, '_> {
                 }
             }
         }
+        self.has_slept |= argv.first().is_some_and(|program| program == "sleep");
         let (env, cwd, stdin) = (self.state.env.clone(), self.state.cwd.clone(), self.stdin.clone());
         let exit = self.evaluator.run(&Command { argv, env, cwd, stdin, at: self.at });
         self.evaluator.spend_on(&exit.stdout);
