@@ -54,7 +54,7 @@ pub struct Root {
     pub(crate) images: Vec<BuiltImage>,
     /// The project's images that its containers run.
     pub(crate) deployed: BTreeSet<ImageKey>,
-    /// How its images start by themselves, where a manifest says how they really do.
+    /// What another root shows not to ship: how a deployed image starts by itself, and a debug build beside a release.
     pub(crate) superseded: Vec<Artifact>,
 }
 
@@ -121,6 +121,8 @@ pub struct Artifact {
     /// Whether it compiles anything but downloaded source.
     pub has_own_code: bool,
     pub profilers: Vec<Profiler>,
+    /// Whether all of its code is built with the profile that Cargo has for development.
+    pub(crate) is_debug_build: bool,
     /// Set if it stands for how that image starts by itself.
     pub(crate) start_of: Option<ImageKey>,
     pub(crate) part_of: Option<ImageKey>,
@@ -142,6 +144,7 @@ impl Artifact {
             runs_on_musl: None,
             in_image: false,
             has_own_code: false,
+            is_debug_build: false,
         }
     }
 }

@@ -64,17 +64,19 @@ pub fn list(top: &Path, named: &[String]) -> Listing {
     listing
 }
 
-/// Whether git would ignore a new file.
+/// Whether git would ignore a new file. No pattern brings one back from an ignored folder.
 pub fn is_ignored(top: &Path, path: &str) -> bool {
     let (file, outermost) = (top.join(path), work_tree_above(top).unwrap_or(top));
     let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(outermost));
-    let files = folders
+    let files: Vec<Patterns> = folders
         .map(|folder| Patterns::new(folder, ".gitignore"))
-        .chain([Patterns::new(outermost, ".git/info/exclude")]);
-    files
-        .into_iter()
-        .find_map(|patterns| Patterns { only_for: Some(file.clone()), ..patterns }.ignores(&file, false))
-        == Some(true)
+        .chain([Patterns::new(outermost, ".git/info/exclude")])
+        .map(|patterns| Patterns { only_for: Some(file.clone()), ..patterns })
+        .collect();
+    file.ancestors().take_while(|place| *place != top).any(|place| {
+        let mut above = files.iter().filter(|file| place != file.folder && place.starts_with(&file.folder));
+        above.find_map(|patterns| patterns.ignores(place, place != file)) == Some(true)
+    })
 }
 
 fn joined(mut first: Listing, mut second: Listing) -> Listing {

@@ -42,6 +42,8 @@ pub(crate) struct Made {
     /// Built from test sources, or for a platform that is not judged.
     pub silent: bool,
     pub is_downloaded: bool,
+    /// It is built with the profile that Cargo has for development.
+    pub is_debug_build: bool,
     /// It was configured to give static libraries, so its code ends up in what is linked later.
     pub is_static: bool,
 }

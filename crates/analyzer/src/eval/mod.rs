@@ -94,6 +94,8 @@ pub(crate) struct Evaluator<'a> {
     pub generating: bool,
     /// Set once a goal for releases has built something, so that other goals may be for development.
     pub has_released: bool,
+    /// Set in a shell whose `echo` takes backslashes for escapes, as Debian's `sh` does.
+    pub echo_unescapes: bool,
     /// Set inside a command that the script does not wait for.
     pub detached: bool,
     /// The undecided conditions that the current command is under, each with the side taken.
@@ -143,6 +145,7 @@ impl<'a> Evaluator<'a> {
             probing: false,
             generating: false,
             has_released: false,
+            echo_unescapes: false,
             detached: false,
             doubts: Vec::new(),
             running: Vec::new(),

@@ -192,6 +192,10 @@ impl Ledger {
 
     fn add_to(&self, artifact: &mut Artifact, id: ProductId, debug_info_shrunk: bool) {
         let product = &self.products[id];
+        if !product.made.compiles.is_empty() {
+            artifact.is_debug_build =
+                product.made.is_debug_build && (artifact.is_debug_build || artifact.compiles.is_empty());
+        }
         artifact.compiles.extend(product.made.compiles.iter().cloned().map(|mut compile| {
             compile.debug_info = compile.debug_info.filter(|_| !debug_info_shrunk);
             compile

@@ -98,7 +98,9 @@ fn evaluate(world: World, roots: &[&Root]) -> Vec<Root> {
         supersede(&mut again, |image| {
             root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
         });
-        Root { released_by: root.released_by.clone(), ..again }
+        again.released_by.clone_from(&root.released_by);
+        super::alternatives::set_debug_builds_aside(&mut again);
+        again
     };
     if roots.len() < MIN_PARALLEL_ROOTS {
         roots.iter().map(again).collect()

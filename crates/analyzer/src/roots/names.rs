@@ -37,6 +37,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "local-dev",
     "local-environment",
     "obsolete",
+    "playground",
     "playwright",
     "regression",
     "retired",

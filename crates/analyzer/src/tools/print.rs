@@ -3,7 +3,7 @@
 use crate::eval::{Command, Evaluator, Exit};
 use crate::source::Text;
 
-pub(super) fn echo(_: &mut Evaluator, command: &Command) -> Exit {
+pub(super) fn echo(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let is_option = |word: &&Text| {
         word.len() > 1
             && word
@@ -14,7 +14,7 @@ pub(super) fn echo(_: &mut Evaluator, command: &Command) -> Exit {
     let (options, words) = command.args().split_at(command.args().iter().take_while(is_option).count());
     let has = |letter: char| options.iter().any(|option| option.as_str().contains(letter));
     let mut line = Text::join(words, " ");
-    if has('e') {
+    if has('e') || evaluator.echo_unescapes {
         line = unescape(&line);
     }
     if has('n') { Exit::printing(line) } else { Exit::line(line) }

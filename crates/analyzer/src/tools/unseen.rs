@@ -105,6 +105,9 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     let name = command.program();
     let (in_image, in_job) = (evaluator.image.is_some(), evaluator.root.start == Start::Workflow);
     let why = match () {
+        () if name.ends_with("-cargo") && (in_image || in_job) => {
+            command.has(&["build"]).then_some("fpguard has no model of it")
+        }
         () if TASK_RUNNERS.contains(&name) && (in_image || in_job)
             || INTERPRETERS.contains(&name) && in_image =>
         {
@@ -194,7 +197,8 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
     }
     let builds = options.goals.is_empty() || !options.goals.iter().all(is_idle);
     // Outside an image, a folder that is simply absent is more likely a wrong guess at where a script runs.
-    let is_expected = evaluator.image.is_some()
+    // A container that starts make expects its user's files.
+    let is_expected = evaluator.image.is_some() && !evaluator.is_launching()
         || command.env.get("MAKELEVEL").is_some()
         || !matches!(found, Found::Absent);
     // Further goals of the same makefile are the same doubt.

@@ -165,9 +165,15 @@ fn a_link_out_of_the_project_is_not_followed() {
 fn no_fix_creates_a_file_that_git_would_ignore() {
     let project =
         "-- Cargo.toml --\n[package]\nname = \"app\"\n-- src/main.rs --\n-- .gitignore --\n/target\n";
-    for (pattern, is_ignored) in
-        [(".cargo", true), ("*.tom[l]", true), (".*", true), (".*\n!.cargo", false), ("*.o", false)]
-    {
+    for (pattern, is_ignored) in [
+        (".cargo", true),
+        ("*.tom[l]", true),
+        (".*", true),
+        (".*\n!.cargo", false),
+        (".cargo\n!.cargo/config.toml", true),
+        (".cargo/*\n!.cargo/config.toml", false),
+        ("*.o", false),
+    ] {
         let sandbox = Sandbox::new(&format!("{project}{pattern}\n"));
         sandbox.fpguard(&["fix", "Cargo.toml"]);
         assert_eq!(sandbox.path().join(".cargo/config.toml").exists(), !is_ignored, "{pattern}");

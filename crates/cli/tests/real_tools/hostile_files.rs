@@ -48,6 +48,28 @@ fn hostile() -> Vec<(&'static str, String)> {
             "BUILD",
             format!("a = [1]\n{}cc_binary(srcs = {})", lines(60, |_| "a = a + a".to_owned()), open("[")),
         ),
+        (
+            "justfile",
+            "import 'justfile'\nmod again 'justfile'\na: a\n    just a\n    just again a\n".to_owned(),
+        ),
+        (
+            "justfile",
+            format!(
+                "v0 := 'x'\n{}a:\n    cc {{{{v60}}}}\n",
+                lines(60, |index| format!("v{index} := v{0} + v{0}", index - 1))
+            ),
+        ),
+        ("justfile", lines(60, |index| format!("r{index} x='': (r{0} x + 'a') (r{0} x + 'b')", index + 1))),
+        ("justfile", format!("v := {}\na:\n    cc {{{{ v + {}", open("("), open("if a == b { "))),
+        (
+            ".goreleaser.yaml",
+            format!(
+                "b: &b {{flags: [{}], ldflags: '{}'}}\nbuilds: [{}]\n",
+                open("x,"),
+                open("{{ if .A }}"),
+                open("*b,")
+            ),
+        ),
         ("Cargo.toml", format!("a = {}", open("["))),
         ("Dockerfile", "FROM b AS a\nCOPY --from=b . .\nFROM a AS b\nCOPY --from=a . .\n".to_owned()),
         ("Dockerfile", format!("FROM a\nENV A=x\n{}", lines(60, |_| "ENV A=$A$A".to_owned()))),
@@ -151,6 +173,9 @@ fn no_file_keeps_the_rest_from_being_checked() {
         sandbox.write(name, content.as_bytes());
         if name.starts_with("templates/") || name == "values.yaml" {
             sandbox.write("Chart.yaml", b"name: a\n");
+        }
+        if name == "justfile" {
+            sandbox.write("build.sh", b"just \n");
         }
         // For measuring time and memory with a release build.
         if let Some(folder) = std::env::var_os("KEEP_HOSTILE") {

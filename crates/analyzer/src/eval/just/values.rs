@@ -1,9 +1,26 @@
 //! The expressions and functions of a justfile.
 
+use heck::{
+    ToKebabCase, ToLowerCamelCase, ToShoutyKebabCase, ToShoutySnakeCase, ToSnakeCase, ToTitleCase,
+    ToUpperCamelCase,
+};
+
 use super::Just;
 use crate::eval::{Command, Interpreter, shell};
 use crate::source::{Gap, Text, path, regex};
 use crate::syntax::just::{Comparison, Expression};
+
+type Recase = fn(&str) -> String;
+
+const CASES: &[(&str, Recase)] = &[
+    ("kebabcase", str::to_kebab_case),
+    ("lowercamelcase", str::to_lower_camel_case),
+    ("shoutykebabcase", str::to_shouty_kebab_case),
+    ("shoutysnakecase", str::to_shouty_snake_case),
+    ("snakecase", str::to_snake_case),
+    ("titlecase", str::to_title_case),
+    ("uppercamelcase", str::to_upper_camel_case),
+];
 
 impl Just<'_, '_> {
     pub(super) fn evaluate(&mut self, expression: &Expression) -> Text {
@@ -136,7 +153,21 @@ impl Just<'_, '_> {
                 Text::join([&"'".into(), &text.replace("'", &"'\\''".into()), &"'".into()], "")
             }
             ("replace", [text, from, to]) => text.replace(from.known().filter(|from| !from.is_empty())?, to),
+            ("trim_start", [text]) => part(text, str::trim_start),
+            ("trim_end", [text]) => part(text, str::trim_end),
+            ("trim_start_match", [text, start]) => text.strip_prefix(start.known()?).unwrap_or(text.clone()),
+            ("trim_end_match", [text, end]) => {
+                text.sub(text.as_str().strip_suffix(end.known()?).unwrap_or(text.as_str()))
+            }
+            ("trim_start_matches", [text, start]) => {
+                text.sub(text.as_str().trim_start_matches(start.known()?))
+            }
+            ("trim_end_matches", [text, end]) => text.sub(text.as_str().trim_end_matches(end.known()?)),
             ("shell", [code, rest @ ..]) => self.output_of(code, rest),
+            (name, [text]) => {
+                let (_, recase) = CASES.iter().find(|(known, _)| *known == name)?;
+                Text::derived(&recase(text.known()?), text.span())
+            }
             _ => return None,
         })
     }

@@ -7,7 +7,7 @@ use super::state::Array;
 use super::{Flow, Shell};
 use crate::eval::disk::Found;
 use crate::eval::{CHECKOUT, Command, Status};
-use crate::source::{Gap, Text, path};
+use crate::source::{Gap, Text, UNKNOWN, path};
 use crate::syntax::is_identifier;
 use crate::syntax::shell::{self as syntax, Argument, Word, bare};
 use crate::tools::test::{self, Operands};
@@ -225,14 +225,19 @@ impl Shell<'_, '_> {
                     for field in self.fields(word) {
                         match field.split_once('=') {
                             _ if field.as_str().starts_with('-') => options.push_str(field.as_str()),
-                            Some((name, value)) => declared.push((name.to_string(), Some(value), None)),
+                            Some((name, value)) => {
+                                declared.push((name.as_str().to_owned(), Some(value), None))
+                            }
                             None => declared.push((field.to_string(), None, None)),
                         }
                     }
                 }
             }
         }
-        for (name, value, assignment) in declared.into_iter().filter(|(name, ..)| is_identifier(name)) {
+        // Cargo's variable for a target that is not known still has a part of its name.
+        let is_name =
+            |name: &str| is_identifier(name) || name.len() > 1 && is_identifier(&name.replace(UNKNOWN, "_"));
+        for (name, value, assignment) in declared.into_iter().filter(|(name, ..)| is_name(name)) {
             if options.contains(['f', 'F', 'p']) {
                 return self.leave(
                     Flow::Next,

@@ -56,6 +56,12 @@ impl<'a> Interpreter<'a> for Shell<'_, 'a> {
 
 /// The model of `sh`, `bash` and their kin.
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let is_dash = command.program() == "dash"
+        || command.program() == "sh" && evaluator.image.as_ref().is_some_and(|image| image.musl().is_none());
+    evaluator.with(|evaluator| &mut evaluator.echo_unescapes, is_dash, |evaluator| start(evaluator, command))
+}
+
+fn start(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let (mut inline, mut from_stdin) = (false, false);
     let mut rest = command.args();
     while let Some((option, after)) =

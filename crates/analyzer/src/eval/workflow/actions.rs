@@ -8,7 +8,7 @@ use crate::eval::machine::Target;
 use crate::eval::{CHECKOUT, Command, dockerfile, shell};
 use crate::source::{Text, path};
 use crate::syntax::yaml::Node;
-use crate::tools::goreleaser;
+use crate::tools::{docker, goreleaser};
 
 enum Effect {
     /// Runs this shell code, with the action's inputs filled in.
@@ -124,15 +124,34 @@ pub(super) fn releases_uploads(steps: &[Node]) -> bool {
 /// An upload that also happens after a failure, or is named for it, is evidence and no release.
 fn is_for_diagnosis(step: &Node) -> bool {
     ["always()", "failure()", "cancelled()"].iter().any(|sign| step.str_at(&["if"]).contains(sign))
-        || [step.str_at(&["name"]), step.str_at(&["with", "name"])]
-            .iter()
-            .any(|name| name.split(['/', '.', '-', '_', ' ']).any(is_diagnostic))
+        || [step.str_at(&["name"]), step.str_at(&["with", "name"])].iter().any(|name| names_evidence(name))
 }
 
-pub(super) fn is_diagnostic(word: &str) -> bool {
+/// Whether a name or path is that of a log, a report or a core dump.
+pub(super) fn names_evidence(name: &str) -> bool {
+    // Further in, `core` is a part of a program's name.
+    let is_dump =
+        |part: &str| part.split(['.', '*', ' ']).next().is_some_and(|word| word.eq_ignore_ascii_case("core"));
+    is_dump(path::name(name)) || name.split(|next: char| !next.is_alphanumeric()).any(is_diagnostic)
+}
+
+fn is_diagnostic(word: &str) -> bool {
     const REPORTS: &[&str] = &[
-        "core", "cores", "crashes", "digests", "dumps", "html", "junit", "log", "logs", "report", "reports",
-        "results", "site",
+        "coredump",
+        "coredumps",
+        "cores",
+        "crashes",
+        "digests",
+        "dump",
+        "dumps",
+        "html",
+        "junit",
+        "log",
+        "logs",
+        "report",
+        "reports",
+        "results",
+        "site",
     ];
     REPORTS.iter().any(|report| report.eq_ignore_ascii_case(word)) || crate::roots::is_development_file(word)
 }
@@ -143,7 +162,7 @@ fn may_hold_programs(place: &str) -> bool {
     !place.is_empty()
         && !place.starts_with('!')
         && !crate::tools::files::is_data(place)
-        && !place.split(['/', '.', '-', '_']).any(is_diagnostic)
+        && !names_evidence(place)
 }
 
 fn listed(text: Option<&Text>) -> Vec<Text> {
@@ -239,6 +258,11 @@ impl Job<'_, '_> {
                 &folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..)),
             )
         });
+        let further = listed(input("build-contexts").filter(|_| pushes));
+        self.evaluator
+            .published
+            .files
+            .extend(further.iter().filter_map(|named| docker::local_context(command, named)));
         let platforms = listed(input("platforms"));
         let argument = |line: Text| {
             line.sub(line.as_str().trim().trim_matches('"'))

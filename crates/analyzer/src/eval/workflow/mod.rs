@@ -208,13 +208,7 @@ fn seems_to_publish(line: &str) -> bool {
             })
     };
     // A bucket may have any name.
-    let local = line.split(' ').filter(|word| !word.contains("://"));
-    let is_report = || {
-        local
-            .clone()
-            .flat_map(|word| word.split(|next: char| !next.is_alphanumeric()))
-            .any(actions::is_diagnostic)
-    };
+    let is_report = || line.split(' ').filter(|word| !word.contains("://")).any(actions::names_evidence);
     is_command && SIGNS_OF_PUBLISHING.iter().any(has_whole) && (line.contains("push") || !is_report())
 }
 

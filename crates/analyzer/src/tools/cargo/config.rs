@@ -70,6 +70,15 @@ impl Config {
         true
     }
 
+    /// Whether a config that the build itself wrote may set flags in a part that can't be parsed.
+    pub fn may_hide_flags(&self, evaluator: &mut Evaluator) -> bool {
+        self.layers.iter().filter(|layer| !layer.toml.errors.is_empty()).any(|layer| {
+            evaluator
+                .peek(&layer.place)
+                .is_some_and(|content| content.file().is_none() && content.as_str().contains("rustflags"))
+        })
+    }
+
     pub fn all<'c>(&'c self, keys: &[&str]) -> impl Iterator<Item = &'c Node> {
         self.layers.iter().filter_map(|layer| layer.toml.root.get(keys))
     }

@@ -7,7 +7,7 @@ use crate::edit::{Site, Statement};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::{Command, Evaluator};
 use crate::facts::{Cause, DeadFlag, Outcome};
-use crate::source::{Span, Text, path};
+use crate::source::{Span, Text, UNKNOWN, path};
 use crate::syntax::toml::{self, Kind, Node};
 use crate::tools::rustc::FORCE;
 
@@ -38,6 +38,11 @@ impl Flags {
             return Self { tier: Tier::Variable(PLAIN), words: plain.words().collect() };
         }
         let mut words = config.words(command, &["target", triple, "rustflags"]);
+        // Whatever target a script works out, it sets the variable for the one that it builds.
+        let for_any = command.env.iter().filter(|(name, _)| {
+            name.contains(UNKNOWN) && name.starts_with("CARGO_TARGET_") && name.ends_with("_RUSTFLAGS")
+        });
+        words.extend(for_any.flat_map(|(_, value)| value.words()));
         // xx-cargo hands this on as the variable for its target.
         let handed_on = command.env.get("XX_RUSTFLAGS").filter(|_| command.program() == "xx-cargo");
         words.extend(handed_on.iter().flat_map(|value| value.words()));

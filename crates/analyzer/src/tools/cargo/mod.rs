@@ -12,7 +12,7 @@ use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::facts::{Arch, Cause, CommandLine, Compile, Musl, Outcome, Removal, Strip};
-use crate::source::{Text, path};
+use crate::source::{Gap, Text, path};
 use config::Config;
 use flags::{Flags, Surroundings, Tier};
 use profile::Profile;
@@ -207,6 +207,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 compiles,
                 strip: strip.filter(|_| !is_archive),
                 silent: binary.is_for_development || is_archive,
+                is_debug_build: job.profile.folder() == "debug",
                 ..Made::default()
             };
             match workspace.is_some() || is_download {
@@ -323,11 +324,17 @@ impl Job<'_> {
         let outcome =
             Surroundings { command, config: self.config, workspace, manifest }.unforced(evaluator, flags);
         let Some(loss) = outcome.loss() else { return outcome };
+        if !matches!(flags.tier, Tier::Variable(_)) && self.config.may_hide_flags(evaluator) {
+            return Outcome::Unknown(Gap::flags(
+                Some(self.command.at),
+                "the Cargo config that the build writes",
+            ));
+        }
         let found = evaluator.find(&path::join(self.start, "Cargo.toml"));
         let is_config_unseen =
             flags.tier == Tier::Build && self.workspace.is_none() && !is_download && found.exists().is_none();
         if is_config_unseen && !unseen::is_downloaded(&found) {
-            return Outcome::Unknown(crate::source::Gap::flags(
+            return Outcome::Unknown(Gap::flags(
                 Some(self.command.at),
                 "the Cargo config of sources that are not in the project",
             ));

@@ -57,6 +57,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }
+    if evaluator.published.images {
+        let further = parsed.values(&["--build-context"]).filter_map(|named| local_context(command, named));
+        evaluator.published.files.extend(further);
+    }
     let context = operands
         .last()
         .filter(|folder| folder.known().is_some_and(|folder| folder != "-"))
@@ -83,6 +87,12 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     };
     dockerfile::build_if_shipped(evaluator, &request);
     Exit::unmodelled(command)
+}
+
+/// The folder in `name=place`, unless the place is an image or a URL.
+pub(crate) fn local_context(command: &Command, named: &Text) -> Option<String> {
+    let (_, place) = named.split_once('=')?;
+    (!place.as_str().contains(':')).then(|| command.path(&place))
 }
 
 /// `NAME=value`, or a name alone, which takes the caller's value.
