@@ -58,6 +58,8 @@ pub(crate) struct Program {
     pub has_variable: bool,
     /// Whether it runs in an image whose variables are not known.
     pub may_inherit: bool,
+    /// Whether a shell of Windows may run it too.
+    pub has_windows_shell: bool,
 }
 
 /// Where a new variable goes.
@@ -189,7 +191,7 @@ impl Format {
 impl Program {
     pub(crate) fn of(command: &Command) -> Self {
         let name = command.program().to_owned();
-        Self { command: command.at, name, has_variable: false, may_inherit: false }
+        Self { command: command.at, name, has_variable: false, may_inherit: false, has_windows_shell: false }
     }
 
     /// The words of the command, as written, that may stand for the program.
@@ -245,6 +247,7 @@ impl Site {
         let program = Program {
             has_variable: command.env.get(name).is_some(),
             may_inherit: evaluator.image.as_ref().is_some_and(|image| image.may_set_flags()),
+            has_windows_shell: evaluator.has_windows_shell,
             ..Program::of(command)
         };
         Self::variable(name, base, Place::Command(program))

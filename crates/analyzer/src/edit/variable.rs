@@ -89,10 +89,8 @@ impl New<'_> {
 
     fn for_command(&self, program: &Program, helpers: &[Edit]) -> Vec<Vec<Edit>> {
         let (file, command) = (self.file, program.command);
-        // The same recipe may be run by a shell of Windows, which takes no assignment before a command.
-        if Format::of(file) == Format::Just
-            && ["powershell", "pwsh", "cmd.exe"].iter().any(|shell| file.content().contains(shell))
-        {
+        // Such a shell takes no assignment before a command.
+        if Format::of(file) == Format::Just && program.has_windows_shell {
             return Vec::new();
         }
         let insert = |start: usize, text: String| {
@@ -110,6 +108,7 @@ impl New<'_> {
         let prefixed = starts.map(|start| insert(start, format!("{} ", self.assignment())));
         // The command may be the start of a string that `sh -c` is given.
         let in_string = programs().filter(|_| !self.is_mentioned).filter_map(|start| {
+            let start = start + usize::from(file.content()[start..].starts_with(['"', '\'']));
             let quote = [('"', '\''), ('\'', '"')]
                 .into_iter()
                 .find(|(outer, _)| file.content()[..start].ends_with(*outer))?

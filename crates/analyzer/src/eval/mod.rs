@@ -96,6 +96,8 @@ pub(crate) struct Evaluator<'a> {
     pub has_released: bool,
     /// Set in a shell whose `echo` takes backslashes for escapes, as Debian's `sh` does.
     pub echo_unescapes: bool,
+    /// Set inside a recipe that is also run by a shell of Windows.
+    pub has_windows_shell: bool,
     /// Set inside a command that the script does not wait for.
     pub detached: bool,
     /// The undecided conditions that the current command is under, each with the side taken.
@@ -146,6 +148,7 @@ impl<'a> Evaluator<'a> {
             generating: false,
             has_released: false,
             echo_unescapes: false,
+            has_windows_shell: false,
             detached: false,
             doubts: Vec::new(),
             running: Vec::new(),

@@ -7,7 +7,7 @@ use super::waves::MIN_PARALLEL_ROOTS;
 use super::{Analysis, Memory, Request, analyze_with, supersede};
 use crate::eval::Shared;
 use crate::facts::Root;
-use crate::source::Project;
+use crate::source::{Project, path};
 
 /// About as many steps as pass between two keystrokes.
 const QUICK_STEPS: usize = 100_000;
@@ -65,6 +65,10 @@ fn complete(
 ) -> Analysis {
     for known in &mut examined {
         changed.iter().for_each(|file| drop(known.remove(file)));
+        // The scripts beside a Compose file tell whether it is for tests.
+        for script in changed.iter().filter(|file| path::extension(file) == "sh") {
+            known.retain(|file, _| path::parent(file) != path::parent(script));
+        }
         // A licence decides for other files whether they are vendored.
         if changed.iter().any(|file| super::bundled::is_licence(file)) {
             known.clear();

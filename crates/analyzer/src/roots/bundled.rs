@@ -58,7 +58,7 @@ fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
 pub(super) fn is_in_sys_crate(project: &Project, file: &str) -> bool {
     path::ancestors(path::parent(file)).skip(1).any(|folder| {
         ["-sys", "_sys", "/sys"].iter().any(|end| folder.ends_with(end))
-            && project.has(&path::join(folder, "build.rs"))
+            && ["build.rs", "Cargo.toml"].iter().all(|name| project.has(&path::join(folder, name)))
     })
 }
 

@@ -209,6 +209,10 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
             return vec![Start::ComposeBuilds, start];
         }
         Start::ComposeServices => return starts(project, file, Start::Manifest, is_named),
+        // A file with neither a rule nor an assignment is no makefile.
+        Start::MakeFragment => {
+            is_named || holds(&|text| text.contains([':', '=', '$']) || text.contains("include"))
+        }
         Start::Script => is_named || holds(&|text| SIGNS_OF_WORK.iter().any(|sign| text.contains(sign))),
         Start::CargoConfig => {
             !project.paths_below(path::parent(folder)).iter().any(|other| path::name(other) == "Cargo.toml")
@@ -330,8 +334,13 @@ fn serves_tests(project: &Project, file: &str) -> bool {
     // At the top, the same file tends to serve users too.
     let scripts = if folder.is_empty() { &[] } else { project.paths_below(folder) };
     let mut callers = scripts.iter().filter(runs_compose).peekable();
-    path::name(file).split(['-', '_', '.']).any(|part| part == "integration")
-        || callers.peek().is_some() && callers.all(|script| names::is_development_file(path::name(script)))
+    let qualifier =
+        path::stem(file).rsplit("compose").next().unwrap_or_default().trim_start_matches(['-', '_', '.']);
+    let is_kept_running = || project.open(file).is_some_and(|file| file.content().contains("restart:"));
+    qualifier == "integration"
+        || callers.peek().is_some()
+            && !is_kept_running()
+            && callers.all(|script| names::is_development_file(path::name(script)))
 }
 
 /// Why a file counts as part of a build that was evaluated already, though that did not reach it.

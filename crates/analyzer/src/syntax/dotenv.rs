@@ -6,6 +6,7 @@ use crate::source::Text;
 pub(crate) struct Assignment {
     pub name: String,
     pub value: Text,
+    pub is_quoted: bool,
     /// In single quotes, where variables are not expanded.
     pub is_literal: bool,
 }
@@ -24,6 +25,7 @@ pub(crate) fn parse(text: &Text) -> Vec<Assignment> {
         is_identifier(&name).then(|| Assignment {
             name,
             value: value.sub(inner),
+            is_quoted: quote.is_some(),
             is_literal: quote == Some('\''),
         })
     };

@@ -51,7 +51,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     release.command.env = release.with_variables(config, command.env.clone(), "");
 
     let ids: Vec<Text> = parsed.values(&["--id"]).flat_map(|list| list.split(',')).collect();
-    let builds = if config.entry("builds").is_some() {
+    let builds = if !config.at(&["builds"]).items().is_empty() {
         config.at(&["builds"]).items()
     } else {
         std::slice::from_ref(config.at(&["build"]))
@@ -61,6 +61,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     {
         release.build(build);
     }
+    config.at(&["upx"]).items().iter().for_each(|packer| release.pack(packer));
     if publishes(Text::join(command.args(), " ").as_str()) {
         release.evaluator.published.files.push(release.dist.clone());
         ["dockers", "dockers_v2"]
@@ -76,6 +77,10 @@ struct Release<'r, 'a> {
     command: Command,
     config: &'r Node,
     dist: String,
+}
+
+fn written<'n>(owner: &'n Node, key: &str) -> impl Iterator<Item = &'n Text> + use<'n> {
+    owner.at(&[key]).one_or_many().iter().filter_map(Node::text)
 }
 
 fn lists(owner: &Node, key: &str, value: &str) -> bool {
@@ -102,19 +107,24 @@ fn is_built_for(build: &Node, processor: &str) -> bool {
 }
 
 impl Release<'_, '_> {
-    /// The strings under a key, with their templates filled in.
-    fn strings(&mut self, owner: &Node, key: &str, env: &Env, processor: &str) -> Vec<Text> {
+    fn fill(&mut self, text: &Text, env: &Env, processor: &str) -> Text {
         let project = self.config.text_at(&["project_name"]).cloned();
         let fields =
             [("Os", Some("linux".into())), ("Arch", Some(processor.into())), ("ProjectName", project)];
         let fields: Vec<(&str, Text)> =
             fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        let written = owner.at(&[key]).one_or_many().iter().filter_map(Node::text);
-        written.map(|text| helm::fill(self.evaluator, text, &fields, env, self.command.at).trim()).collect()
+        self.evaluator.spend_on(text);
+        helm::fill(self.evaluator, text, &fields, env, self.command.at).trim()
+    }
+
+    /// The strings under a key, with their templates filled in.
+    fn strings(&mut self, owner: &Node, key: &str, env: &Env, processor: &str) -> Vec<Text> {
+        written(owner, key).map(|text| self.fill(text, env, processor)).collect()
     }
 
     fn with_variables(&mut self, owner: &Node, mut env: Env, processor: &str) -> Env {
-        for setting in self.strings(owner, "env", &env.clone(), processor) {
+        for entry in written(owner, "env") {
+            let setting = self.fill(entry, &env, processor);
             setting.split_once('=').into_iter().for_each(|(name, value)| env.set(name.as_str(), value));
         }
         env
@@ -122,13 +132,19 @@ impl Release<'_, '_> {
 
     fn build(&mut self, build: &Node) {
         let at = build.span().unwrap_or(self.command.at);
-        if build.str_at(&["skip"]) == "true" || !matches!(build.str_at(&["builder"]), "" | "go") {
+        if !self.evaluator.spend(64)
+            || build.str_at(&["skip"]) == "true"
+            || !matches!(build.str_at(&["builder"]), "" | "go")
+        {
             return;
         }
         let owner = [build, self.config].into_iter().find(|owner| !owner.at(&["env"]).items().is_empty());
         if let Some(place) = owner.and_then(|owner| Place::in_yaml(owner, "env", Form::MapOrList)) {
-            let sites = ["CGO_CFLAGS", "CGO_CXXFLAGS"]
-                .map(|name| (at, Site::variable(name, super::go::DEFAULT_C_FLAGS, place.clone())));
+            // A caller that is out of sight may set it.
+            let sites = ["CGO_CFLAGS", "CGO_CXXFLAGS"].map(|name| {
+                let base = format!("{{{{ envOrDefault `{name}` `{}` }}}}", super::go::DEFAULT_C_FLAGS);
+                (at, Site::variable(name, &base, place.clone()))
+            });
             self.evaluator.default_sites.extend(sites);
         }
         let commands: Vec<Command> = PROCESSORS
@@ -154,7 +170,7 @@ impl Release<'_, '_> {
             self.strings(if special.entry(key).is_some() { special } else { build }, key, &env, processor)
         };
         let mut ldflags = setting("ldflags");
-        if build.entry("ldflags").or(special.entry("ldflags")).is_none() {
+        if ldflags.is_empty() {
             ldflags.push(Text::derived(DEFAULT_LDFLAGS, Some(at)));
         }
         let (main, folder) =
@@ -180,6 +196,23 @@ impl Release<'_, '_> {
         let argv =
             ["go".into(), "build".into()].into_iter().chain(flags).chain(options).chain([main]).collect();
         Command { argv, env, cwd: self.command.path(&folder), stdin: None, at }
+    }
+
+    fn pack(&mut self, packer: &Node) {
+        let Some(switch) = packer.text_at(&["enabled"]).filter(|switch| *switch == "true") else { return };
+        let is_chosen = |place: &&str| {
+            place.split('/').next().and_then(|folder| folder.rsplit_once("_linux_")).is_some_and(
+                |(id, processor)| {
+                    lists(packer, "ids", id)
+                        && lists(packer, "goos", "linux")
+                        && lists(packer, "goarch", processor)
+                },
+            )
+        };
+        let built = self.evaluator.disk.products(&self.dist).map(|(place, _)| place).filter(is_chosen);
+        let argv = std::iter::once("upx".into()).chain(built.map(Text::from)).collect();
+        let at = switch.span().unwrap_or(self.command.at);
+        self.evaluator.run(&Command { cwd: self.dist.clone(), at, ..self.command.with_argv(argv) });
     }
 
     fn image(&mut self, image: &Node) {

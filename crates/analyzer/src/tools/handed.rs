@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::unseen::{BUILT, is_idle, unknown_build};
+use super::unseen::{BUILT, compiles_nothing, unknown_build};
 use super::{binutils, cc};
 use crate::edit::{Compiler, Site};
 use crate::eval::disk::{Entry, Generated};
@@ -54,6 +54,7 @@ const HEADER_ONLY: &[&str] = &[
     "range-v3",
     "rapidjson",
     "simde",
+    "sparsehash",
     "websocketpp",
 ];
 
@@ -65,13 +66,13 @@ fn asks_for_static(option: &str) -> bool {
 }
 
 /// By the name of its folder, such as `nasm-2.16` or `tunnel-go`.
-fn ships_no_c(release: &str) -> bool {
+fn ships_no_c(release: &str, is_configured: bool) -> bool {
     let is_version = |rest: &str| {
         rest.is_empty()
             || rest.strip_prefix('-').is_some_and(|version| !version.starts_with(char::is_alphabetic))
     };
     let release = release.to_lowercase();
-    release.split('-').any(|part| part == "go")
+    !is_configured && release.split('-').any(|part| part == "go")
         || BUILD_TOOLS
             .iter()
             .chain(HEADER_ONLY)
@@ -156,7 +157,10 @@ impl Handed {
             Made {
                 form: Form::Program,
                 compiles,
-                silent: ships_no_c(&name) || !is_judged,
+                silent: ships_no_c(
+                    &name,
+                    !self.command.program().ends_with("make") || self.command.program() == "cmake",
+                ) || !is_judged,
                 strip,
                 is_downloaded: true,
                 is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),
@@ -236,7 +240,7 @@ impl Handed {
 
 impl Generated for Handed {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &Options) -> Exit {
-        if options.goals.is_empty() || !options.goals.iter().all(|goal| is_idle(goal) || goal == "dist") {
+        if options.goals.is_empty() || !options.goals.iter().all(compiles_nothing) {
             let is_for_compiler =
                 |(name, _): &(Text, Text)| crate::eval::holds_flags(name.as_str()) || name == "CPPFLAGS";
             let more: Vec<(String, Text)> = options

@@ -257,7 +257,11 @@ pub(super) fn through(
         .map(|word| word.strip_prefix("-J").unwrap_or(word.clone()))
         .filter(|word| word.as_str().starts_with("-XX:"))
         .collect();
-    if launcher.is_none_or(Launcher::is_generated) {
+    // The script's own options come before those of its variables.
+    let is_turned_off = |name: &&str| {
+        command.env.get(name).is_some_and(|value| value.as_str().contains("-XX:-PreserveFramePointer"))
+    };
+    if launcher.is_none_or(Launcher::is_generated) && !handed.iter().any(is_turned_off) {
         own.extend(super::jvm_builds::flag_of_start_script(evaluator, command));
     }
     let name = Some(Text::from(command.program()).to_string())

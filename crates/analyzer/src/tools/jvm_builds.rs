@@ -17,20 +17,43 @@ pub(crate) fn flags_in(project: &Project, folder: &str) -> Vec<Text> {
         .collect()
 }
 
-/// The flag that a generated start script has by itself. Its build file lies with the caller, above it, or in a
-/// subproject that is named like the script.
+/// The flag that a generated start script has by itself. Its build file lies in a subproject that is named like the
+/// script, with the caller, or above it.
 pub(super) fn flag_of_start_script(evaluator: &mut Evaluator, command: &Command) -> Option<Text> {
     let caller = evaluator.project.file(command.at.file);
     let folders = path::ancestors(path::parent(caller.path()))
-        .flat_map(|folder| [folder.to_owned(), path::join(folder, command.program())]);
-    folders.flat_map(|folder| GRADLE.map(|name| path::join(&folder, name))).find_map(|place| {
-        let file = evaluator.project.open(&place);
-        evaluator.root.inputs.insert(place);
-        let file = file?;
-        let start = find_outside_comments(file.content(), START_SCRIPT_OPTIONS)?;
-        let list = file.content()[start..].split([']', ')']).next()?;
-        Some(Text::written(file.id, start + find_outside_comments(list, FLAG)?, FLAG))
-    })
+        .flat_map(|folder| [path::join(folder, command.program()), folder.to_owned()]);
+    let (file, start) =
+        folders.flat_map(|folder| GRADLE.map(|name| path::join(&folder, name))).find_map(|place| {
+            let file = evaluator.project.open(&place);
+            evaluator.root.inputs.insert(place);
+            find_outside_comments(file.as_ref()?.content(), START_SCRIPT_OPTIONS)
+                .and_then(|start| Some((file?, start)))
+        })?;
+    let named =
+        find_outside_comments(file.content(), "applicationName").map(|at| statement(&file.content()[at..]));
+    if named.is_some_and(|named| !named.contains(command.program())) {
+        return None;
+    }
+    Some(Text::written(
+        file.id,
+        start + find_outside_comments(statement(&file.content()[start..]), FLAG)?,
+        FLAG,
+    ))
+}
+
+/// Up to the end of the line, or of the brackets that open on it.
+fn statement(code: &str) -> &str {
+    let mut depth = 0_usize;
+    let ends = |next: char| {
+        match next {
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        next == '\n' && depth == 0
+    };
+    code.split(ends).next().unwrap_or(code)
 }
 
 fn find_outside_comments(build: &str, word: &str) -> Option<usize> {

@@ -116,12 +116,17 @@ pub(super) fn model_for(script: &str) -> Option<Model> {
 fn known_launcher(evaluator: &Evaluator, command: &Command) -> Option<&'static Launcher> {
     let on_fabric8 = evaluator.image.as_ref().is_some_and(|image| !image.reference.contains("openjdk-"));
     let program = command.argv.first().map(|program| command.path(program))?;
+    let named = |script: &str| JVM_LAUNCHERS.iter().find(|launcher| launcher.scripts.contains(&script));
     match command.program() {
         "run-java.sh" if on_fabric8 && !program.contains("jboss") => Some(&FABRIC8),
         "run-java.sh" => Some(if command.env.get("JAVA_OPTS").is_some() { &UBI_REPLACED } else { &UBI }),
         "mvn" | "mvnw" => Some(&MAVEN),
         _ if program.contains("/build/install/") => Some(&GRADLE_START_SCRIPT),
-        script => JVM_LAUNCHERS.iter().find(|launcher| launcher.scripts.contains(&script)),
+        // The image's own entry point goes on to its usual command.
+        "docker-entrypoint.sh" if command.args().is_empty() => {
+            named(evaluator.image.as_ref()?.cmd().first()?)
+        }
+        script => named(script),
     }
 }
 

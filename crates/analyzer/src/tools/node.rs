@@ -81,7 +81,9 @@ fn picks_child_options(evaluator: &mut Evaluator, script: &str) -> bool {
     evaluator.root.inputs.insert(source.clone());
     evaluator.project.open(&source).is_some_and(|file| {
         let code = file.content();
-        code.contains("execArgv") && ["fork(", "Worker("].iter().any(|start| code.contains(start))
+        let has = |signs: &[&str]| signs.iter().any(|sign| code.contains(sign));
+        has(&["execArgv"]) && has(&["fork(", "Worker("])
+            || has(&["child_process"]) && has(&["\"node\"", "'node'", "process.execPath"])
     })
 }
 

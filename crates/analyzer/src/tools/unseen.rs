@@ -20,6 +20,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("xmake", &[]),
     ("buck2", &["build"]),
     ("dist", &["build"]),
+    ("apkg", &["build"]),
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),
     ("dh", &["binary", "binary-arch"]),
@@ -42,14 +43,19 @@ const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
 /// Releases whose `configure` is not Autoconf's, and where a flag in `CPPFLAGS` does not win.
-const OWN_CONFIGURE: &[&str] = &["angie", "ffmpeg", "nginx", "openresty", "tengine"];
+const OWN_CONFIGURE: &[&str] = &["angie", "ffmpeg", "nginx", "openresty", "tengine", "x264"];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
 const IDLE_GOALS: &[&str] =
     &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall", "unittest"];
 
-pub(super) fn is_idle(goal: &Text) -> bool {
+/// With a generated makefile, `dist` only packs the sources.
+pub(crate) fn compiles_nothing(goal: &Text) -> bool {
+    is_idle(goal) || goal == "dist"
+}
+
+fn is_idle(goal: &Text) -> bool {
     goal.as_str().split(['-', '_']).any(|part| IDLE_GOALS.contains(&part))
         || ["bump", "update"].iter().any(|verb| goal.as_str().starts_with(verb))
             && goal.as_str().ends_with("version")
@@ -68,9 +74,9 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let verbs =
         UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
-    let compiles_nothing =
+    let only_packs =
         NO_COMPILING.iter().any(|&(name, option)| name == command.program() && command.has(&[option]));
-    if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version"]) && !compiles_nothing {
+    if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version"]) && !only_packs {
         unknown_build(
             evaluator,
             command,
@@ -113,7 +119,11 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         {
             (command.args().iter().any(is_told_to_build)
                 && evaluator.list(&command.cwd).iter().any(is_native))
-            .then_some("fpguard has no model of it")
+            .then_some(if name == "just" {
+                "fpguard can't follow that recipe"
+            } else {
+                "fpguard has no model of it"
+            })
         }
         () => (in_image
             && path::extension(name) == "sh"
@@ -166,6 +176,15 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if OWN_CONFIGURE.iter().any(|name| path::name(&command.cwd).to_lowercase().starts_with(name)) {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;
+    }
+    // OpenSSL reads no flags from variables once its command line has one.
+    let given: Vec<&Text> = command
+        .args()
+        .iter()
+        .filter(|word| ["-f", "-m", "-D", "-O", "-W"].iter().any(|start| word.as_str().starts_with(start)))
+        .collect();
+    if matches!(command.program(), "config" | "Configure") && !given.is_empty() {
+        (flags, site) = (vec![("CFLAGS".to_owned(), Text::join(given, " "))], None);
     }
     let handed = Handed {
         command: command.clone(),

@@ -18,7 +18,8 @@ define([AC_CANONICAL_SYSTEM], [AC_CANONICAL_HOST])
 define([AC_OUTPUT], [_note([AC_OUTPUT])_files([$1]):])
 define([AC_CONFIG_FILES], [_files([$1]):])
 define([AC_CONFIG_SUBDIRS], [_subdirs([$1]):])
-define([AC_SUBST], [_subst([$1])m4_if([$2], [], [:], [$1=$2
+define([AC_SUBST], [_subst([$1])m4_if([$2], [], [
+:], [$1=$2
 ])])
 define([AC_ARG_VAR], [_subst([$1]):])
 define([AM_CONDITIONAL], [_subst([AM_IF_$1])if $2; then AM_IF_$1=yes; else AM_IF_$1=no; fi])

@@ -70,7 +70,12 @@ impl CMake<'_, '_> {
         let value = self.variables.cached(name.as_str()).filter(|value| *value == "OFF")?;
         let turn_on = Intent::replace(value, &["ON"])
             .filter(|_| name.as_str().to_uppercase().replace('_', "").contains("FRAMEPOINTER"))?;
-        Some(Switch { name: name.to_string(), turn_on })
+        // A value that is written for another variable may be the default of other options too.
+        let written = value.exact_span()?;
+        let file = self.evaluator.project.file(written.file);
+        let (_, between) = file.content()[..written.range().start].rsplit_once(name.as_str())?;
+        let is_its_own = between.split('"').step_by(2).all(|code| !code.contains(['(', ')', '$', ';']));
+        is_its_own.then(|| Switch { name: name.to_string(), turn_on })
     }
 
     /// Whether a branch that is taken stops every build but one for another system. Other errors may follow from a guess.

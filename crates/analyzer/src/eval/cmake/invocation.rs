@@ -197,6 +197,7 @@ fn run_generated(evaluator: &mut Evaluator, command: &Command, options: &make::O
     evaluator.build(command, command.program().to_owned(), |evaluator| {
         match generated(evaluator, &options.folder) {
             Some(build) => drop(build.run(evaluator, command, options)),
+            None if !options.goals.is_empty() && options.goals.iter().all(unseen::compiles_nothing) => {}
             None if evaluator.image.is_some() || command.program() == "ninja" => unseen::unknown_build(
                 evaluator,
                 command,

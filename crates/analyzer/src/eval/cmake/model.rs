@@ -32,6 +32,8 @@ pub(super) struct Model {
     pub unseen_include: Option<Arc<Gap>>,
     /// The cache entries that a second configure step would keep.
     pub settings: Vec<(String, Text)>,
+    /// `CPACK_STRIP_FILES`, as it stood when CPack was included.
+    pub strips_packages: Text,
     pub is_for_linux: bool,
     pub is_running: Cell<bool>,
     pub at: Span,
@@ -103,6 +105,7 @@ impl Model {
             gaps,
             unseen_include,
             settings,
+            strips_packages: Text::default(),
             is_for_linux: true,
             is_running: Cell::new(false),
             at,

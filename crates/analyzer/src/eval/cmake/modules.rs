@@ -244,6 +244,8 @@ impl CMake<'_, '_> {
         }
         if written == "CTest" {
             self.builtin("option", &["BUILD_TESTING", "", "ON"].map(Text::from));
+        } else if written == "CPack" {
+            self.model.strips_packages = self.value("CPACK_STRIP_FILES");
         }
         // What a package, a download or the build itself provides holds none of the project's own flags.
         let top_binary = self.model.directories[0].binary.clone();

@@ -49,8 +49,14 @@ pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
     for service in services(evaluator, file) {
         let Some(context) = service.context() else { continue };
         let field = |key: &str| service.text(&["build", key]);
+        let dockerfile =
+            path::join(&context, field("dockerfile").as_ref().map_or("Dockerfile", Text::as_str));
+        if service.is_for_development(file) {
+            dockerfile::leave_to_development(evaluator, &dockerfile);
+            continue;
+        }
         let request = dockerfile::Request {
-            file: path::join(&context, field("dockerfile").as_ref().map_or("Dockerfile", Text::as_str)),
+            file: dockerfile,
             context: Some(context),
             target: field("target").map(|target| target.as_str().to_owned()),
             args: service.pairs(&["build", "args"]),
@@ -63,7 +69,7 @@ pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
 
 /// Starts the services.
 pub(crate) fn deploy(evaluator: &mut Evaluator, file: &str) {
-    for service in services(evaluator, file) {
+    for service in services(evaluator, file).into_iter().filter(|service| !service.is_for_development(file)) {
         let image = if service.context().is_some() {
             service.own_tag(file).as_str().into()
         } else {
@@ -103,8 +109,9 @@ fn files(evaluator: &mut Evaluator, file: &str) -> Vec<String> {
 fn document(evaluator: &mut Evaluator, file: &str) -> Node {
     let Some(content) = evaluator.read(file) else { return Node::Null };
     let stream = content.parsed(yaml::parse);
-    if let Some(file) =
-        content.file().filter(|file| !file.content().contains("{{") && !file.content().contains("{%"))
+    if let Some(file) = content
+        .file()
+        .filter(|file| !["{{", "{%", ": @", "- @"].iter().any(|blank| file.content().contains(blank)))
     {
         evaluator.syntax_errors(
             stream.0.iter().find_map(|document| document.error.clone()).as_slice(),
@@ -170,9 +177,6 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
         }
     }
     all.iter_mut().for_each(|service| service.is_awaited = awaited.contains(&service.name));
-    let is_production =
-        path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "prod" | "production"));
-    all.retain(|service| !service.is_for_development(is_production));
     all
 }
 
@@ -277,7 +281,9 @@ impl Service {
     }
 
     /// It runs the working tree in place of what the image holds, or is named for development.
-    fn is_for_development(&self, in_production_file: bool) -> bool {
+    fn is_for_development(&self, file: &str) -> bool {
+        let in_production_file =
+            path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "prod" | "production"));
         let context = self.context();
         let mounts_code = self.volumes().iter().filter_map(|(source, ..)| source.as_ref()).any(|source| {
             context.as_ref().is_some_and(|context| matches!(path::below(context, source), Some("" | "src")))

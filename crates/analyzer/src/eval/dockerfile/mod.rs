@@ -145,6 +145,18 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     }
 }
 
+/// An image that a service for development builds is no root, if it has one stage and no command of its own.
+pub(crate) fn leave_to_development(evaluator: &mut Evaluator, file: &str) {
+    let Some(content) = evaluator.peek(file) else { return };
+    let parsed: Arc<Dockerfile> = content.parsed(syntax::parse);
+    let count = |keywords: &[&str]| {
+        parsed.instructions.iter().filter(|each| keywords.contains(&each.keyword)).count()
+    };
+    if let Some(id) = content.id().filter(|_| count(&["FROM"]) == 1 && count(&["CMD", "ENTRYPOINT"]) == 0) {
+        evaluator.reach(id);
+    }
+}
+
 pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
     let ledger = std::mem::take(&mut evaluator.ledger);
     each_target(evaluator, request, |builder, stage, key| {
@@ -263,7 +275,9 @@ fn targets(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
 fn runs_tests(words: &[Text]) -> bool {
     let last = words.rsplit(|word| matches!(word.as_str(), "&&" | ";")).next().unwrap_or_default();
     let is_among = |word: &Text, names: &[&str]| names.contains(&path::name(word.as_str()));
-    last.iter().any(|word| is_among(word, TEST_RUNNERS))
+    let is_option =
+        |word: &&Text| word.as_str().starts_with('-') && !matches!(word.as_str(), "-c" | "-m" | "--");
+    last.iter().take_while(|word| !is_option(word)).any(|word| is_among(word, TEST_RUNNERS))
         || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
 }
 
@@ -349,6 +363,7 @@ impl Builder<'_, '_, '_> {
             || !present.iter().all(is_built_here);
         let is_idle =
             words.iter().all(|word| crate::roots::is_idle_start(word.as_str())) && started.is_empty();
+        let has_port = self.sections[key.1].body.iter().any(|instruction| instruction.keyword == "EXPOSE");
         let takes_files = stage.disk.has_unseen_files();
         let mut artifacts = std::mem::take(&mut self.evaluator.ledger).ship(present);
         let has_builds = !artifacts.is_empty();
@@ -361,7 +376,7 @@ impl Builder<'_, '_, '_> {
             is_native: has_builds && started.is_empty(),
             starts_nothing: command.argv.is_empty() && started.is_empty(),
             takes_files,
-            is_workshop: is_idle && stage.image.is_bare() && !takes_builds,
+            is_workshop: is_idle && !has_port && stage.image.is_bare() && !takes_builds,
         });
         if !has_builds && started.is_empty() {
             started.push(Artifact::new(key.0.clone(), stage.image.at));

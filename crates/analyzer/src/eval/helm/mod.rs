@@ -34,6 +34,8 @@ struct Renderer<'e, 'a> {
     collections: Vec<Value>,
     /// The folder of the chart whose template is running.
     folder: String,
+    /// The variables that GoReleaser's functions read.
+    env: Env,
     at: Span,
 }
 
@@ -100,14 +102,23 @@ pub(crate) fn fill(
     };
     let dot =
         Value::map(mentioned.map(unknown).chain(fields.iter().map(|(name, value)| string((name, value)))));
-    dot.set("Env", Value::map(env.iter().map(string)));
-    Renderer::new(evaluator, at).render(&template::parse(text).body, &dot)
+    // The release fails without a variable that it names in this way, so its caller sets it.
+    let required = text.as_str().split(".Env.").skip(1).map(|rest| {
+        let name = &rest[..crate::syntax::identifier_length(rest)];
+        let gap = if super::holds_flags(name) { Gap::flags } else { Gap::harmless };
+        string((name, &Text::unknown(gap(text.span(), format!("the value of {name}")))))
+    });
+    dot.set("Env", Value::map(required.chain(env.iter().map(string))));
+    evaluator.spend(env.iter().count());
+    let mut renderer = Renderer::new(evaluator, at);
+    renderer.env = env.clone();
+    renderer.render(&template::parse(text).body, &dot)
 }
 
 impl<'e, 'a> Renderer<'e, 'a> {
     fn new(evaluator: &'e mut Evaluator<'a>, at: Span) -> Self {
-        let (definitions, variables, collections, folder) = Default::default();
-        Self { evaluator, definitions, variables, collections, folder, at }
+        let (definitions, variables, collections, folder, env) = Default::default();
+        Self { evaluator, definitions, variables, collections, folder, env, at }
     }
 
     fn yaml(&mut self, file: &str) -> Arc<yaml::Stream> {

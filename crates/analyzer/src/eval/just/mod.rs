@@ -1,20 +1,19 @@
 //! The `just` interpreter: finds the justfile, and runs recipes with their dependencies.
 
+mod items;
 mod values;
-
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Command, Env, Evaluator, Exit, Interpreter, shell};
 use crate::source::{Text, path};
 use crate::syntax::dotenv;
-use crate::syntax::just::{self as syntax, Attribute, Expression, Fragment, Justfile, Recipe};
+use crate::syntax::just::{Attribute, Expression, Fragment, Recipe};
 use crate::tools::options;
+use items::{File, Items, has};
 
 const NAMES: [&str; 4] = ["justfile", "Justfile", ".justfile", "JUSTFILE"];
-const WITH_VALUE: &str =
-    "-f -d -E --justfile --working-directory --dotenv-path --dotenv-filename --shell --color";
+const WITH_VALUE: &str = "-f -d -E --justfile --working-directory --dotenv-path --dotenv-filename --shell --shell-arg --color --tempdir";
 /// With any of these, no recipe runs.
 const QUERIES: &[&str] = &[
     "-l",
@@ -29,20 +28,20 @@ const QUERIES: &[&str] = &[
     "--summary",
     "--version",
 ];
-const SYSTEMS: &[&str] = &["linux", "unix", "macos", "windows", "openbsd", "freebsd", "netbsd", "dragonfly"];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ash", "zsh"];
-const MAX_IMPORTS: usize = 64;
 
 struct Just<'e, 'a> {
     evaluator: &'e mut Evaluator<'a>,
     /// The call of `just` itself.
     caller: &'e Command,
-    /// The justfile, then those that it imports, each with its path.
-    files: &'e [(String, Arc<Justfile>)],
+    files: &'e [File],
+    items: Items<'e>,
     /// Where recipes run.
     folder: String,
     /// The caller's, with what a `.env` file adds.
     env: Env,
+    /// The same with the justfile's exports, once a recipe has needed that.
+    exported: Option<Env>,
     /// `None` while a variable is being computed.
     variables: FxHashMap<String, Option<Text>>,
     /// The parameters of the recipe that is running.
@@ -83,9 +82,13 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let file =
         named.or_else(|| path::ancestors(&start).find_map(|folder| first_in(evaluator, folder, &NAMES)));
     let folder = parsed.value(&["-d", "--working-directory"]).map(|folder| command.path(folder));
+    let mut caller = command.clone();
+    if let Some(file) = parsed.value(&["-E", "--dotenv-path", "--dotenv-filename"]) {
+        add_dotenv(evaluator, &command.path(file), &mut caller.env);
+    }
     let is_followed = file.is_some_and(|file| {
         evaluator.build(command, name_of(&calls), |evaluator| {
-            run_file(evaluator, command, &file, folder, overrides, &calls)
+            run_file(evaluator, &caller, &file, folder, overrides, &calls)
         })
     });
     if is_followed { Exit::unmodelled(command) } else { evaluator.run_unknown(command) }
@@ -109,13 +112,7 @@ fn run_file(
     overrides: &[Text],
     calls: &[Text],
 ) -> bool {
-    let (mut files, mut open) = (Vec::new(), vec![file.to_owned()]);
-    while let Some(place) = open.pop().filter(|_| files.len() < MAX_IMPORTS) {
-        let Some(content) = evaluator.read(&place) else { continue };
-        let parsed = content.parsed(syntax::parse);
-        open.extend(parsed.imports.iter().map(|import| path::join(path::parent(&place), import.as_str())));
-        files.push((place, parsed));
-    }
+    let files = items::load(evaluator, file);
     let variables = overrides
         .iter()
         .filter_map(|word| word.split_once('='))
@@ -125,6 +122,8 @@ fn run_file(
         evaluator,
         caller,
         files: &files,
+        items: Items::of(&files),
+        exported: None,
         folder: folder.unwrap_or_else(|| path::parent(file).to_owned()),
         env: caller.env.clone(),
         variables,
@@ -134,8 +133,18 @@ fn run_file(
     just.apply_settings() && just.run_calls(calls)
 }
 
-fn has(attributes: &[Attribute], name: &str) -> bool {
-    attributes.iter().any(|attribute| attribute.name == name)
+/// Adds the variables that are not set yet.
+fn add_dotenv(evaluator: &mut Evaluator, place: &str, env: &mut Env) {
+    let (Some(content), given) = (evaluator.peek(place), env.clone()) else { return };
+    evaluator.spend(content.as_str().len() / 4);
+    for line in dotenv::parse(&content.text()) {
+        if let Some(at) = line.value.span().filter(|_| !line.is_quoted && line.value.as_str().contains(' ')) {
+            evaluator.problem(at, "`just` refuses a value that has spaces and no quotes");
+        }
+        if given.get(&line.name).is_none() {
+            env.set(&line.name, line.value);
+        }
+    }
 }
 
 fn is_shell(line: &str) -> bool {
@@ -144,7 +153,7 @@ fn is_shell(line: &str) -> bool {
 
 impl<'e> Just<'e, '_> {
     fn setting(&self, name: &str) -> Option<&'e Attribute> {
-        self.files.iter().flat_map(|(_, file)| &file.settings).find(|setting| setting.name == name)
+        self.items.settings.get(name).copied()
     }
 
     fn is_set(&self, name: &str) -> bool {
@@ -163,42 +172,24 @@ impl<'e> Just<'e, '_> {
             self.folder = path::join(&self.folder, folder.as_str());
         }
         let named = self.first_argument(self.setting("dotenv-path").or(self.setting("dotenv-filename")));
-        if let Some(name) = named.or(self.is_set("dotenv-load").then(|| ".env".into())) {
-            let content = self.evaluator.peek(&path::join(&self.folder, name.as_str()));
-            for line in content.iter().flat_map(|content| dotenv::parse(&content.text())) {
-                if self.caller.env.get(&line.name).is_none() {
-                    self.env.set(&line.name, line.value);
-                }
-            }
+        let is_wanted = self.is_set("dotenv-load") || self.is_set("dotenv-required");
+        if let Some(name) = named.or(is_wanted.then(|| ".env".into())) {
+            add_dotenv(self.evaluator, &path::join(&self.folder, name.as_str()), &mut self.env);
         }
         self.first_argument(self.setting("shell"))
             .is_none_or(|shell| is_shell(shell.as_str()) || path::name(shell.as_str()) == "env")
     }
 
-    fn recipes(&self) -> impl Iterator<Item = &'e Recipe> + use<'e> {
-        let is_for_linux = |recipe: &&Recipe| {
-            let mut systems = SYSTEMS.iter().filter(|system| has(&recipe.attributes, system));
-            systems.next().is_none_or(|first| matches!(*first, "linux" | "unix"))
-        };
-        self.files.iter().flat_map(|(_, file)| &file.recipes).filter(is_for_linux)
-    }
-
-    fn resolve(&self, name: &str) -> String {
-        let mut aliases = self.files.iter().flat_map(|(_, file)| &file.aliases);
-        aliases.find(|(alias, _)| alias == name).map_or(name, |(_, target)| target).to_owned()
-    }
-
     /// The words of a command line: each recipe takes as many of those after it as it has parameters.
     fn run_calls(&mut self, mut calls: &[Text]) -> bool {
         if calls.is_empty() {
-            let default =
-                self.recipes().find(|recipe| has(&recipe.attributes, "default")).or(self.recipes().next());
-            return default.is_some_and(|recipe| self.run(recipe, &[]));
+            return self.items.default.is_some_and(|recipe| self.run(recipe, &[]));
         }
         while let Some((name, rest)) = calls.split_first() {
-            let name = self.resolve(name.first_choice().as_str());
-            let Some(recipe) = self.recipes().find(|recipe| recipe.name == name) else {
-                return self.run_in_module(&name, rest);
+            let written = name.first_choice();
+            let name = self.items.aliases.get(written.as_str()).copied().unwrap_or(written.as_str());
+            let Some(&recipe) = self.items.recipes.get(name) else {
+                return self.run_in_module(name, rest);
             };
             let takes_all = recipe.parameters.iter().any(|parameter| parameter.is_variadic);
             let (own, later) =
@@ -211,14 +202,14 @@ impl<'e> Just<'e, '_> {
         true
     }
 
-    /// A module has variables and settings of its own.
+    /// A module has variables and settings of its own, and gets what its parent exports.
     fn run_in_module(&mut self, path: &str, rest: &[Text]) -> bool {
         let (name, inner) =
             path.split_once("::").map_or((path, None), |(name, inner)| (name, Some(inner.into())));
         let declared = self
             .files
             .iter()
-            .find_map(|(place, file)| Some((place, file.modules.iter().find(|(own, _)| own == name)?)));
+            .find_map(|file| Some((&file.place, file.parsed.modules.iter().find(|(own, _)| own == name)?)));
         let Some((place, (_, given))) = declared else { return false };
         let stem = given.as_ref().map_or(name, Text::as_str);
         let places =
@@ -229,13 +220,15 @@ impl<'e> Just<'e, '_> {
             return false;
         };
         let calls: Vec<Text> = inner.into_iter().chain(rest.iter().cloned()).collect();
-        self.nested(|just| run_file(just.evaluator, just.caller, &file, None, &[], &calls)).unwrap_or(true)
+        let caller = Command { env: self.exported(), ..self.caller.clone() };
+        self.nested(|just| run_file(just.evaluator, &caller, &file, None, &[], &calls)).unwrap_or(true)
     }
 
     fn run(&mut self, recipe: &Recipe, given: &[Text]) -> bool {
         if !self.done.insert(format!("{} {}", recipe.name, Text::join(given, "\n"))) {
             return true;
         }
+        self.evaluator.spend(8 + recipe.parameters.len() + recipe.attributes.len());
         let outer = std::mem::take(&mut self.arguments);
         let mut positional = given.to_vec();
         for (index, parameter) in recipe.parameters.iter().enumerate() {
@@ -281,27 +274,39 @@ impl<'e> Just<'e, '_> {
                 .map(|code| code.sub(code.as_str().trim_start_matches(['@', '-'])))
                 .collect(),
         };
+        let has_windows_shell = self.setting("windows-shell").is_some() || self.is_set("windows-powershell");
         for code in codes {
             command.at = code.extent(..).unwrap_or(command.at);
-            shell::run_filled(self.evaluator, &code, &command);
+            let step = |evaluator: &mut Evaluator| shell::run_filled(evaluator, &code, &command);
+            self.evaluator.with(|evaluator| &mut evaluator.has_windows_shell, has_windows_shell, step);
         }
         true
     }
 
+    fn exported(&mut self) -> Env {
+        if let Some(known) = &self.exported {
+            return known.clone();
+        }
+        let (mut env, exports_all) = (self.env.clone(), self.is_set("export"));
+        let files = || self.files.iter().map(|file| &file.parsed);
+        let assignments: Vec<_> = files().flat_map(|file| &file.assignments).collect();
+        files().flat_map(|file| &file.unexported).for_each(|name| _ = env.remove(name));
+        for assignment in assignments.into_iter().filter(|assignment| exports_all || assignment.is_exported) {
+            let value = self.variable(&assignment.name);
+            if let Some(old) = env.get(&assignment.name) {
+                self.evaluator.shadow(old, Some(&value), value.span(), || {
+                    format!("the justfile replaces this {}", assignment.name)
+                });
+            }
+            env.set(&assignment.name, value);
+        }
+        self.exported.insert(env).clone()
+    }
+
     /// The folder and variables that a recipe's shell starts with.
     fn command_for(&mut self, recipe: &Recipe) -> Command {
-        let (mut env, exports_all) = (self.env.clone(), self.is_set("export"));
-        for assignment in self.files.iter().flat_map(|(_, file)| &file.assignments) {
-            if exports_all || assignment.is_exported {
-                let value = self.variable(&assignment.name);
-                if let Some(old) = env.get(&assignment.name) {
-                    self.evaluator.shadow(old, Some(&value), value.span(), || {
-                        format!("the justfile replaces this {}", assignment.name)
-                    });
-                }
-                env.set(&assignment.name, value);
-            }
-        }
+        let (mut env, exports_all) = (self.exported(), self.is_set("export"));
+        self.evaluator.spend(self.items.assignments.len() / 4);
         for (parameter, (name, value)) in recipe.parameters.iter().zip(&self.arguments) {
             if exports_all || parameter.is_exported {
                 env.set(name, value.clone());

@@ -42,7 +42,7 @@ impl Just<'_, '_> {
                 let values: Vec<Text> = arguments.iter().map(|argument| self.evaluate(argument)).collect();
                 let unknown =
                     || Text::unknown(Gap::result_of(name.span(), format!("the result of `{name}`"), &values));
-                self.call(name.as_str(), &values).unwrap_or_else(unknown)
+                self.call(name, &values).unwrap_or_else(unknown)
             }
             Expression::Chain(operands) => self.first_that_holds(operands),
             Expression::If(comparison, sides) => match self.holds(comparison) {
@@ -64,10 +64,8 @@ impl Just<'_, '_> {
             return known.clone().unwrap_or_default();
         }
         self.variables.insert(name.to_owned(), None);
-        // The importing file wins, and within a file the last assignment.
-        let mut assignments = self.files.iter().flat_map(|(_, file)| file.assignments.iter().rev());
         let arguments = std::mem::take(&mut self.arguments);
-        let value = match assignments.find(|assignment| assignment.name == name) {
+        let value = match self.items.assignments.get(name).copied() {
             Some(assignment) => self.evaluate(&assignment.value),
             None => Text::unknown(Gap::harmless(Some(self.caller.at), format!("the value of {name}"))),
         };
@@ -116,22 +114,27 @@ impl Just<'_, '_> {
         output.sub(output.as_str().trim_end_matches('\n'))
     }
 
-    fn call(&mut self, name: &str, arguments: &[Text]) -> Option<Text> {
-        let file = self.files.first()?.0.as_str();
+    fn call(&mut self, name: &Text, arguments: &[Text]) -> Option<Text> {
+        let file = self.files.first()?.place.as_str();
+        let source = self.files.iter().find(|file| file.id == name.span().map(|span| span.file));
+        let source = source.map_or(file, |source| source.place.as_str());
         let part = |text: &Text, part: fn(&str) -> &str| text.sub(part(text.as_str()));
-        Some(match (name.replace("_directory", "_dir").as_str(), arguments) {
+        Some(match (name.as_str().replace("_directory", "_dir").as_str(), arguments) {
             ("os", []) => "linux".into(),
             ("os_family", []) => "unix".into(),
             ("arch", []) => self.evaluator.machine.look().uname().into(),
             ("env" | "env_var" | "env_var_or_default", [name, default @ ..]) => {
                 self.env.get(name.as_str()).or(default.first()).cloned().unwrap_or_default()
             }
-            ("justfile" | "source_file", []) => file.into(),
-            ("justfile_dir" | "source_dir", []) => path::parent(file).into(),
+            ("justfile", []) => file.into(),
+            ("justfile_dir", []) => path::parent(file).into(),
+            ("source_file", []) => source.into(),
+            ("source_dir", []) => path::parent(source).into(),
             ("invocation_dir" | "invocation_dir_native", []) => self.caller.cwd.as_str().into(),
             ("just_executable", []) => "just".into(),
             ("home_dir", []) => self.env.get("HOME")?.clone(),
-            ("require" | "which" | "clean", [program]) => program.clone(),
+            // No fix may add a flag to what is looked up.
+            ("require" | "which" | "clean", [program]) => Text::derived(program.known()?, program.span()),
             ("absolute_path" | "canonicalize", [place]) => {
                 path::join(&self.folder, place.known()?).as_str().into()
             }

@@ -276,7 +276,9 @@ impl Shell<'_, '_> {
             None => self.state.args.clone(),
         };
         self.state.status = Status::Success;
-        let (is_batch, start) = (values.len() > 1, self.evaluator.now());
+        // Numbers count attempts.
+        let is_batch = values.len() > 1 && values.iter().any(|value| value.as_str().parse::<u32>().is_err());
+        let start = self.evaluator.now();
         let had_left = std::mem::take(&mut self.may_have_left);
         for value in values {
             self.state.set(name, value);

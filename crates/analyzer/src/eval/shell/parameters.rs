@@ -148,7 +148,12 @@ impl Shell<'_, '_> {
             ("RANDOM" | "SECONDS" | "LINENO" | "UID" | "EUID" | "HOSTNAME" | "PPID" | "BASHPID", _) => {
                 unknown(self)
             }
-            _ => match self.state.missing_source.clone().filter(|_| holds_flags(name)) {
+            _ => match self
+                .state
+                .missing_source
+                .clone()
+                .filter(|_| holds_flags(name) && !is_configure_switch(name))
+            {
                 Some(gap) => Text::unknown(gap),
                 None => return Value::Unset,
             },
@@ -270,4 +275,9 @@ fn replace(text: &Text, wanted: &str, with: &Text, mode: u8) -> Text {
     }
     parts.push(text.slice(done..));
     Text::join(parts, "")
+}
+
+/// `configure` sets these from its options.
+fn is_configure_switch(name: &str) -> bool {
+    name.starts_with("enable_") || name.starts_with("with_")
 }

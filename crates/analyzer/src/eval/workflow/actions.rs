@@ -222,8 +222,12 @@ impl Job<'_, '_> {
                 }
                 Effect::ChecksOut => {
                     let folder = path::join(CHECKOUT, inputs.str_at(&["path"]));
-                    if input("repository")
-                        .is_some_and(|name| name.known().is_some_and(|name| !name.is_empty()))
+                    // One that can be chosen, and takes the project's place, is the project or a fork of it.
+                    let is_chosen =
+                        folder == CHECKOUT && step.str_at(&["with", "repository"]).starts_with("${{");
+                    if !is_chosen
+                        && input("repository")
+                            .is_some_and(|name| name.known().is_some_and(|name| !name.is_empty()))
                     {
                         self.evaluator.remove(&folder);
                         self.evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: true });

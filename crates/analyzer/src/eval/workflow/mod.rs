@@ -110,6 +110,16 @@ fn inputs<'n>(declared: impl Iterator<Item = &'n (Text, Node)>, given: &Node) ->
     Node::Map(declared.map(default).chain(given.entries().iter().cloned()).collect())
 }
 
+/// `github.event.inputs` has the same values as `inputs`, as strings.
+fn with_event(github: &Node, inputs: &Node) -> Node {
+    let strings = inputs
+        .entries()
+        .iter()
+        .filter_map(|(name, value)| Some((name.as_str(), Node::String(value.text()?.clone()))));
+    let event = ("event".into(), map([("inputs", map(strings))]));
+    Node::Map(github.entries().iter().cloned().chain([event]).collect())
+}
+
 fn resolve_all(entries: &Node, contexts: &Node) -> Node {
     Node::Map(
         entries.entries().iter().map(|(name, value)| (name.clone(), resolve(value, contexts))).collect(),
@@ -120,7 +130,11 @@ fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &N
     let declared = ["workflow_dispatch", "workflow_call"]
         .into_iter()
         .flat_map(|event| workflow.at(&["on", event, "inputs"]).entries());
-    let shared = vec![("github", github.clone()), ("inputs", inputs(declared, given))];
+    let inputs = inputs(declared, given);
+    let shared = vec![
+        ("github", if depth == 0 { with_event(github, &inputs) } else { github.clone() }),
+        ("inputs", inputs),
+    ];
     // A switch that a person sets when starting the workflow may stand either way.
     let gate = map([
         ("github", github.clone()),
@@ -152,7 +166,7 @@ fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &N
                 run_jobs(
                     evaluator,
                     &inner,
-                    github,
+                    &shared[0].1,
                     &resolve_all(job.at(&["with"]), &map(contexts)),
                     at,
                     depth + 1,

@@ -187,7 +187,10 @@ impl<'t> Cursor<'t> {
         let Some(word) = self.word() else { return self.string().map(Expression::String) };
         match word.as_str() {
             "if" => self.conditional(),
-            "x" if self.rest().starts_with(['\'', '"']) => self.string().map(Expression::String),
+            "x" if self.rest().starts_with(['\'', '"']) => self.string().map(|text| {
+                // Its variables are expanded.
+                if text.as_str().contains('$') { Expression::Invalid(text) } else { Expression::String(text) }
+            }),
             _ if self.rest().starts_with('(') && self.eat("(") => {
                 Some(Expression::Call(word, self.list(")")?))
             }

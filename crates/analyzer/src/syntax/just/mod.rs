@@ -12,6 +12,7 @@ pub(crate) struct Justfile {
     /// A setting without a value has no arguments.
     pub settings: Vec<Attribute>,
     pub assignments: Vec<Assignment>,
+    pub unexported: Vec<String>,
     pub recipes: Vec<Recipe>,
     pub aliases: Vec<(String, String)>,
     pub imports: Vec<Text>,
@@ -111,6 +112,7 @@ fn keyword_item(cursor: &mut Cursor, file: &mut Justfile, keyword: &str) -> Opti
             file.modules.push(cursor.ends_line().then_some((name, path))?);
         }
         _ if is_optional => return None,
+        "unexport" if cursor.ends_line() => file.unexported.push(name),
         "set" if cursor.ends_line() => file.settings.push(Attribute { name, arguments: Vec::new() }),
         _ if !cursor.eat(":=") => return None,
         "set" if cursor.eat("[") => file.settings.push(Attribute { name, arguments: cursor.list("]")? }),

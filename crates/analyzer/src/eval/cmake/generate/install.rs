@@ -13,7 +13,7 @@ impl Builder<'_, '_> {
     /// CPack installs into a folder of its own, and packs that.
     pub(super) fn package(&mut self, options: &make::Options) {
         let top = &self.model().directories[0];
-        let setting = options.value_of(STRIP_FILES).unwrap_or_else(|| top.variable(STRIP_FILES));
+        let setting = options.value_of(STRIP_FILES).unwrap_or_else(|| self.model().strips_packages.clone());
         let staging = path::join(&top.binary, "_CPack_Packages");
         let options = make::Options {
             assignments: vec![format!("DESTDIR={staging}").as_str().into()],
