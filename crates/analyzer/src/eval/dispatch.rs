@@ -79,7 +79,9 @@ impl Evaluator<'_> {
                 self.ledger.fate(id).chosen = true;
                 self.started(None, Sight::Seen);
             }
-            self.ledger.fate(id).generates |= self.generating && self.ledger.products[id].at != command.at;
+            let writes_a_file = !self.is_launching() && command.has(&["--out", "--output", "--out-dir"]);
+            self.ledger.fate(id).generates |=
+                (self.generating || writes_a_file) && self.ledger.products[id].at != command.at;
             return Some(Exit::unmodelled(command));
         }
         self.adopt_script(path);

@@ -142,7 +142,7 @@ impl Release<'_, '_> {
         if let Some(place) = owner.and_then(|owner| Place::in_yaml(owner, "env", Form::MapOrList)) {
             // A caller that is out of sight may set it.
             let sites = ["CGO_CFLAGS", "CGO_CXXFLAGS"].map(|name| {
-                let base = format!("{{{{ envOrDefault `{name}` `{}` }}}}", super::go::DEFAULT_C_FLAGS);
+                let base = format!("{{{{ or (index .Env `{name}`) `{}` }}}}", super::go::DEFAULT_C_FLAGS);
                 (at, Site::variable(name, &base, place.clone()))
             });
             self.evaluator.default_sites.extend(sites);

@@ -62,8 +62,7 @@ impl Renderer<'_, '_> {
         Some(match (name, args) {
             ("true" | "false", []) => Value::Bool(name == "true"),
             ("envOrDefault", [Value::String(name), default]) => {
-                let set = self.env.get(name.as_str()).filter(|value| !value.is_empty());
-                set.map_or(default.clone(), |value| Value::String(value.clone()))
+                self.env.get(name.as_str()).map_or(default.clone(), |value| Value::String(value.clone()))
             }
             ("nil", []) | ("fail", _) => Value::Nil,
             ("include" | "template", [Value::String(template), dot @ ..]) => {
