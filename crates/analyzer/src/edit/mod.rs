@@ -4,7 +4,9 @@
 //! spellings, likeliest first, and the caller keeps the one that evaluates to what was meant.
 
 mod comment;
+mod format;
 mod guard;
+mod lines;
 mod statement;
 mod step;
 mod variable;
@@ -15,6 +17,9 @@ use std::ops::Range;
 
 pub(crate) use statement::Statement;
 pub(crate) use yaml::Form;
+
+use format::Format;
+use lines::{above_comments, indentation, lead, line_start, logical_lead};
 
 use crate::eval::{Command, Evaluator};
 use crate::facts::Language;
@@ -140,52 +145,6 @@ pub enum Intent {
         at: Span,
         rule: &'static str,
     },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
-    Dockerfile,
-    Make,
-    Shell,
-    /// Each line has a shell of its own, so there is no place for a probe.
-    Just,
-    /// Built on any machine, and with no way to put a probe beside a word.
-    Declarative,
-    /// YAML, and files of `NAME=value` lines: a value runs to the end of its line.
-    Lines,
-    /// Other data. As in `Lines`, nothing can be asked at build time.
-    Other,
-}
-
-impl Format {
-    fn of(file: &SourceFile) -> Self {
-        let name = path::name(file.path());
-        match path::extension(name) {
-            "sh" | "bash" => Format::Shell,
-            _ if crate::syntax::just::is_justfile(name) => Format::Just,
-            "cmake" | "bzl" | "bazel" | "bazelrc" | "ac" | "m4" | "am" | "go" => Format::Declarative,
-            _ if matches!(name, "CMakeLists.txt" | "CMakePresets.json" | "BUILD" | "configure.in") => {
-                Format::Declarative
-            }
-            "yml" | "yaml" | "tpl" => Format::Lines,
-            "json" | "toml" | "options" | "args" => Format::Other,
-            _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,
-            _ if file.content()[file.body_start()..].starts_with("#!")
-                && !file.content()[file.head().range()].contains("make") =>
-            {
-                Format::Shell
-            }
-            _ if file.is_parsed_as::<crate::syntax::make::Makefile>() => Format::Make,
-            _ if file.is_parsed_as::<crate::syntax::shell::Script>() => Format::Shell,
-            _ if name.split('.').any(|part| part == "env") => Format::Lines,
-            _ if name.ends_with("akefile.in")
-                && ["$(shell ", "\nifeq", "\nifneq"].iter().any(|gnu| file.content().contains(gnu)) =>
-            {
-                Format::Make
-            }
-            _ => Format::Declarative,
-        }
-    }
 }
 
 impl Program {
@@ -380,44 +339,6 @@ impl Edit {
             None => Self::insert(file, file.content().len(), format!("\n{lines}")),
         }
     }
-}
-
-fn line_start(file: &SourceFile, at: usize) -> usize {
-    file.content()[..at].rfind('\n').map_or(file.body_start().min(at), |newline| newline + 1)
-}
-
-/// What stands before a place on its line.
-fn lead(file: &SourceFile, at: usize) -> &str {
-    &file.content()[line_start(file, at)..at]
-}
-
-/// The same, with the lines that a backslash joins to it.
-fn logical_lead(file: &SourceFile, at: usize) -> &str {
-    let mut start = line_start(file, at);
-    while ["\\\n", "\\\r\n"].iter().any(|end| file.content()[..start].ends_with(end)) {
-        start = line_start(file, start - 1);
-    }
-    &file.content()[start..at]
-}
-
-/// The start of the line, or of the comment lines that belong to it.
-fn above_comments(file: &SourceFile, at: usize) -> usize {
-    let mut start = line_start(file, at);
-    while start > file.body_start() {
-        let previous = line_start(file, start - 1);
-        let line = file.content()[previous..start].trim_start();
-        // The comments at the very top are about the file, and may be directives.
-        if !line.starts_with('#') || previous == file.body_start() {
-            return if line.starts_with('#') { line_start(file, at) } else { start };
-        }
-        start = previous;
-    }
-    start
-}
-
-fn indentation(file: &SourceFile, at: usize) -> &str {
-    let line = &file.content()[line_start(file, at)..];
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
 /// The ways to make several edits at once: the likeliest spelling of each, then the next, and so on.

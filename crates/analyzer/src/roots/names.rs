@@ -266,6 +266,11 @@ impl Evaluator<'_> {
             || parts(stem).last().is_some_and(marks_test)
     }
 
+    /// Whether this is a script that nothing calls, and that is not named for releasing.
+    pub fn is_in_helper_script(&self) -> bool {
+        self.root.start == super::Start::Script && self.image.is_none() && !is_for_releasing(&self.root.path)
+    }
+
     /// A folder as reports show it: from the project's top, if it has a place there.
     pub fn shown_folder(&self, folder: &str) -> String {
         Text::from(self.project_path(folder).as_deref().unwrap_or(folder)).to_string()

@@ -114,13 +114,25 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
     }
     let found = evaluator.find(&path::join(&source, "CMakeLists.txt"));
     let build: Rc<dyn Generated> = match found {
-        Found::Here(_) => Rc::new(super::configure(evaluator, command, &source, &binary, &settings)),
+        Found::Here(_) => {
+            // A developer's script for a debug build leaves open how the project is released.
+            let reached = (is_debug(&settings) && evaluator.is_in_helper_script())
+                .then(|| evaluator.root.reached.clone());
+            let model = super::configure(evaluator, command, &source, &binary, &settings);
+            reached.into_iter().for_each(|before| evaluator.root.reached = before);
+            Rc::new(model)
+        }
         Found::Absent if evaluator.image.is_none() && !evaluator.ledger.in_build() => return,
         _ => Rc::new(out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found))),
     };
     BUILD_FILES
         .iter()
         .for_each(|name| evaluator.write(&path::join(&binary, name), Entry::Generated(build.clone())));
+}
+
+fn is_debug(settings: &[(String, Text)]) -> bool {
+    let build_type = settings.iter().rfind(|(name, _)| name == "CMAKE_BUILD_TYPE");
+    build_type.is_some_and(|(_, value)| value.as_str().eq_ignore_ascii_case("debug"))
 }
 
 /// A project that can't be read may choose its own build type, so only Debug rules optimisation out.
@@ -130,9 +142,7 @@ fn out_of_sight(
     settings: Vec<(String, Text)>,
     is_downloaded: bool,
 ) -> Handed {
-    let is_debug = settings
-        .iter()
-        .any(|(name, value)| name == "CMAKE_BUILD_TYPE" && value.as_str().eq_ignore_ascii_case("debug"));
+    let defaults = if is_debug(&settings) { "" } else { "-O3" };
     let mut flags: Vec<(String, Text)> = settings
         .into_iter()
         .filter(|(name, _)| name.starts_with("CMAKE_C") && name.contains("_FLAGS"))
@@ -147,13 +157,7 @@ fn out_of_sight(
     // CMake starts its flags from these variables, and adds those of the build type.
     let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));
     let site = (flags.is_empty() && command.argv[0].span().is_some()).then(|| c.and(cxx));
-    Handed {
-        command: command.clone(),
-        flags,
-        defaults: if is_debug { "" } else { "-O3" },
-        site,
-        is_downloaded,
-    }
+    Handed { command: command.clone(), flags, defaults, site, is_downloaded }
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: &[Text]) {

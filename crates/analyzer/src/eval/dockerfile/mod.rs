@@ -5,7 +5,9 @@ mod copy;
 mod instructions;
 mod local;
 mod shared;
+mod ship;
 mod stage;
+mod targets;
 mod values;
 
 use std::rc::Rc;
@@ -14,25 +16,16 @@ use std::sync::Arc;
 pub(crate) use local::LocalImages;
 pub(crate) use shared::SharedImages;
 pub(crate) use stage::Stage;
+use targets::Section;
 
-use super::deploy::links::{BuiltImage, ImageKey, repository};
+use super::deploy::links::{BuiltImage, ImageKey};
 use super::disk::{Content, Disk};
 use super::machine::Target;
 use super::{Env, Evaluator, Interpreter};
 use crate::edit::Place;
-use crate::facts::Artifact;
 use crate::source::{Text, UNKNOWN, path, pattern};
-use crate::syntax::dockerfile::{self as syntax, Dockerfile, Instruction};
+use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
-
-/// Stages of these names ship, wherever they stand.
-const PRODUCTION: [&str; 2] = ["production", "release"];
-
-const TEST_RUNNERS: &[&str] = &["bats", "behave", "ctest", "jest", "mocha", "pytest", "rspec", "tox"];
-const WITH_TEST_VERB: &[&str] = &[
-    "bazel", "cargo", "dotnet", "go", "gradle", "gradlew", "make", "mvn", "mvnw", "npm", "pnpm", "run",
-    "yarn",
-];
 
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
 #[derive(Clone, Debug, Default)]
@@ -65,13 +58,6 @@ impl Request {
             && self.args.len() == other.args.len()
             && self.args.iter().zip(&other.args).all(same)
     }
-}
-
-/// A `FROM` and the instructions after it.
-struct Section<'d> {
-    from: &'d Instruction,
-    name: Option<String>,
-    body: &'d [Instruction],
 }
 
 struct Builder<'e, 'a, 'd> {
@@ -196,16 +182,12 @@ fn each_target(
     let Content::File(source) = &content else { return };
     let file: Arc<Dockerfile> = content.parsed(syntax::parse);
     evaluator.syntax_errors(&file.errors, source.head());
-    let sections = sections(&file);
+    let sections = targets::sections(&file);
     if sections.is_empty() {
         evaluator.problem(source.head(), "it has no `FROM` instruction");
     }
-    let chosen = targets(&sections, request.target.as_deref());
-    let is_left_out = |index: usize| {
-        !chosen.contains(&index)
-            && sections[index].name.as_deref().is_some_and(|name| PRODUCTION.contains(&name))
-    };
-    if !chosen.is_empty() && !targets(&sections, None).into_iter().any(is_left_out) {
+    let chosen = targets::choose(&sections, request.target.as_deref());
+    if targets::speak_for_the_file(&sections, &chosen) {
         evaluator.reach(source.id);
     }
     let context = context::open(evaluator, request, &file);
@@ -229,64 +211,6 @@ fn each_target(
             finish(&mut builder, &stage, (source.path().to_owned(), target));
         }
         (evaluator.disk, evaluator.image, evaluator.machine.pinned) = outer;
-    }
-}
-
-fn sections(file: &Dockerfile) -> Vec<Section<'_>> {
-    let chunks = file.instructions.chunk_by(|_, next| next.keyword != "FROM");
-    let section =
-        |chunk: &'_ [Instruction]| chunk[0].arguments.words().nth(2).map(|name| name.as_str().to_lowercase());
-    chunks
-        .filter(|chunk| chunk[0].keyword == "FROM")
-        .map(|chunk| Section { from: &chunk[0], name: section(chunk), body: &chunk[1..] })
-        .collect()
-}
-
-fn targets(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
-    let named = |wanted: &str| {
-        sections.iter().rposition(|section| {
-            section.name.as_deref().is_some_and(|name| name.eq_ignore_ascii_case(wanted))
-        })
-    };
-    let ships =
-        |index: &usize| !sections[*index].name.as_deref().is_some_and(crate::roots::is_for_development);
-    if let Some(index) = chosen.and_then(named) {
-        return Some(index).into_iter().filter(ships).collect();
-    }
-    let production: Vec<usize> = PRODUCTION.into_iter().filter_map(named).collect();
-    // A stage with one of those names may be only the step that compiles for a later one.
-    let only_compiles = |index: usize| {
-        let starts = sections[index]
-            .body
-            .iter()
-            .any(|instruction| matches!(instruction.keyword, "CMD" | "ENTRYPOINT"));
-        !starts
-            && (index + 1..sections.len()).filter(ships).any(|later| sections[later].needs(&sections[index]))
-    };
-    let production: Vec<usize> = production.into_iter().filter(|&index| !only_compiles(index)).collect();
-    if production.is_empty() {
-        (0..sections.len()).rev().find(ships).into_iter().collect()
-    } else {
-        production
-    }
-}
-
-/// Whether an image's command ends with a test runner.
-fn runs_tests(words: &[Text]) -> bool {
-    let last = words.rsplit(|word| matches!(word.as_str(), "&&" | ";")).next().unwrap_or_default();
-    let is_among = |word: &Text, names: &[&str]| names.contains(&path::name(word.as_str()));
-    let is_option =
-        |word: &&Text| word.as_str().starts_with('-') && !matches!(word.as_str(), "-c" | "-m" | "--");
-    last.iter().take_while(|word| !is_option(word)).any(|word| is_among(word, TEST_RUNNERS))
-        || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
-}
-
-impl Section<'_> {
-    fn needs(&self, other: &Section) -> bool {
-        let sources = self.body.iter().flat_map(|instruction| instruction.flag_values("from"));
-        sources
-            .chain(self.from.arguments.words().next())
-            .any(|source| Some(source.as_str().to_lowercase()) == other.name)
     }
 }
 
@@ -342,51 +266,5 @@ impl Builder<'_, '_, '_> {
         stage.new_variable =
             Some(if is_written_here { Place::Before(stage.start) } else { Place::After(last) });
         stage
-    }
-
-    fn ship(&mut self, stage: &Stage, key: ImageKey) {
-        let mut stage = stage.clone();
-        if self.evaluator.machine.arches(stage.platform.as_ref()).is_empty() || stage.image.is_windows {
-            return;
-        }
-        let (command, new_variable) = (stage.command(), stage.new_variable.clone());
-        let words: Vec<Text> = command.argv.iter().flat_map(Text::words).collect();
-        if runs_tests(&words) {
-            return;
-        }
-        let mut started = stage.inside(self.evaluator, |evaluator| evaluator.start(&command, new_variable));
-
-        let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
-        let present: Vec<usize> = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
-        let is_built_here = |id: &usize| stage.products.iter().any(|own| own.contains(id));
-        let takes_builds = self.evaluator.ledger.products.iter().any(|product| product.fate.escaped)
-            || !present.iter().all(is_built_here);
-        let is_idle =
-            words.iter().all(|word| crate::roots::is_idle_start(word.as_str())) && started.is_empty();
-        let has_port = self.sections[key.1].body.iter().any(|instruction| instruction.keyword == "EXPOSE");
-        let takes_files = stage.disk.has_unseen_files();
-        let mut artifacts = std::mem::take(&mut self.evaluator.ledger).ship(present);
-        let has_builds = !artifacts.is_empty();
-        let (request, base) = (self.request.clone(), repository(&stage.image.reference).to_owned());
-        self.evaluator.root.images.push(BuiltImage {
-            request,
-            key: key.clone(),
-            base,
-            has_builds,
-            is_native: has_builds && started.is_empty(),
-            starts_nothing: command.argv.is_empty() && started.is_empty(),
-            takes_files,
-            is_workshop: is_idle && !has_port && stage.image.is_bare() && !takes_builds,
-        });
-        if !has_builds && started.is_empty() {
-            started.push(Artifact::new(key.0.clone(), stage.image.at));
-        }
-        artifacts
-            .extend(started.into_iter().map(|artifact| Artifact { start_of: Some(key.clone()), ..artifact }));
-        for artifact in &mut artifacts {
-            (artifact.runs_on_musl, artifact.in_image) = (stage.image.musl(), true);
-            artifact.part_of = Some(key.clone());
-        }
-        self.evaluator.add_artifacts(artifacts);
     }
 }

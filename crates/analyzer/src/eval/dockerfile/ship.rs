@@ -1,0 +1,70 @@
+//! Starts a finished image, and turns what it holds into artifacts.
+
+use super::{Builder, Stage};
+use crate::eval::deploy::links::{BuiltImage, ImageKey, repository};
+use crate::facts::Artifact;
+use crate::source::{Text, path};
+
+const TEST_RUNNERS: &[&str] = &["bats", "behave", "ctest", "jest", "mocha", "pytest", "rspec", "tox"];
+const WITH_TEST_VERB: &[&str] = &[
+    "bazel", "cargo", "dotnet", "go", "gradle", "gradlew", "make", "mvn", "mvnw", "npm", "pnpm", "run",
+    "yarn",
+];
+
+/// Whether an image's command ends with a test runner.
+fn runs_tests(words: &[Text]) -> bool {
+    let last = words.rsplit(|word| matches!(word.as_str(), "&&" | ";")).next().unwrap_or_default();
+    let is_among = |word: &Text, names: &[&str]| names.contains(&path::name(word.as_str()));
+    let is_option =
+        |word: &&Text| word.as_str().starts_with('-') && !matches!(word.as_str(), "-c" | "-m" | "--");
+    last.iter().take_while(|word| !is_option(word)).any(|word| is_among(word, TEST_RUNNERS))
+        || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
+}
+
+impl Builder<'_, '_, '_> {
+    pub(super) fn ship(&mut self, stage: &Stage, key: ImageKey) {
+        let mut stage = stage.clone();
+        if self.evaluator.machine.arches(stage.platform.as_ref()).is_empty() || stage.image.is_windows {
+            return;
+        }
+        let (command, new_variable) = (stage.command(), stage.new_variable.clone());
+        let words: Vec<Text> = command.argv.iter().flat_map(Text::words).collect();
+        if runs_tests(&words) {
+            return;
+        }
+        let mut started = stage.inside(self.evaluator, |evaluator| evaluator.start(&command, new_variable));
+
+        let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
+        let present: Vec<usize> = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
+        let is_built_here = |id: &usize| stage.products.iter().any(|own| own.contains(id));
+        let takes_builds = self.evaluator.ledger.products.iter().any(|product| product.fate.escaped)
+            || !present.iter().all(is_built_here);
+        let is_idle =
+            words.iter().all(|word| crate::roots::is_idle_start(word.as_str())) && started.is_empty();
+        let has_port = self.sections[key.1].body.iter().any(|instruction| instruction.keyword == "EXPOSE");
+        let takes_files = stage.disk.has_unseen_files();
+        let mut artifacts = std::mem::take(&mut self.evaluator.ledger).ship(present);
+        let has_builds = !artifacts.is_empty();
+        let (request, base) = (self.request.clone(), repository(&stage.image.reference).to_owned());
+        self.evaluator.root.images.push(BuiltImage {
+            request,
+            key: key.clone(),
+            base,
+            has_builds,
+            is_native: has_builds && started.is_empty(),
+            starts_nothing: command.argv.is_empty() && started.is_empty(),
+            takes_files,
+            is_workshop: is_idle && !has_port && stage.image.is_bare() && !takes_builds,
+        });
+        if !has_builds && started.is_empty() {
+            started.push(Artifact::new(key.0.clone(), stage.image.at));
+        }
+        artifacts
+            .extend(started.into_iter().map(|artifact| Artifact { start_of: Some(key.clone()), ..artifact }));
+        for artifact in &mut artifacts {
+            (artifact.runs_on_musl, artifact.in_image) = (stage.image.musl(), true);
+            artifact.part_of = Some(key.clone());
+        }
+        self.evaluator.add_artifacts(artifacts);
+    }
+}
