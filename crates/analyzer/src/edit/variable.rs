@@ -122,7 +122,11 @@ impl New<'_> {
         let through_env = programs()
             .filter(|_| !self.is_mentioned)
             .map(|start| insert(start, format!("env \"{}={}\" ", self.name, self.value())));
-        (self.extend(command.range().end).into_iter())
+        // Only these take a variable as an argument.
+        let takes_arguments =
+            ["make", "configure"].iter().any(|name| program.name.ends_with(name)) && program.name != "cmake";
+        let end = programs().next_back().filter(|_| !takes_arguments).unwrap_or(command.range().end);
+        (self.extend(end).into_iter())
             .chain(prefixed)
             .chain(in_string)
             .chain(enclosing.map(|found| self.before_instruction(found.span.range().start, self.may_be_set)))

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::{Command, Evaluator};
-use crate::edit::Place;
+use crate::edit::{Place, Site};
 use crate::facts::{Artifact, Launch, Outcome};
 use crate::source::Gap;
+
+const MAX_FIXED_TOGETHER: usize = 8;
 
 /// How well the files show that a command is the service. Only the best-seen kind counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,9 +69,19 @@ impl Evaluator<'_> {
             .collect();
         for launch in started.iter_mut().filter(|launch| !launch.detached) {
             for launch in launch.artifact.iter_mut().flat_map(|artifact| &mut artifact.launches) {
-                let rivals = alternatives.iter().filter(|other| other.runtime == launch.runtime);
-                let outcomes = std::iter::once(&*launch).chain(rivals).map(|other| other.profiling.clone());
-                launch.profiling = Outcome::agreed(outcomes, condition.as_ref());
+                let runtime = launch.runtime;
+                let rivals = || alternatives.iter().filter(move |other| other.runtime == runtime);
+                let outcomes = std::iter::once(&*launch).chain(rivals()).map(|other| other.profiling.clone());
+                let agreed = Outcome::agreed(outcomes, condition.as_ref());
+                let is_choice = condition.is_some() && alternatives.len() <= MAX_FIXED_TOGETHER;
+                launch.profiling = match agreed.loss().zip(is_choice.then(|| common_site(rivals())).flatten())
+                {
+                    Some((loss, site)) => {
+                        let sites = std::iter::once(site).chain(loss.sites.iter().cloned()).collect();
+                        Outcome::lost(loss.at, loss.cause.clone(), sites, loss.dead_flag.clone())
+                    }
+                    None => agreed,
+                };
             }
         }
         started.into_iter().filter_map(|launch| launch.artifact).collect()
@@ -105,6 +117,10 @@ impl Evaluator<'_> {
         self.steps
     }
 
+    pub fn has_started_since(&self, time: usize) -> bool {
+        self.launches.iter().flatten().any(|launch| launch.time > time)
+    }
+
     /// Takes back the launches since then that the script waited for.
     pub fn forget_awaited_since(&mut self, time: usize) {
         if let Some(launches) = &mut self.launches {
@@ -127,4 +143,17 @@ impl Evaluator<'_> {
     pub fn add_artifacts(&mut self, artifacts: Vec<Artifact>) {
         self.artifacts.extend(artifacts);
     }
+}
+
+/// Launches of which any may be the one that runs must get the flag together: each at its own best place, unless one
+/// of those serves all.
+fn common_site<'l>(launches: impl Iterator<Item = &'l Launch>) -> Option<Site> {
+    let lists: Vec<&[Site]> =
+        launches.map(|launch| Some(&launch.profiling.loss()?.sites[..])).collect::<Option<_>>()?;
+    let best: Vec<&Site> = lists
+        .iter()
+        .map(|sites| sites.first().filter(|site| site.new_variable().is_none()))
+        .collect::<Option<_>>()?;
+    let serves_all = |site: &&Site| lists.iter().all(|sites| sites.contains(site));
+    (!best.iter().any(serves_all)).then(|| best.into_iter().cloned().reduce(Site::and))?
 }

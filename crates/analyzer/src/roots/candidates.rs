@@ -301,7 +301,7 @@ fn reason_to_pass(
     } else if start == Start::MakeFragment && path::name(path::parent(file)).starts_with("template") {
         Some("a template")
     } else if start == Start::Script && names::is_for_analysis(relative) && !builds_images(project, file)
-        || start == Start::Dockerfile && names::is_image_for_analysis(file)
+        || start == Start::Dockerfile && names::is_named_for_analysis(file)
     {
         Some("it builds for measurement or analysis")
     } else if start == Start::Script && names::is_for_another_platform(name) {

@@ -347,9 +347,9 @@ pub(super) fn is_for_releasing(script: &str) -> bool {
     script.split('/').flat_map(parts).any(|part| SIGNS.contains(&part))
 }
 
-/// Unlike a script's, its folder may be a service's, and so may a word such as `profile`.
-pub(crate) fn is_image_for_analysis(dockerfile: &str) -> bool {
-    parts(path::name(dockerfile)).any(|part| part != "profile" && FOR_ANALYSIS.contains(&part))
+/// For a Dockerfile or a job. Its folder may be a service's, and so may the word `profile`.
+pub(crate) fn is_named_for_analysis(name: &str) -> bool {
+    parts(path::name(name)).any(|part| part != "profile" && FOR_ANALYSIS.contains(&part))
 }
 
 pub(super) fn is_for_ci(name: &str) -> bool {

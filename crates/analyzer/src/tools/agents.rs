@@ -128,9 +128,11 @@ pub(super) fn entrypoint(is_named: impl Fn(&str) -> bool) -> Option<&'static [&'
 
 fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let agent = AGENTS.iter().find(|agent| agent.programs.contains(&command.program()));
+    let is_in_bcc_image = evaluator.image.as_ref().is_some_and(|image| image.reference.contains("bcc"));
     // A name such as `profile` may as well be that of one of the project's services.
     let is_own = command.program() == "profile"
-        && evaluator.ledger.products.iter().any(|product| product.name == command.program());
+        && (evaluator.ledger.products.iter().any(|product| product.name == command.program())
+            || command.argv.len() == 1 && command.argv[0] == *"profile" && !is_in_bcc_image);
     let Some(agent) = agent.filter(|_| evaluator.is_in_container() && !is_own) else {
         return evaluator.run_unknown(command);
     };

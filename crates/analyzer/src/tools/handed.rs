@@ -22,9 +22,11 @@ const BUILD_TOOLS: &[&str] = &[
     "bison",
     "ccache",
     "cmake",
+    "cmocka",
     "flex",
     "gdb",
     "googletest",
+    "gtest",
     "libtool",
     "luarocks",
     "m4",
@@ -47,6 +49,7 @@ const HEADER_ONLY: &[&str] = &[
     "cxxopts",
     "doctest",
     "eigen",
+    "fast_float",
     "glm",
     "json",
     "magic_enum",
@@ -72,7 +75,7 @@ fn ships_no_c(release: &str, is_configured: bool) -> bool {
             || rest.strip_prefix('-').is_some_and(|version| !version.starts_with(char::is_alphabetic))
     };
     let release = release.to_lowercase();
-    !is_configured && release.split('-').any(|part| part == "go")
+    !is_configured && (release.split('-').any(|part| part == "go") || release.starts_with("lua-resty-"))
         || BUILD_TOOLS
             .iter()
             .chain(HEADER_ONLY)
@@ -123,10 +126,14 @@ impl Handed {
                 format!("the build that `{}` sets up", self.command.program()),
             );
         }
-        let mut folders = command
-            .cwd
-            .rsplit('/')
-            .filter(|folder| !matches!(*folder, "build" | "_build" | "out" | "obj" | "source" | "src" | ""));
+        let mut folders = command.cwd.rsplit('/').filter(|folder| {
+            !matches!(*folder, "out" | "obj" | "source" | "src" | "")
+                && folder
+                    .trim_start_matches("cmake")
+                    .split(['-', '_', '.'])
+                    .find(|part| !part.is_empty())
+                    .is_none_or(|first| first != "build")
+        });
         let name = Text::from(folders.next().unwrap_or("the downloaded source")).to_string();
         let all: Vec<&(String, Text)> = self.flags.iter().chain(more).collect();
         // Its language is not known, so it is taken to have those that it is handed flags for.
@@ -143,6 +150,8 @@ impl Handed {
             let handed: Vec<Text> = own.flat_map(|(_, value)| value.words()).collect();
             compiles.push(self.compile(evaluator, command, &name, language, &handed));
         }
+        let is_configured = !matches!(self.command.program(), "make" | "gmake");
+        let is_pure_go = !is_configured && command.env.get("CGO_ENABLED").is_some_and(|value| value == "0");
         let is_judged = compiles.iter().any(|compile| !compile.code.is_empty());
         let for_linker: Vec<Text> = all.iter().flat_map(|(_, value)| value.words()).collect();
         let strip = command
@@ -151,16 +160,18 @@ impl Handed {
             .find(|word| matches!(word.as_str(), "install-strip" | "install/strip"))
             .map(|goal| binutils::strip_on_install(command, goal, &name));
         let strip = strip.or_else(|| cc::link::stripping(&self.command, &for_linker, &name));
+        // `-lzstd` takes what `zstd-1.5` or `libzstd` has installed.
+        let library = name.split('-').next().unwrap_or_default().trim_start_matches("lib");
+        if !evaluator.probing {
+            evaluator.ledger.libraries.insert(format!("lib{library}.a"), evaluator.ledger.products.len());
+        }
         evaluator.produce_untracked(
             &name,
             command.at,
             Made {
                 form: Form::Program,
                 compiles,
-                silent: ships_no_c(
-                    &name,
-                    !self.command.program().ends_with("make") || self.command.program() == "cmake",
-                ) || !is_judged,
+                silent: ships_no_c(&name, is_configured) || is_pure_go || !is_judged,
                 strip,
                 is_downloaded: true,
                 is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),

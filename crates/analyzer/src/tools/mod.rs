@@ -104,6 +104,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "npm" | "yarn" | "pnpm" => npm::invoke,
         "docker" | "podman" | "buildah" | "nerdctl" => docker::run,
         "cargo" | "cross" | "xx-cargo" => cargo::run,
+        "maturin" | "napi" => cargo::frontends::run,
         "rustc" => rustc::run,
         "go" | "xx-go" => go::run,
         "java" => java::run,

@@ -90,9 +90,15 @@ pub(crate) fn unary(
             {
                 Some(true)
             }
+            // A developer's own folders are not on the machine that builds for production.
+            Found::Unknown(None) if evaluator.image.is_none() && is_in_home(operand) => Some(false),
             other => other.exists(),
         },
     }
+}
+
+fn is_in_home(place: &Text) -> bool {
+    place.known().and_then(|place| place.strip_prefix("/root/")).is_some_and(|rest| !rest.starts_with('.'))
 }
 
 pub(crate) fn compare_numbers(operator: &str, left: i64, right: i64) -> Option<bool> {

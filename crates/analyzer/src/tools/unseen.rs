@@ -25,7 +25,6 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("debuild", &[]),
     ("dh", &["binary", "binary-arch"]),
     ("rpmbuild", &[]),
-    ("maturin", &["build", "publish"]),
     ("xcaddy", &["build"]),
     ("xk6", &["build"]),
     ("tauri", &["build"]),
@@ -43,7 +42,7 @@ const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
 /// Releases whose `configure` is not Autoconf's, and where a flag in `CPPFLAGS` does not win.
-const OWN_CONFIGURE: &[&str] = &["angie", "ffmpeg", "nginx", "openresty", "tengine", "x264"];
+const OWN_CONFIGURE: &[&str] = &["angie", "ffmpeg", "nginx", "openresty", "perl", "tengine", "x264"];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
@@ -97,6 +96,12 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         && matches!(evaluator.find(&program), Found::Unknown(Some(_)))
     {
         return configure(evaluator, command);
+    }
+    if let [option, module, ..] = command.args()
+        && option == "-m"
+        && module == "maturin"
+    {
+        return evaluator.run(&command.with_argv(command.args()[1..].to_vec()));
     }
     // Such a module is Perl code, or else is compiled with the flags that Perl itself was built with.
     if command.program() == "perl" && command.has(&["Makefile.PL"]) {
@@ -177,14 +182,18 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;
     }
-    // OpenSSL reads no flags from variables once its command line has one.
+    // OpenSSL reads no flags from variables before 1.1.1, nor once its command line has one.
     let given: Vec<&Text> = command
         .args()
         .iter()
         .filter(|word| ["-f", "-m", "-D", "-O", "-W"].iter().any(|start| word.as_str().starts_with(start)))
         .collect();
-    if matches!(command.program(), "config" | "Configure") && !given.is_empty() {
-        (flags, site) = (vec![("CFLAGS".to_owned(), Text::join(given, " "))], None);
+    if matches!(command.program(), "config" | "Configure") && command.cwd.contains("openssl") {
+        if !given.is_empty() {
+            (flags, site) = (vec![("CFLAGS".to_owned(), Text::join(given, " "))], None);
+        } else if flags.is_empty() {
+            site = Site::after_program(command);
+        }
     }
     let handed = Handed {
         command: command.clone(),
@@ -220,9 +229,13 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
     let is_expected = evaluator.image.is_some() && !evaluator.is_launching()
         || command.env.get("MAKELEVEL").is_some()
         || !matches!(found, Found::Absent);
+    let is_for_the_kernel = ["/lib/modules/", "/usr/src/linux", "/usr/share/selinux/"]
+        .iter()
+        .any(|start| command.args().iter().any(|word| word.as_str().starts_with(start)));
     // Further goals of the same makefile are the same doubt.
     if builds
         && is_expected
+        && !is_for_the_kernel
         && !evaluator.is_test_path(&options.folder)
         && mark_first_run(evaluator, &options.folder, "make")
     {

@@ -157,6 +157,16 @@ pub fn write_fixes(
             workspace.position(finding.at)
         )?;
     }
+    for file in fixed.project.edited() {
+        let folder = file.path().strip_suffix("configure.ac");
+        if let Some(script) = folder.and_then(|folder| fixed.project.open(&format!("{folder}configure"))) {
+            writeln!(
+                out,
+                "{} gets the change when `autoreconf` writes it again",
+                workspace.show(script.path())
+            )?;
+        }
+    }
     for declined in &fixed.declined {
         writeln!(
             out,

@@ -156,7 +156,8 @@ fn out_of_sight(
     }
     // CMake starts its flags from these variables, and adds those of the build type.
     let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));
-    let site = (flags.is_empty() && command.argv[0].span().is_some()).then(|| c.and(cxx));
+    let site = (flags.iter().all(|(name, _)| name == "LDFLAGS") && command.argv[0].span().is_some())
+        .then(|| c.and(cxx));
     Handed { command: command.clone(), flags, defaults, site, is_downloaded }
 }
 

@@ -84,7 +84,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         if evaluator.published.images { request.file.replace("/dev/", "/") } else { request.file.clone() };
     if evaluator.is_test_path(&place)
         || crate::roots::is_development_file(path::name(&place))
-        || crate::roots::is_image_for_analysis(&place)
+        || crate::roots::is_named_for_analysis(&place)
             && evaluator.root.start != crate::roots::Start::Workflow
     {
         return;
@@ -107,7 +107,10 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     let (first_artifact, first_image) = (evaluator.artifacts.len(), evaluator.root.images.len());
     // Jobs and goals often build one image several times, under other names.
     match evaluator.root.images.iter_mut().find(|image| image.request.is(&request)) {
-        Some(image) => image.request.tags.extend(request.tags),
+        Some(image) => {
+            image.request.tags.extend(request.tags);
+            evaluator.published.takes_builds |= has_built && image.takes_files;
+        }
         None if evaluator.image.is_none()
             && evaluator.disk.is_untouched(context)
             && evaluator.disk.is_untouched(&request.file) =>

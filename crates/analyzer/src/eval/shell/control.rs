@@ -8,7 +8,7 @@ use crate::source::{Gap, Span, Text, UNKNOWN, pattern};
 use crate::syntax::shell::{Arm, Command, Kind, List, Pipeline, Statement, Word};
 
 const MAX_ITERATIONS: usize = 10_000;
-/// A loop that still sleeps or computes with unknown values after this many passes waits for the world outside.
+/// A loop that still sleeps, starts a service or computes with unknown values after this many passes waits for the world outside.
 const MAX_UNSURE_ITERATIONS: usize = 16;
 
 impl Shell<'_, '_> {
@@ -96,6 +96,14 @@ impl Shell<'_, '_> {
         }
         self.may_have_left |=
             [first_flow, second_flow].iter().any(|flow| !matches!(flow, Flow::Next | Flow::Continue(1)));
+        for (flow, status) in [(first_flow, after_first.status), (second_flow, self.state.status)] {
+            if matches!(flow, Flow::Exit | Flow::Return)
+                && status != Status::Failure
+                && !self.early_successes.contains(&flow)
+            {
+                self.early_successes.push(flow);
+            }
+        }
         if first_flow == Flow::Exit {
             return second_flow;
         }
@@ -127,8 +135,23 @@ impl Shell<'_, '_> {
     pub(super) fn subshell(&mut self, step: impl FnOnce(&mut Self) -> Flow) {
         self.evaluator.spend(self.state.size() / 4);
         let outer = self.state.clone();
-        step(self);
+        self.until(Flow::Exit, step);
         self.state.status = std::mem::replace(&mut self.state, outer).status;
+    }
+
+    /// Runs code that `end` leaves. A failure at its end is not certain if it may have been left before.
+    pub(super) fn until(&mut self, end: Flow, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let mut outer = std::mem::take(&mut self.early_successes);
+        let flow = step(self);
+        if self.early_successes.contains(&end) && self.state.status == Status::Failure {
+            self.state.status = Status::Unknown;
+        }
+        // An `exit` in a function leaves its caller too.
+        if end == Flow::Return && self.early_successes.contains(&Flow::Exit) && !outer.contains(&Flow::Exit) {
+            outer.push(Flow::Exit);
+        }
+        self.early_successes = outer;
+        flow
     }
 
     /// Notes code that this build passes over, in case it holds the flag that is missing.
@@ -319,6 +342,7 @@ impl Shell<'_, '_> {
         for pass in 0..MAX_ITERATIONS {
             let (before, unread) = (self.state.clone(), self.stdin.as_ref().map(Text::len));
             (self.may_have_left, self.has_slept) = (false, false);
+            let start = self.evaluator.now();
             let (flow, holds) = test(self);
             if let Some(flow) = leaves_loop(flow) {
                 return flow;
@@ -333,8 +357,10 @@ impl Shell<'_, '_> {
             // One pass stands for all when the count is unknown, or when the next would be the same.
             let repeats =
                 self.state.is_unchanged_since(&before) && unread == self.stdin.as_ref().map(Text::len);
-            let is_adrift =
-                pass >= MAX_UNSURE_ITERATIONS && (self.has_slept || self.state.has_new_unknowns(&before));
+            let is_adrift = pass >= MAX_UNSURE_ITERATIONS
+                && (self.has_slept
+                    || self.evaluator.has_started_since(start)
+                    || self.state.has_new_unknowns(&before));
             if holds.is_none() || self.may_have_left || repeats || is_adrift {
                 return Flow::Next;
             }

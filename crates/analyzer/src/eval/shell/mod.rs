@@ -33,6 +33,8 @@ struct Shell<'e, 'a> {
     test_guessed: bool,
     /// Whether one side of an undecided condition left the current loop.
     may_have_left: bool,
+    /// The ways in which one side of an undecided condition has left the current shell or function without failing.
+    early_successes: Vec<Flow>,
     /// Whether the current pass of a loop has run `sleep`.
     has_slept: bool,
     calls: Calls,
@@ -169,13 +171,14 @@ impl<'e, 'a> Shell<'e, 'a> {
             guesses: 0,
             test_guessed: false,
             may_have_left: false,
+            early_successes: Vec::new(),
             has_slept: false,
             calls: Calls::default(),
         }
     }
 
     fn run(mut self, script: &Script) -> Exit {
-        self.list(&script.body);
+        self.until(Flow::Exit, |shell| shell.list(&script.body));
         Exit { status: self.state.status, stdout: self.stdout }
     }
 }

@@ -62,7 +62,7 @@ impl Shell<'_, '_> {
         }
         let outer_args = std::mem::replace(&mut self.state.args, argv[1..].to_vec());
         self.state.scopes.push(Vec::new());
-        let flow = self.command(&body);
+        let flow = self.until(Flow::Return, |shell| shell.command(&body));
         let locals = self.state.scopes.pop().unwrap_or_default();
         self.state.restore(locals);
         self.state.args = outer_args;

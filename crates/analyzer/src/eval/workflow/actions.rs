@@ -65,7 +65,12 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("ncipollo/release-action", &[Effect::Releases("artifacts")]),
     ("marvinpinto/action-automatic-releases", &[Effect::Releases("files")]),
     ("nick-fields/retry", &[Effect::Runs("${{ inputs.command }}")]),
-    ("PyO3/maturin-action", &[Effect::Runs("maturin ${{ inputs.command || 'build' }}")]),
+    (
+        "PyO3/maturin-action",
+        &[Effect::Runs(
+            "cd ${{ inputs.working-directory || '.' }}; maturin ${{ inputs.command || 'build' }} ${{ inputs.target && '--target' }} ${{ inputs.target }} ${{ inputs.args }}",
+        )],
+    ),
     ("redhat-actions/buildah-build", &[Effect::BuildsImage { file: "containerfiles" }]),
     ("redhat-actions/push-to-registry", &[Effect::PushesImage]),
     ("shogo82148/actions-upload-release-asset", &[Effect::Releases("asset_path")]),

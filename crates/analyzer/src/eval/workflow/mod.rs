@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::machine::Target;
 use super::{CHECKOUT, Env, Evaluator, Interpreter};
 use crate::facts::Arch;
-use crate::roots::is_development_file;
+use crate::roots::{is_development_file, is_named_for_analysis};
 use crate::source::{Gap, Span, Text, path};
 use crate::syntax::yaml::{self, Node};
 use crate::tools::images::Image;
@@ -145,6 +145,7 @@ fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &N
     let releases_uploads = jobs.iter().any(|(_, job)| actions::releases_uploads(job.at(&["steps"]).items()));
     for (name, job) in jobs {
         let is_check = is_development_file(name.as_str())
+            || is_named_for_analysis(name.as_str())
             || is_development_file(path::name(&evaluator.root.path)) && !releases_uploads;
         let called = job
             .str_at(&["uses"])

@@ -2,11 +2,12 @@
 
 mod config;
 mod flags;
+pub(super) mod frontends;
 mod profile;
 mod workspace;
 
 use super::options::{self, Parsed};
-use super::{rustc, unseen};
+use super::{binutils, rustc, unseen};
 use crate::edit::{Intent, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
@@ -61,6 +62,21 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .map(|word| word.as_str().to_owned())
     };
     let Some(written) = verb(&first).filter(|_| !evaluator.probing) else { return Exit::unmodelled(command) };
+    if frontends::is_frontend(&written) {
+        return frontends::run(evaluator, command);
+    }
+    // With arguments, it is cargo-binutils' command of the same name.
+    if let [word] = command.args()
+        && word == "strip"
+    {
+        let folder = command
+            .env
+            .get("CARGO_TARGET_DIR")
+            .map_or(path::join(&command.cwd, "target"), |own| command.path(own));
+        let built: Vec<String> =
+            evaluator.disk.products(&folder).map(|(place, _)| path::join(&folder, place)).collect();
+        built.iter().for_each(|place| strip_fully(evaluator, command, word, place));
+    }
     if !matches!(
         written.as_str(),
         "build" | "install" | "test" | "check" | "fmt" | "clippy" | "doc" | "clean" | "fetch"
@@ -216,6 +232,10 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             }
         }
     }
+}
+
+fn strip_fully(evaluator: &mut Evaluator, command: &Command, option: &Text, place: &str) {
+    binutils::alter(evaluator, command, place, place, binutils::strip_on_install(command, option, place));
 }
 
 /// `cargo zigbuild` takes a glibc version after the triple.

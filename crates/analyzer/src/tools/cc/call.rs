@@ -117,6 +117,8 @@ impl Call {
         let has = |option: &str| args.iter().any(|word| word == option);
         if has("-ffreestanding") && (has("-nostdlib") || has("-nostdinc") || has("-mno-red-zone"))
             || has("-D__KERNEL__")
+            // Another tool picks the processor for this, which is mostly BPF.
+            || has("-emit-llvm")
         {
             call.target = Some(Target::NotLinux);
         } else if has("-m32") || has("-m16") {

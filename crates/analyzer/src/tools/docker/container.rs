@@ -53,6 +53,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
         inner.at = command.at;
     }
     inner.stdin = command.stdin.clone().filter(|_| parsed.has(&["-i", "--interactive"]));
+    // Someone's image for building starts in the folder where it expects the project.
+    let project = mounts.iter().find(|(outside, _)| evaluator.project_path(outside).is_some());
+    if let Some((_, inside)) = project.filter(|_| inner.cwd == "/" && stage.image.may_set_flags()) {
+        inner.cwd.clone_from(inside);
+    }
     inner.cwd = parsed.value(&["-w", "--workdir"]).map_or(inner.cwd.clone(), |folder| inner.path(folder));
     for (name, value) in variables(evaluator, command, &parsed) {
         inner.env.set(&name, value);

@@ -39,7 +39,14 @@ const OTHER_PLATFORMS: &[&str] = &[
 /// Modules that compile C of their own.
 const CGO_MODULES: &[&str] = &[
     "github.com/DataDog/zstd",
+    "github.com/aquasecurity/libbpfgo",
+    "github.com/confluentinc/confluent-kafka-go",
+    "github.com/davidbyttow/govips",
     "github.com/ethereum/c-kzg-4844",
+    "github.com/godror/godror",
+    "github.com/h2non/bimg",
+    "github.com/jinzhu/gorm/dialects/sqlite",
+    "github.com/linxGnu/grocksdb",
     "github.com/mattn/go-sqlite3",
     "github.com/pganalyze/pg_query_go",
     "github.com/smacker/go-tree-sitter",
