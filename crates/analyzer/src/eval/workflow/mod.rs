@@ -87,7 +87,7 @@ pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
     let choose = |first: Text, second: Text| Text::choice(&Gap::condition(Some(at)), [first, second]);
     if let Some(event) = events.map(event).take(5).reduce(choose) {
         let github = map([("workspace", Node::String(CHECKOUT.into())), ("event_name", Node::String(event))]);
-        run_jobs(evaluator, &workflow, &github, &Node::Null, at, 0);
+        run_jobs(evaluator, (file, &workflow), &github, &Node::Null, at, 0);
     }
 }
 
@@ -126,7 +126,14 @@ fn resolve_all(entries: &Node, contexts: &Node) -> Node {
     )
 }
 
-fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &Node, at: Span, depth: usize) {
+fn run_jobs(
+    evaluator: &mut Evaluator,
+    (file, workflow): (&str, &Node),
+    github: &Node,
+    given: &Node,
+    at: Span,
+    depth: usize,
+) {
     let declared = ["workflow_dispatch", "workflow_call"]
         .into_iter()
         .flat_map(|event| workflow.at(&["on", event, "inputs"]).entries());
@@ -146,7 +153,8 @@ fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &N
     for (name, job) in jobs {
         let is_check = is_development_file(name.as_str())
             || is_named_for_analysis(name.as_str())
-            || is_development_file(path::name(&evaluator.root.path)) && !releases_uploads;
+            || [file, &evaluator.root.path].iter().any(|file| is_development_file(path::name(file)))
+                && !releases_uploads;
         let called = job
             .str_at(&["uses"])
             .strip_prefix("./")
@@ -166,7 +174,7 @@ fn run_jobs(evaluator: &mut Evaluator, workflow: &Node, github: &Node, given: &N
                 evaluator.root.reached.extend(evaluator.project_path(file));
                 run_jobs(
                     evaluator,
-                    &inner,
+                    (file, &inner),
                     &shared[0].1,
                     &resolve_all(job.at(&["with"]), &map(contexts)),
                     at,
