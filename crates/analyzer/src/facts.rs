@@ -45,6 +45,8 @@ pub struct Root {
     pub transcript: Vec<Vec<String>>,
     /// Set if nothing calls this build, and that other root builds most of the same code for a release.
     pub released_by: Option<String>,
+    /// Nothing calls this build, and another root releases at least some of the same code.
+    pub(crate) is_beside_release: bool,
     /// The build files that this root speaks for.
     pub(crate) reached: BTreeSet<String>,
     pub(crate) start: Start,
@@ -72,6 +74,7 @@ impl Root {
             files,
             transcript,
             released_by: None,
+            is_beside_release: false,
             reached,
             start,
             steps: 0,

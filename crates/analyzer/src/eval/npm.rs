@@ -3,6 +3,7 @@
 use super::{Command, Evaluator, Exit, Status, shell};
 use crate::source::{Text, path};
 use crate::syntax::json::{self, Json};
+use crate::tools::cargo::frontends;
 use crate::tools::launchers;
 
 const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
@@ -69,7 +70,8 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut inner = Command { cwd: member.unwrap_or(folder), ..command.clone() };
     match run_script(evaluator, &mut inner, &name, &passed, is_member_unseen) {
         Some(exit) => exit,
-        None if name == *"node" => {
+        // Yarn and pnpm also run a package's program by its name.
+        None if name == *"node" || frontends::is_frontend(name.as_str()) && command.program() != "npm" => {
             evaluator.run(&inner.with_argv(std::iter::once(name).chain(passed).collect()))
         }
         None => launchers::hidden_node_script(evaluator, &inner, format!("the `{name}` script")),

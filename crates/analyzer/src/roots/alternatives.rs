@@ -29,13 +29,14 @@ pub(super) fn mark(roots: &mut [Root]) {
         };
         let release = releases.first().filter(|&&release| releases.len() * 2 > own.len() || repeats(release));
         roots[index].released_by = release.map(|&release| roots[release].path.clone());
+        roots[index].is_beside_release = !releases.is_empty();
         set_debug_builds_aside(&mut roots[index]);
     }
 }
 
 /// Beside a release of the same code, a debug build is a developer's own.
 pub(super) fn set_debug_builds_aside(root: &mut Root) {
-    if root.released_by.is_some() {
+    if root.is_beside_release {
         root.superseded.extend(root.artifacts.extract_if(.., |artifact| artifact.is_debug_build));
     }
 }

@@ -97,11 +97,8 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     {
         return configure(evaluator, command);
     }
-    if let [option, module, ..] = command.args()
-        && option == "-m"
-        && module == "maturin"
-    {
-        return evaluator.run(&command.with_argv(command.args()[1..].to_vec()));
+    if let Some(inner) = super::cargo::frontends::through_runner(command) {
+        return evaluator.run(&inner);
     }
     // Such a module is Perl code, or else is compiled with the flags that Perl itself was built with.
     if command.program() == "perl" && command.has(&["Makefile.PL"]) {

@@ -8,8 +8,9 @@ use rustc_hash::FxHashSet;
 use super::rules::{RecipeLine, RuleId};
 use super::variables::{Origin, Variable};
 use super::{Make, words};
+use crate::eval::ledger::Form;
 use crate::eval::{Env, shell};
-use crate::source::Text;
+use crate::source::{Text, path};
 use crate::syntax::is_identifier;
 
 /// What `$@`, `$<` and their kin stand for.
@@ -47,6 +48,7 @@ impl Automatic {
 impl Make<'_, '_> {
     pub(super) fn run_recipe(&mut self, rule: RuleId, automatic: Automatic) {
         let writes_file = !self.rules.is_phony(&automatic.target) && automatic.target.contains('.');
+        self.note_generators(&automatic);
         let outer = self.automatic.replace(Rc::new(automatic));
         let (rule_at, mut lines) = (self.at, self.rules.all[rule].recipe.clone());
         self.evaluator.compiler_variables.clear();
@@ -69,6 +71,24 @@ impl Make<'_, '_> {
             self.run_line(line, &env);
         }
         self.evaluator.generating = generating;
+    }
+
+    /// A program that a source file waits for writes that file, if only through a script.
+    fn note_generators(&mut self, automatic: &Automatic) {
+        if !matches!(path::extension(&automatic.target), "c" | "cc" | "cpp" | "h" | "hpp" | "inc") {
+            return;
+        }
+        let command = self.shell_command(Env::default());
+        for name in automatic.prerequisites.iter().chain(&automatic.order_only) {
+            let product = self.evaluator.product_at(&command.path(name));
+            let ledger = &mut self.evaluator.ledger;
+            let is_program = |&id: &usize| {
+                ledger.products[id].made.form == Form::Program && !ledger.products[id].name.contains(".so")
+            };
+            if let Some(id) = product.filter(is_program) {
+                ledger.fate(id).generates = true;
+            }
+        }
     }
 
     fn run_line(&mut self, line: &RecipeLine, env: &Env) {

@@ -8,11 +8,13 @@ use crate::eval::machine::Target;
 use crate::eval::{CHECKOUT, Command, dockerfile, shell};
 use crate::source::{Text, path};
 use crate::syntax::yaml::Node;
-use crate::tools::{docker, goreleaser};
+use crate::tools::{docker, goreleaser, options};
 
 enum Effect {
     /// Runs this shell code, with the action's inputs filled in.
     Runs(&'static str),
+    /// Gives what it runs the variables in an input of options for `docker run`.
+    HandsOn(&'static str),
     /// Publishes the files that an input lists.
     Releases(&'static str),
     /// Hands them to later jobs and to whoever downloads them.
@@ -50,6 +52,12 @@ const ACTIONS: &[(&str, &[Effect])] = &[
         "actions-rust-lang/setup-rust-toolchain",
         &[Effect::Sets { variable: "RUSTFLAGS", input: "rustflags", default: "-D warnings" }],
     ),
+    (
+        "addnab/docker-run-action",
+        &[Effect::Runs(
+            "docker run -i ${{ inputs.options }} --entrypoint=sh ${{ inputs.image }} <<'END_OF_RUN'\n${{ inputs.run }}\nEND_OF_RUN\n",
+        )],
+    ),
     ("clechasseur/rs-cargo", &[Effect::Runs("cargo ${{ inputs.command }} ${{ inputs.args }}")]),
     ("crazy-max/ghaction-upx", &[PACKS]),
     ("depot/build-push-action", &[Effect::BuildsImage { file: "file" }]),
@@ -67,9 +75,12 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("nick-fields/retry", &[Effect::Runs("${{ inputs.command }}")]),
     (
         "PyO3/maturin-action",
-        &[Effect::Runs(
-            "cd ${{ inputs.working-directory || '.' }}; maturin ${{ inputs.command || 'build' }} ${{ inputs.target && '--target' }} ${{ inputs.target }} ${{ inputs.args }}",
-        )],
+        &[
+            Effect::HandsOn("docker-options"),
+            Effect::Runs(
+                "cd ${{ inputs.working-directory || '.' }}; maturin ${{ inputs.command || 'build' }} ${{ inputs.target && '--target' }} ${{ inputs.target }} ${{ inputs.args }}",
+            ),
+        ],
     ),
     ("redhat-actions/buildah-build", &[Effect::BuildsImage { file: "containerfiles" }]),
     ("redhat-actions/push-to-registry", &[Effect::PushesImage]),
@@ -178,6 +189,19 @@ fn listed(text: Option<&Text>) -> Vec<Text> {
         .collect()
 }
 
+/// No shell reads such an input, so quotes count only around a whole word.
+fn quoted_words(text: &Text) -> Vec<Text> {
+    let (mut rest, mut words) = (text.as_str().trim_start(), Vec::new());
+    while !rest.is_empty() {
+        let quoted = ['"', '\''].into_iter().find_map(|quote| rest.strip_prefix(quote)?.split_once(quote));
+        let (word, after) =
+            quoted.unwrap_or(rest.split_at(rest.find(char::is_whitespace).unwrap_or(rest.len())));
+        words.push(text.sub(word));
+        rest = after.trim_start();
+    }
+    words
+}
+
 impl Job<'_, '_> {
     /// Does what a published action does, and gives its outputs.
     pub(super) fn use_action(
@@ -187,9 +211,18 @@ impl Job<'_, '_> {
         command: &Command,
     ) -> Vec<(String, Text)> {
         let input = |name: &str| inputs.text_at(&[name]);
-        let mut outputs = Vec::new();
+        let (mut outputs, command) = (Vec::new(), &mut command.clone());
         for effect in effects(step.str_at(&["uses"])) {
             match *effect {
+                Effect::HandsOn(name) => {
+                    let given =
+                        options::parse(&input(name).map(quoted_words).unwrap_or_default(), "-e --env");
+                    for (name, value) in
+                        given.values(&["-e", "--env"]).filter_map(|word| word.split_once('='))
+                    {
+                        command.env.set(name.as_str(), value);
+                    }
+                }
                 Effect::Runs(code) => self.run_for_action(code, inputs, command),
                 Effect::GoReleaser if inputs.str_at(&["install-only"]) == "true" => {}
                 Effect::GoReleaser => self.run_for_action(

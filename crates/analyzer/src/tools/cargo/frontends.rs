@@ -47,12 +47,28 @@ const FRONTENDS: &[Frontend] = &[
     },
 ];
 
+/// Programs that start a tool from a package.
+const RUNNERS: &[&str] = &["bunx", "npx", "pipx", "poetry", "uv", "uvx"];
+
 fn named(name: &str) -> Option<&'static Frontend> {
     FRONTENDS.iter().find(|frontend| frontend.name == name)
 }
 
 pub(crate) fn is_frontend(name: &str) -> bool {
     named(name).is_some()
+}
+
+/// The frontend's own command, in one such as `npx napi build` or `python -m maturin build`.
+pub(crate) fn through_runner(command: &Command) -> Option<Command> {
+    let args = command.args();
+    let is_call = |pair: &[Text]| {
+        named(pair[0].as_str())
+            .is_some_and(|frontend| frontend.verbs.iter().any(|(verb, _)| pair[1] == **verb))
+    };
+    let at = args.windows(2).position(is_call)?;
+    let is_module = at == 1 && args[0] == *"-m";
+    (is_module || RUNNERS.contains(&command.program()) && !command.has(&["pip", "install", "add"]))
+        .then(|| command.with_argv(args[at..].to_vec()))
 }
 
 pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {

@@ -2,7 +2,7 @@
 
 mod config;
 mod flags;
-pub(super) mod frontends;
+pub(crate) mod frontends;
 mod profile;
 mod workspace;
 
@@ -208,6 +208,8 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             .into_iter()
             .chain(command.args().iter().skip_while(|word| *word != "--").cloned())
             .collect();
+        // Such a build only records the profile that the next one is tuned with.
+        let is_instrumented = for_linking.iter().any(|word| word.as_str().contains("profile-generate"));
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
             let strip = rustc::stripping(command, &for_linking, job.profile.setting("strip"), &binary.file);
             let strip = job.packaged(strip, verb, &binary.file);
@@ -222,7 +224,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 form: if is_archive { Form::Part } else { Form::Program },
                 compiles,
                 strip: strip.filter(|_| !is_archive),
-                silent: binary.is_for_development || is_archive,
+                silent: binary.is_for_development || is_archive || is_instrumented,
                 is_debug_build: job.profile.folder() == "debug",
                 ..Made::default()
             };
