@@ -35,6 +35,18 @@ pub(super) fn create(
     }
 }
 
+/// Whether a makefile sets `SHELL` to one of Windows, or tests for it. Without a POSIX shell, make says `sh.exe`.
+fn expects_windows_shell(makefile: &SourceFile) -> bool {
+    let is_of_windows = |word: &str| {
+        let word = word.to_ascii_lowercase();
+        word == "sh.exe" || matches!(word.trim_end_matches(".exe"), "cmd" | "comspec" | "powershell" | "pwsh")
+    };
+    makefile.content().lines().filter_map(|line| line.split('#').next()).any(|code| {
+        let mut words = code.split(|letter: char| !letter.is_alphanumeric() && !"._".contains(letter));
+        words.clone().any(|word| word == "SHELL") && words.any(is_of_windows)
+    })
+}
+
 struct New<'n> {
     file: &'n SourceFile,
     name: &'n str,
@@ -55,7 +67,7 @@ impl New<'_> {
     /// `NAME="…"`, for a shell.
     fn assignment(&self) -> String {
         let (name, base, format) = (self.name, self.base, Format::of(self.file));
-        let has_callers = matches!(format, Format::Make | Format::Shell | Format::Just) && base.is_empty();
+        let has_callers = matches!(format, Format::Make | Format::Shell | Format::Just);
         let escape = if format == Format::Make { "$" } else { "" };
         let value = match base {
             _ if !has_callers && !self.may_be_set => self.value(),
@@ -90,7 +102,9 @@ impl New<'_> {
     fn for_command(&self, program: &Program, helpers: &[Edit]) -> Vec<Vec<Edit>> {
         let (file, command) = (self.file, program.command);
         // Such a shell takes no assignment before a command.
-        if Format::of(file) == Format::Just && program.has_windows_shell {
+        if Format::of(file) == Format::Just && program.has_windows_shell
+            || Format::of(file) == Format::Make && expects_windows_shell(file)
+        {
             return Vec::new();
         }
         let insert = |start: usize, text: String| {

@@ -47,6 +47,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "samples",
     "test",
     "testdata",
+    "testfixtures",
     "testing",
     "tests",
     "testsuite",
@@ -136,6 +137,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
 /// Words in a script's path that show a build made to be measured or inspected.
 const FOR_ANALYSIS: &[&str] = &[
     "abi",
+    "analysis",
     "asan",
     "coverage",
     "coverity",
@@ -223,10 +225,16 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
             Some("among tests, examples or documentation")
         }
         _ if VENDORED.contains(&folder) => Some("vendored"),
-        _ if OTHER_PLATFORMS.iter().any(|other| other.eq_ignore_ascii_case(folder)) => {
-            Some("for another platform")
-        }
+        _ if is_another_platform(folder) => Some("for another platform"),
         _ => None,
+    })
+}
+
+/// The name may end in a version, as `solaris2.6` and `mingw-w64` do.
+fn is_another_platform(folder: &str) -> bool {
+    let folder = folder.to_ascii_lowercase();
+    OTHER_PLATFORMS.iter().filter_map(|name| folder.strip_prefix(name)).any(|version| {
+        version == "-w64" || version.chars().all(|letter| letter.is_ascii_digit() || "-_.".contains(letter))
     })
 }
 
@@ -347,9 +355,10 @@ pub(super) fn is_for_releasing(script: &str) -> bool {
     script.split('/').flat_map(parts).any(|part| SIGNS.contains(&part))
 }
 
-/// For a Dockerfile or a job. Its folder may be a service's, and so may the word `profile`.
+/// For a Dockerfile or a job. Its folder may be a service's, and so may the words `analysis` and `profile`.
 pub(crate) fn is_named_for_analysis(name: &str) -> bool {
-    parts(path::name(name)).any(|part| part != "profile" && FOR_ANALYSIS.contains(&part))
+    parts(path::name(name))
+        .any(|part| !matches!(part, "analysis" | "profile") && FOR_ANALYSIS.contains(&part))
 }
 
 pub(super) fn is_for_ci(name: &str) -> bool {

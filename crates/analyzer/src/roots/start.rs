@@ -107,7 +107,7 @@ fn release_unbuilt(root: &mut Root) {
         }
     }
     // These two are read before it shows whether anything is compiled, as for `make dist`.
-    if matches!(root.start, Start::Script | Start::Workflow)
+    if matches!(root.start, Start::Script | Start::ImageScript | Start::Workflow)
         && root.artifacts.iter().all(|artifact| artifact.compiles.is_empty())
     {
         root.reached.retain(|file| {

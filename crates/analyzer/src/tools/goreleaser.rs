@@ -106,6 +106,12 @@ fn is_built_for(build: &Node, processor: &str) -> bool {
     }
 }
 
+/// Go under another name, such as `go1.24.2`, or a program that takes its place.
+fn is_go(tool: &Text) -> bool {
+    let name = path::name(tool.as_str());
+    name.contains("{{") || name.starts_with("go1") || matches!(name, "garble" | "gotip")
+}
+
 impl Release<'_, '_> {
     fn fill(&mut self, text: &Text, env: &Env, processor: &str) -> Text {
         let project = self.config.text_at(&["project_name"]).cloned();
@@ -193,8 +199,14 @@ impl Release<'_, '_> {
             .filter(|(_, value)| !value.is_empty())
             .flat_map(|(name, value)| [name.into(), value]);
         let main = if main.as_str().starts_with('.') { main } else { Text::join([&".".into(), &main], "/") };
-        let argv =
-            ["go".into(), "build".into()].into_iter().chain(flags).chain(options).chain([main]).collect();
+        let tool =
+            ["tool", "gobinary"].iter().find_map(|key| build.text_at(&[key])).filter(|tool| !is_go(tool));
+        let argv = [tool.cloned().unwrap_or("go".into()), "build".into()]
+            .into_iter()
+            .chain(flags)
+            .chain(options)
+            .chain([main])
+            .collect();
         Command { argv, env, cwd: self.command.path(&folder), stdin: None, at }
     }
 

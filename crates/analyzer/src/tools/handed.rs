@@ -24,6 +24,7 @@ const BUILD_TOOLS: &[&str] = &[
     "cmake",
     "cmocka",
     "flex",
+    "gcc",
     "gdb",
     "googletest",
     "gtest",
@@ -76,6 +77,7 @@ fn ships_no_c(release: &str, is_configured: bool) -> bool {
     };
     let release = release.to_lowercase();
     !is_configured && (release.split('-').any(|part| part == "go") || release.starts_with("lua-resty-"))
+        || release.split('-').any(|part| part == "headers")
         || BUILD_TOOLS
             .iter()
             .chain(HEADER_ONLY)

@@ -39,7 +39,9 @@ pub(super) fn is_options_variable(name: &str, value: &Text) -> bool {
     let names_jvm = name.contains("JAVA") || name.contains("JVM");
     let names_options = ["OPTS", "OPTIONS", "ARGS", "FLAGS"].iter().any(|part| name.contains(part));
     let for_build_tool = ["MAVEN", "GRADLE", "SBT", "ANT"].iter().any(|tool| name.starts_with(tool));
+    let names_place = ["_FILE", "_PATH", "_DIR"].iter().any(|end| name.ends_with(end));
     names_options
+        && !names_place
         && !for_build_tool
         && (names_jvm
             || value

@@ -42,7 +42,19 @@ const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
 /// Releases whose `configure` is not Autoconf's, and where a flag in `CPPFLAGS` does not win.
-const OWN_CONFIGURE: &[&str] = &["angie", "ffmpeg", "nginx", "openresty", "perl", "tengine", "x264"];
+const OWN_CONFIGURE: &[&str] = &[
+    "angie",
+    "ffmpeg",
+    "liburing",
+    "libvpx",
+    "nginx",
+    "openresty",
+    "perl",
+    "srt",
+    "tengine",
+    "x264",
+    "zlib",
+];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.

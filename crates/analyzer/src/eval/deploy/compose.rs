@@ -58,6 +58,7 @@ pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
         let request = dockerfile::Request {
             file: dockerfile,
             context: Some(context),
+            further_contexts: service.further_contexts(),
             target: field("target").map(|target| target.as_str().to_owned()),
             args: service.pairs(&["build", "args"]),
             platform: service.text(&["platform"]).and_then(|platform| Target::of_platform(platform.as_str())),
@@ -244,6 +245,16 @@ impl Service {
             ))
         };
         self.all(&["build"]).rev().find_map(named).or_else(|| Some(self.all(&["build"]).next()?.0.to_owned()))
+    }
+
+    /// The name and folder of each additional context that is no image, URL or service.
+    fn further_contexts(&self) -> Vec<(String, String)> {
+        let keys = ["build", "additional_contexts"];
+        let folder = self.all(&keys).next_back().map_or("", |(folder, _)| folder);
+        (self.pairs(&keys).into_iter())
+            .filter(|(_, place)| !place.as_str().contains(':'))
+            .map(|(name, place)| (name, path::join(folder, place.as_str())))
+            .collect()
     }
 
     /// A name that only this service's image has.

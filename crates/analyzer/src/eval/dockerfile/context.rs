@@ -37,12 +37,14 @@ const SIGNS_OF_MEMBERS: &[(&str, &[&str])] = &[
 
 pub(super) fn open(evaluator: &mut Evaluator, request: &Request, file: &Dockerfile) -> Disk {
     let folder = request.context.clone().unwrap_or_else(|| guess(evaluator, &request.file, file));
-    let ignore_files = [format!("{}.dockerignore", request.file), path::join(&folder, ".dockerignore")];
-    let ignore = ignore_files
-        .iter()
-        .find_map(|path| evaluator.read(path))
+    open_folder(evaluator, &folder, Some(format!("{}.dockerignore", request.file)))
+}
+
+pub(super) fn open_folder(evaluator: &mut Evaluator, folder: &str, own_ignore_file: Option<String>) -> Disk {
+    let ignore = (own_ignore_file.into_iter().chain([path::join(folder, ".dockerignore")]))
+        .find_map(|path| evaluator.read(&path))
         .map(|content| content.parsed(dockerignore::parse));
-    evaluator.disk.subtree(&folder).into_context(ignore)
+    evaluator.disk.subtree(folder).into_context(ignore)
 }
 
 /// The nearest folder, from the Dockerfile's upward, that has the most of the `COPY` sources.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Builder, Stage};
-use crate::eval::disk::{Entry, Found, Hidden};
+use crate::eval::disk::{Disk, Entry, Found, Hidden};
 use crate::source::{Text, path, pattern};
 use crate::syntax::dockerfile::{Instruction, words};
 use crate::syntax::json::string_array;
@@ -16,16 +16,18 @@ const SYSTEM_DATA: &[&str] = &["/etc", "/lib", "/lib64", "/usr/share", "/usr/lib
 const TOOL_FOLDERS: &[&str] = &["cargo/bin", "go/bin"];
 
 pub(super) enum Origin {
-    Context,
+    Context(Disk),
     Stage(Rc<Stage>),
     Image,
 }
 
 impl Builder<'_, '_, '_> {
     pub(super) fn origin(&mut self, from: Option<Text>, index: usize) -> Origin {
-        from.map_or(Origin::Context, |name| {
-            self.stage_named(name.as_str(), index).map_or(Origin::Image, Origin::Stage)
-        })
+        let Some(name) = from else { return Origin::Context(self.context.clone()) };
+        match self.further_contexts.iter().find(|(own, _)| *own == name.as_str()) {
+            Some((_, disk)) => Origin::Context(disk.clone()),
+            None => self.stage_named(name.as_str(), index).map_or(Origin::Image, Origin::Stage),
+        }
     }
 
     pub(super) fn copy(&mut self, stage: &mut Stage, instruction: &Instruction, index: usize) {
@@ -84,7 +86,7 @@ impl Builder<'_, '_, '_> {
     ) {
         let wanted = path::join("/", source.as_str());
         let disk = match origin {
-            Origin::Context => self.context.clone(),
+            Origin::Context(disk) => disk.clone(),
             Origin::Stage(other) => other.disk.clone(),
             Origin::Image => Default::default(),
         };

@@ -33,6 +33,8 @@ pub(crate) struct Request {
     pub file: String,
     /// Guessed if there is none.
     pub context: Option<String>,
+    /// The folders that `--from` can name, each after its name.
+    pub further_contexts: Vec<(String, String)>,
     pub target: Option<String>,
     pub args: Vec<(String, Text)>,
     /// Set when the caller builds for one platform.
@@ -55,6 +57,7 @@ impl Request {
         };
         (&self.file, &self.context, &self.target, &self.platform)
             == (&other.file, &other.context, &other.target, &other.platform)
+            && self.further_contexts == other.further_contexts
             && self.args.len() == other.args.len()
             && self.args.iter().zip(&other.args).all(same)
     }
@@ -67,6 +70,7 @@ struct Builder<'e, 'a, 'd> {
     sections: &'d [Section<'d>],
     globals: Env,
     context: Disk,
+    further_contexts: &'d [(&'d str, Disk)],
     built: Vec<Option<Rc<Stage>>>,
 }
 
@@ -113,6 +117,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         }
         None if evaluator.image.is_none()
             && evaluator.disk.is_untouched(context)
+            && request.further_contexts.iter().all(|(_, folder)| evaluator.disk.is_untouched(folder))
             && evaluator.disk.is_untouched(&request.file) =>
         {
             shared::build(evaluator, &request, source.head())
@@ -194,6 +199,9 @@ fn each_target(
         evaluator.reach(source.id);
     }
     let context = context::open(evaluator, request, &file);
+    let further_contexts: Vec<(&str, Disk)> = (request.further_contexts.iter())
+        .map(|(name, folder)| (name.as_str(), context::open_folder(evaluator, folder, None)))
+        .collect();
     for &target in &chosen {
         let outer =
             (std::mem::take(&mut evaluator.disk), evaluator.image.take(), evaluator.machine.pinned.take());
@@ -205,6 +213,7 @@ fn each_target(
             sections: &sections,
             globals: Env::default(),
             context: context.clone(),
+            further_contexts: &further_contexts,
             built,
         };
         for instruction in file.instructions.iter().take_while(|instruction| instruction.keyword != "FROM") {

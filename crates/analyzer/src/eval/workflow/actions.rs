@@ -300,11 +300,10 @@ impl Job<'_, '_> {
                 &folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..)),
             )
         });
-        let further = listed(input("build-contexts").filter(|_| pushes));
-        self.evaluator
-            .published
-            .files
-            .extend(further.iter().filter_map(|named| docker::local_context(command, named)));
+        let further_contexts = docker::local_contexts(command, &listed(input("build-contexts")));
+        if pushes {
+            self.evaluator.published.files.extend(further_contexts.iter().map(|(_, folder)| folder.clone()));
+        }
         let platforms = listed(input("platforms"));
         let argument = |line: Text| {
             line.sub(line.as_str().trim().trim_matches('"'))
@@ -316,6 +315,7 @@ impl Job<'_, '_> {
                 .first()
                 .map_or(path::join(&context, "Dockerfile"), |file| command.path(file)),
             context: Some(context).filter(|context| Text::from(context.as_str()).known().is_some()),
+            further_contexts,
             target: input("target").and_then(Text::known).map(str::to_owned),
             args: input("build-args").into_iter().flat_map(Text::lines).filter_map(argument).collect(),
             platform: platforms

@@ -57,9 +57,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }
+    let further_contexts = local_contexts(command, parsed.values(&["--build-context"]));
     if evaluator.published.images {
-        let further = parsed.values(&["--build-context"]).filter_map(|named| local_context(command, named));
-        evaluator.published.files.extend(further);
+        evaluator.published.files.extend(further_contexts.iter().map(|(_, folder)| folder.clone()));
     }
     let context = operands
         .last()
@@ -77,6 +77,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let request = dockerfile::Request {
         file,
         context,
+        further_contexts,
         target: parsed.value(&["--target"]).and_then(Text::known).map(str::to_owned),
         args: parsed.values(&["--build-arg"]).filter_map(|word| setting(command, word)).collect(),
         platform: platforms
@@ -89,10 +90,15 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     Exit::unmodelled(command)
 }
 
-/// The folder in `name=place`, unless the place is an image or a URL.
-pub(crate) fn local_context(command: &Command, named: &Text) -> Option<String> {
-    let (_, place) = named.split_once('=')?;
-    (!place.as_str().contains(':')).then(|| command.path(&place))
+/// The name and folder in each `name=place`, unless the place is an image or a URL.
+pub(crate) fn local_contexts<'t>(
+    command: &Command,
+    all: impl IntoIterator<Item = &'t Text>,
+) -> Vec<(String, String)> {
+    (all.into_iter().filter_map(|named| named.split_once('=')))
+        .filter(|(_, place)| !place.as_str().contains(':'))
+        .map(|(name, place)| (name.to_string(), command.path(&place)))
+        .collect()
 }
 
 /// `NAME=value`, or a name alone, which takes the caller's value.
