@@ -225,13 +225,13 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
             Some("among tests, examples or documentation")
         }
         _ if VENDORED.contains(&folder) => Some("vendored"),
-        _ if is_another_platform(folder) => Some("for another platform"),
+        _ if is_platform_folder(folder) => Some("for another platform"),
         _ => None,
     })
 }
 
 /// The name may end in a version, as `solaris2.6` and `mingw-w64` do.
-fn is_another_platform(folder: &str) -> bool {
+fn is_platform_folder(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     OTHER_PLATFORMS.iter().filter_map(|name| folder.strip_prefix(name)).any(|version| {
         version == "-w64" || version.chars().all(|letter| letter.is_ascii_digit() || "-_.".contains(letter))

@@ -252,7 +252,7 @@ impl Service {
         let keys = ["build", "additional_contexts"];
         let folder = self.all(&keys).next_back().map_or("", |(folder, _)| folder);
         (self.pairs(&keys).into_iter())
-            .filter(|(_, place)| !place.as_str().contains(':'))
+            .filter(|(_, place)| dockerfile::is_folder_context(place))
             .map(|(name, place)| (name, path::join(folder, place.as_str())))
             .collect()
     }

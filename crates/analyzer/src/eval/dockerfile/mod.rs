@@ -63,6 +63,11 @@ impl Request {
     }
 }
 
+/// Whether a further context is a folder, and not an image, a URL or a service.
+pub(crate) fn is_folder_context(place: &Text) -> bool {
+    !place.as_str().contains(':')
+}
+
 struct Builder<'e, 'a, 'd> {
     evaluator: &'e mut Evaluator<'a>,
     request: &'d Request,

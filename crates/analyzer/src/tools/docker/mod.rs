@@ -96,7 +96,7 @@ pub(crate) fn local_contexts<'t>(
     all: impl IntoIterator<Item = &'t Text>,
 ) -> Vec<(String, String)> {
     (all.into_iter().filter_map(|named| named.split_once('=')))
-        .filter(|(_, place)| !place.as_str().contains(':'))
+        .filter(|(_, place)| dockerfile::is_folder_context(place))
         .map(|(name, place)| (name.to_string(), command.path(&place)))
         .collect()
 }
