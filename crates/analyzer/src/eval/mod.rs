@@ -288,6 +288,14 @@ impl<'a> Evaluator<'a> {
     pub fn reach(&mut self, file: FileId) {
         self.root.reached.insert(self.project.file(file).path().to_owned());
     }
+
+    /// A developer's script for a debug build leaves open how the project is released, so it speaks for nothing.
+    pub fn configure<T>(&mut self, is_debug: bool, read: impl FnOnce(&mut Self) -> T) -> T {
+        let reached = (is_debug && self.is_in_helper_script()).then(|| self.root.reached.clone());
+        let result = read(self);
+        reached.into_iter().for_each(|before| self.root.reached = before);
+        result
+    }
 }
 
 /// An interpreter, or the evaluator itself.

@@ -57,7 +57,12 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     if let Some(source) = SOURCES.iter().find_map(|name| evaluator.read(&path::join(folder, name))) {
         let is_regenerated = !evaluator.find(&script).is_here();
-        run_source(evaluator, command, folder, &source, is_regenerated);
+        let is_debug = arguments(command)
+            .filter(|(name, _)| matches!(name.as_str(), "enable_debug" | "with_debug"))
+            .last()
+            .is_some_and(|(_, value)| value != *"no");
+        evaluator
+            .configure(is_debug, |evaluator| run_source(evaluator, command, folder, &source, is_regenerated));
         return Exit::unmodelled(command);
     }
     let Some(own) = evaluator.peek(&script).filter(|own| {

@@ -114,14 +114,9 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
     }
     let found = evaluator.find(&path::join(&source, "CMakeLists.txt"));
     let build: Rc<dyn Generated> = match found {
-        Found::Here(_) => {
-            // A developer's script for a debug build leaves open how the project is released.
-            let reached = (is_debug(&settings) && evaluator.is_in_helper_script())
-                .then(|| evaluator.root.reached.clone());
-            let model = super::configure(evaluator, command, &source, &binary, &settings);
-            reached.into_iter().for_each(|before| evaluator.root.reached = before);
-            Rc::new(model)
-        }
+        Found::Here(_) => Rc::new(evaluator.configure(is_debug(&settings), |evaluator| {
+            super::configure(evaluator, command, &source, &binary, &settings)
+        })),
         Found::Absent if evaluator.image.is_none() && !evaluator.ledger.in_build() => return,
         _ => Rc::new(out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found))),
     };
