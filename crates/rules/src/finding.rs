@@ -199,6 +199,7 @@ impl Remedy {
             format!("add `{}`{place}", words.join(" ")),
             vec![Intent::Add { site: site.clone(), flags: flags.to_vec() }],
         )
+        .safe_if(!site.may_replace_value())
     }
 
     /// Puts `with` in the place of the options that ask for a loss; with nothing, removes them.

@@ -221,6 +221,11 @@ impl Site {
         }
     }
 
+    /// Whether that variable may already have a value in someone else's image, which would be lost.
+    pub fn may_replace_value(&self) -> bool {
+        matches!(&self.0, Spot::Variable { place: Place::Yaml(section), .. } if section.may_replace)
+    }
+
     pub(crate) fn statement(statement: Statement) -> Self {
         Site(Spot::Statement(statement))
     }

@@ -24,6 +24,8 @@ pub(crate) struct Section {
     exists: bool,
     is_list: bool,
     form: Form,
+    /// Whether the entry may replace a value that is out of sight, which YAML has no way to keep.
+    pub may_replace: bool,
 }
 
 impl Place {
@@ -31,7 +33,14 @@ impl Place {
         let own = map.entry(name);
         let (key, value) = own.or_else(|| ["image", "uses", "name"].iter().find_map(|key| map.entry(key)))?;
         let is_list = form == Form::NameAndValue || matches!(value, Node::List(_));
-        Some(Place::Yaml(Section { key: key.exact_span()?, name, exists: own.is_some(), is_list, form }))
+        Some(Place::Yaml(Section {
+            key: key.exact_span()?,
+            name,
+            exists: own.is_some(),
+            is_list,
+            form,
+            may_replace: false,
+        }))
     }
 }
 

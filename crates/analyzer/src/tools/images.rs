@@ -2,7 +2,7 @@
 
 use crate::eval::machine::Target;
 use crate::facts::{Musl, Runtime};
-use crate::source::{Span, Text, pattern};
+use crate::source::{Span, Text, path, pattern};
 
 /// Images whose default tag is built on Alpine without saying so.
 const ALPINE_BY_DEFAULT: &[&str] = &["bash", "docker", "traefik", "eclipse-mosquitto"];
@@ -29,6 +29,26 @@ const BARE: &[&str] = &[
     "ubi",
     "ubi-minimal",
     "ubuntu",
+];
+
+/// Who publishes the images in `KNOWN`. An image of the same name from someone else may set its launcher's variables.
+const MAKERS: &[&str] = &[
+    "apache",
+    "bitnami",
+    "bitnamilegacy",
+    "chainguard",
+    "confluentinc",
+    "distroless",
+    "elastic",
+    "elasticsearch",
+    "fabric8",
+    "jboss",
+    "keycloak",
+    "library",
+    "logstash",
+    "opensearchproject",
+    "ubi*",
+    "wildfly",
 ];
 
 struct Known {
@@ -161,6 +181,13 @@ impl Image {
             && self.name.trim_start_matches("docker.io/").trim_start_matches("library/").contains('/')
     }
 
+    /// Whether its variables may hold options for a runtime, such as a heap size.
+    pub fn may_set_options(&self) -> bool {
+        let owner = path::name(path::parent(self.name.trim_start_matches("docker.io/")));
+        let is_original = owner.is_empty() || MAKERS.iter().any(|maker| pattern::matches(maker, owner));
+        !self.is_bare() && !(self.known.is_some() && is_original)
+    }
+
     pub fn runtime(&self) -> Option<Runtime> {
         self.known.map(|known| known.runtime)
     }
@@ -206,7 +233,7 @@ impl Image {
 
     /// Set if the image's own libc is musl.
     pub fn musl(&self) -> Option<Musl> {
-        let last = crate::source::path::name(&self.name);
+        let last = path::name(&self.name);
         let says = |text: &str| {
             text.split(['-', '_', '.']).any(|part| {
                 part.trim_end_matches(|last: char| last.is_ascii_digit()) == "alpine" || part == "musl"

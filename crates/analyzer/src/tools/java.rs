@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::launchers::Launcher;
 use super::switches::{self, Switch};
-use crate::edit::{Compiler, Site};
+use crate::edit::{Compiler, Place, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{
@@ -194,7 +194,11 @@ pub(super) fn end_of(command: &Command, variable: &str) -> Option<Site> {
 }
 
 pub(super) fn new_variable(evaluator: &Evaluator, name: &str) -> Option<Site> {
-    evaluator.service_env.clone().map(|place| Site::variable(name, "", place))
+    let mut place = evaluator.service_env.clone()?;
+    if let Place::Yaml(section) = &mut place {
+        section.may_replace = evaluator.image.as_ref().is_some_and(|image| image.may_set_options());
+    }
+    Some(Site::variable(name, "", place))
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {

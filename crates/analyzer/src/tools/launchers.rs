@@ -1,6 +1,6 @@
 //! Scripts and programs that start a JVM or Node with a command that is out of sight.
 
-use super::{Model, java, node};
+use super::{Model, java, node, options};
 use crate::eval::disk::{Found, Hidden};
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{Artifact, Runtime};
@@ -58,6 +58,8 @@ const UBI: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS_APPE
 const UBI_REPLACED: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS"]);
 const FABRIC8: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTIONS"]);
 const MAVEN: Launcher = launcher("Maven", &[], &["MAVEN_OPTS"]);
+const MAVEN_PHASES: &[&str] =
+    &["clean", "compile", "deploy", "install", "package", "test", "validate", "verify"];
 const GRADLE_START_SCRIPT: Launcher = launcher("Gradle's start script", &[], &["JAVA_OPTS"]);
 
 const NODE_LAUNCHERS: &[&str] = &[
@@ -143,6 +145,12 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     if let Some(at) = command.args().iter().position(starts_service).or(after_dashes) {
         return evaluator.run(&command.with_argv(command.args()[at..].to_vec()));
     }
+    if let Some(tool) = packaged_tool(command) {
+        return unknown_program(evaluator, &tool);
+    }
+    if only_builds(command) {
+        return Exit::unmodelled(command);
+    }
     if let Some(launcher) = known_launcher(evaluator, command) {
         java::through(evaluator, command, Some(launcher), launcher.title.to_owned(), Sight::Seen);
     } else if NODE_LAUNCHERS.contains(&command.program()) {
@@ -158,6 +166,23 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         }
     }
     Exit::unmodelled(command)
+}
+
+/// The command behind `npx`, if its program is known.
+fn packaged_tool(command: &Command) -> Option<Command> {
+    let operands = options::parse_leading(command.args(), "-p --package").operands;
+    let tool = operands.first().filter(|_| command.program() == "npx")?.as_str();
+    (tool != "npx" && (NODE_LAUNCHERS.contains(&tool) || OTHER_PROGRAMS.contains(&tool)))
+        .then(|| command.with_argv(operands.clone()))
+}
+
+/// Whether Maven is given only phases of its life cycle. It takes a plugin's goal to start a program.
+fn only_builds(command: &Command) -> bool {
+    let may_be_goal =
+        |word: &Text| word.known().is_none_or(|word| word.contains(':') && !word.starts_with(['-', ':']));
+    matches!(command.program(), "mvn" | "mvnw")
+        && command.has(MAVEN_PHASES)
+        && !command.args().iter().any(may_be_goal)
 }
 
 /// The service may be a file that the image takes from its context, where the project does not hold it.

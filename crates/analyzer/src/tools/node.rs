@@ -71,7 +71,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         DeadFlag::among(program, NATIVE_STACK, "after the script's name, this is an argument for the script")
             .or_else(|| evaluator.dead_flag(NATIVE_STACK, at, &command.env));
     let unset = Outcome::lost(at, Cause::Default, sites.into_iter().flatten().collect(), dead);
-    launch(evaluator, &command, own, Text::from(path::name(script.as_str())).to_string(), Sight::Seen, unset);
+    let name = Text::from(path::name(&command.path(script))).to_string();
+    launch(evaluator, &command, own, name, Sight::Seen, unset);
     Exit::unmodelled(&command)
 }
 

@@ -163,9 +163,15 @@ impl Links {
         // `shop-cart`, in a chart that lies with `cart/Dockerfile`.
         let mut by_suffix = named(&self.by_place, last.rsplit('-').next().unwrap_or(last));
         by_suffix.retain(|image| path::below(path::parent(&image.request.file), manifest).is_some());
-        let alike = [tagged, named(&self.by_place, last), by_service, by_suffix]
+        let mut alike = [tagged, named(&self.by_place, last), by_service, by_suffix]
             .into_iter()
             .find(|images| !images.is_empty())?;
+        // `search/7.17/Dockerfile` is `search:7.17` or `search:7.17.2`, and no other version.
+        let tag = reference.split('@').next().and_then(|name| path::name(name).split_once(':'));
+        alike.retain(|image| {
+            let folder = path::name(path::parent(&image.request.file));
+            tag.is_none_or(|(_, tag)| !is_version(folder) || !is_version(tag) || is_release_of(folder, tag))
+        });
         let first = *alike.first().filter(|first| !is_public && repository(&first.base) != name)?;
         alike.iter().all(|image| image.request.file == first.request.file).then_some(first)
     }
@@ -199,9 +205,20 @@ impl Links {
     }
 }
 
-/// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api.Dockerfile` and `Dockerfile.api`.
+/// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api/2.1/Dockerfile`, `api.Dockerfile` and `Dockerfile.api`.
 pub(crate) fn name_by_place(dockerfile: &str) -> &str {
     let in_name = path::name(dockerfile).split('.').find(|part| !crate::roots::is_dockerfile(part));
     let folders = path::parent(path::below(CHECKOUT, dockerfile).unwrap_or(dockerfile));
-    in_name.or(folders.rsplit('/').find(|folder| !NAMELESS_FOLDERS.contains(folder))).unwrap_or_default()
+    let is_telling = |folder: &&str| !NAMELESS_FOLDERS.contains(folder) && !is_version(folder);
+    in_name.or(folders.rsplit('/').find(is_telling)).unwrap_or_default()
+}
+
+fn is_version(word: &str) -> bool {
+    let number = word.trim_start_matches('v').split('-').next().unwrap_or_default();
+    !number.is_empty() && number.chars().all(|letter| letter.is_ascii_digit() || letter == '.')
+}
+
+fn is_release_of(version: &str, tag: &str) -> bool {
+    let rest = tag.trim_start_matches('v').strip_prefix(version.trim_start_matches('v'));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']))
 }

@@ -20,7 +20,7 @@ impl Evaluator<'_> {
 
     /// A service's script among files that an unseen step assembles is the project's own of that name, if it has just one.
     pub fn adopt_script(&mut self, path: &str) {
-        if !self.is_launching() || path::extension(path) != "sh" {
+        if !self.is_launching() || !matches!(path::extension(path), "sh" | "") {
             return;
         }
         let is_assembled = match self.find(path) {
@@ -35,7 +35,13 @@ impl Evaluator<'_> {
                     .split('/')
                     .any(|folder| folder == ".github" || crate::roots::is_aside(folder))
             };
-            let mut alike = all.iter().filter(|file| path::name(file) == path::name(path) && !is_aside(file));
+            // A name without an extension is more often a binary's, so only a JVM build's own folders count.
+            let may_be_it = |file: &str| {
+                !path::extension(file).is_empty()
+                    || ["src/main/", "src/dist/", "src/assembly/"].iter().any(|folder| file.contains(folder))
+            };
+            let mut alike = (all.iter())
+                .filter(|file| path::name(file) == path::name(path) && may_be_it(file) && !is_aside(file));
             if let (Some(only), None, true) = (alike.next(), alike.next(), self.spend(all.len() / 64)) {
                 self.write(path, Entry::Source(only.clone()));
             }

@@ -5,7 +5,7 @@ use crate::syntax::dockerfile::{Dockerfile, Instruction};
 /// Stages of these names ship, wherever they stand.
 const PRODUCTION: [&str; 2] = ["production", "release"];
 
-/// A `FROM` and the inpub(super) structions after it.
+/// A `FROM` and the instructions after it.
 pub(super) struct Section<'d> {
     pub from: &'d Instruction,
     pub name: Option<String>,
