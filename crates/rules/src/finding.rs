@@ -117,7 +117,7 @@ impl Finding {
             .filter(|_| !self.artifacts.is_empty() && self.severity == Severity::Error)
         {
             self.severity = Severity::Warning;
-            self.help.get_or_insert_with(|| format!("no caller of this build is in sight, and {release} builds the same code in another way; if this one ships too, name it under `[[build]]`"));
+            self.help.get_or_insert_with(|| format!("no caller of this is in sight, and {release} ships the same code in another way; if this one ships too, name it under `[[build]]`"));
         }
         self
     }

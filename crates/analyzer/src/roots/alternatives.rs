@@ -6,7 +6,10 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::{Start, names, workshops};
-use crate::facts::Root;
+use crate::facts::{Launch, Root};
+
+/// Where Maven and Gradle leave a jar.
+const BUILD_OUTPUTS: &[&str] = &["target/", "build/libs/"];
 
 pub(super) fn mark(roots: &mut [Root]) {
     let mut released: FxHashMap<u64, usize> = FxHashMap::default();
@@ -28,10 +31,26 @@ pub(super) fn mark(roots: &mut [Root]) {
                 && releases.len() * 2 > sources(&roots[release]).collect::<BTreeSet<_>>().len()
         };
         let release = releases.first().filter(|&&release| releases.len() * 2 > own.len() || repeats(release));
-        roots[index].released_by = release.map(|&release| roots[release].path.clone());
+        let release =
+            release.map(|&release| &roots[release]).or_else(|| image_that_starts_alike(root, roots));
+        roots[index].released_by = release.map(|release| release.path.clone());
         roots[index].is_beside_release = !releases.is_empty();
         set_debug_builds_aside(&mut roots[index]);
     }
+}
+
+/// A script that starts a program straight from the build's output is a developer's, if an image starts that runtime.
+fn image_that_starts_alike<'r>(script: &Root, roots: &'r [Root]) -> Option<&'r Root> {
+    let runs_output = |launch: &&Launch| {
+        let mut words = launch.command.words.iter().map(|word| word.as_str().trim_start_matches("./"));
+        words.any(|word| BUILD_OUTPUTS.iter().any(|folder| word.starts_with(folder)))
+    };
+    let own = script.artifacts.iter().flat_map(|artifact| &artifact.launches);
+    let runtime = own.filter(|_| script.start == Start::Script).find(runs_output)?.runtime;
+    roots.iter().filter(|root| states_a_release(root)).find(|root| {
+        let in_images = root.artifacts.iter().chain(&root.superseded).filter(|artifact| artifact.in_image);
+        in_images.flat_map(|artifact| &artifact.launches).any(|launch| launch.runtime == runtime)
+    })
 }
 
 /// Beside a release of the same code, a debug build is a developer's own.

@@ -298,7 +298,9 @@ fn reason_to_pass(
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
         Some("it prepares for a build")
-    } else if start == Start::MakeFragment && path::name(path::parent(file)).starts_with("template") {
+    } else if start == Start::MakeFragment && path::name(path::parent(file)).starts_with("template")
+        || is_in_project_template(project, file, relative)
+    {
         Some("a template")
     } else if start == Start::Script && names::is_for_analysis(relative) && !builds_images(project, file)
         || start == Start::Dockerfile && names::is_named_for_analysis(file)
@@ -319,6 +321,12 @@ fn reason_to_pass(
     } else {
         None
     }
+}
+
+/// Whether a folder beneath the one that is checked is there to generate new projects from.
+fn is_in_project_template(project: &Project, file: &str, relative: &str) -> bool {
+    let mut folders = path::ancestors(path::parent(file)).take(relative.matches('/').count());
+    relative.contains("{{") || folders.any(|folder| project.has(&path::join(folder, "cargo-generate.toml")))
 }
 
 /// Whether a Compose file is named for integration tests, or only scripts for tests in its folder run Compose.

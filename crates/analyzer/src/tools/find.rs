@@ -6,6 +6,30 @@ use crate::eval::ledger::Form;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::source::{Gap, Text, path, pattern};
 
+/// The tests whose result is known for each file. Any other is taken to hold, except that it removes nothing.
+const DECIDED: &[&str] = &[
+    "-a",
+    "-and",
+    "-depth",
+    "-empty",
+    "-executable",
+    "-iname",
+    "-maxdepth",
+    "-mindepth",
+    "-mount",
+    "-name",
+    "-not",
+    "-o",
+    "-or",
+    "-path",
+    "-print",
+    "-prune",
+    "-type",
+    "-wholename",
+    "-xdev",
+    "-xtype",
+];
+
 struct Candidate {
     shown: String,
     found: Found,
@@ -71,6 +95,12 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     };
     let template =
         &template[..template.iter().position(|word| word == ";" || word == "+").unwrap_or(template.len())];
+    let removes =
+        verb == "-delete" || template.first().is_some_and(|program| path::name(program.as_str()) == "rm");
+    let is_open = |word: &Text| word.as_str().starts_with('-') && !DECIDED.contains(&word.as_str());
+    if removes && tests.iter().any(is_open) {
+        return Exit::unmodelled(command);
+    }
     for file in &matched {
         // `-delete` spares a folder that still holds something.
         if verb == "-delete" && !evaluator.list(&command.path(file)).is_empty() {
@@ -108,7 +138,7 @@ fn alternatives(rest: &mut &[Text], candidate: &Candidate, pruned: &mut bool, de
                 pattern::matches(&value().to_lowercase(), &path::name(&candidate.shown).to_lowercase())
             }
             "-path" | "-wholename" => pattern::matches(value(), &candidate.shown),
-            "-type" => value() == if candidate.found.is_folder() { "d" } else { "f" },
+            "-type" | "-xtype" => value() == if candidate.found.is_folder() { "d" } else { "f" },
             "-executable" => candidate.is_program,
             "-perm" => !value().is_empty() && candidate.is_program,
             "-maxdepth" | "-mindepth" | "-regex" | "-newer" | "-size" | "-mtime" | "-printf" => {

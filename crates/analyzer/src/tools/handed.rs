@@ -129,7 +129,7 @@ impl Handed {
             );
         }
         let mut folders = command.cwd.rsplit('/').filter(|folder| {
-            !matches!(*folder, "out" | "obj" | "source" | "src" | "")
+            !matches!(*folder, "out" | "obj" | "root" | "source" | "src" | "")
                 && folder
                     .trim_start_matches("cmake")
                     .split(['-', '_', '.'])

@@ -112,6 +112,19 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     if let Some(inner) = super::cargo::frontends::through_runner(command) {
         return evaluator.run(&inner);
     }
+    if command.program().starts_with("qmake")
+        && command.args().iter().all(|word| !matches!(word.as_str(), "-query" | "-v" | "--version"))
+        && !is_downloaded(&evaluator.find(&path::join(&command.cwd, "Makefile")))
+    {
+        let handed = Handed {
+            command: command.clone(),
+            flags: Vec::new(),
+            defaults: "",
+            site: None,
+            is_downloaded: false,
+        };
+        evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Generated(Rc::new(handed)));
+    }
     // Such a module is Perl code, or else is compiled with the flags that Perl itself was built with.
     if command.program() == "perl" && command.has(&["Makefile.PL"]) {
         write_idle_makefile(evaluator, command);

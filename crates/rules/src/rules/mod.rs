@@ -143,7 +143,14 @@ impl<'c> Context<'c> {
             compile.code.iter().filter_map(move |code| Some((artifact, compile, property(code).loss()?)))
         });
         all.filter(|(artifact, compile, loss)| {
-            seen.insert((artifact.at, compile.command.at, &compile.folder, compile.language, loss.at))
+            seen.insert((
+                artifact.at,
+                &artifact.name,
+                compile.command.at,
+                &compile.folder,
+                compile.language,
+                loss.at,
+            ))
         })
         .collect()
     }

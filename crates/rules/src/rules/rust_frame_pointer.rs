@@ -8,13 +8,18 @@ const FLAG: &str = "-Cforce-frame-pointers=yes";
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
     let report = |(artifact, _, loss): (_, _, &Loss)| {
-        Finding::of_loss(
+        let finding = Finding::of_loss(
             artifact,
             loss,
             "Rust code is built without frame pointers",
             "rustc omits them, and no flag forces them",
-        )
-        .with_remedies(loss.sites.iter().map(|site| Remedy::add(site, &[FLAG.into()])))
+        );
+        if loss.sites.is_empty() {
+            return finding.with_help(&format!(
+                "no file here can take `{FLAG}`; add it to RUSTFLAGS where this is built"
+            ));
+        }
+        finding.with_remedies(loss.sites.iter().map(|site| Remedy::add(site, &[FLAG.into()])))
     };
     context.losses(&[Language::Rust], |code| &code.frames).into_iter().map(report).collect()
 }

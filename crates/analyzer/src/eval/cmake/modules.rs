@@ -84,13 +84,16 @@ impl CMake<'_, '_> {
             ("find_program" | "find_library" | "find_path" | "find_file", [variable, rest @ ..])
                 if self.variables.cached(variable.as_str()).is_none() =>
             {
-                let wanted = after(rest, "NAMES")
-                    .or(rest.first())
-                    .filter(|wanted| name == "find_program" && crate::tools::is_known_program(wanted));
-                self.variables.set_cache(
-                    variable.as_str(),
-                    Some(wanted.cloned().unwrap_or_else(|| self.unknown(name, []))),
-                );
+                let found = match (name, after(rest, "NAMES").or(rest.first())) {
+                    ("find_program", Some(wanted)) if crate::tools::is_known_program(wanted) => {
+                        wanted.clone()
+                    }
+                    ("find_library", Some(wanted)) if wanted.as_str().ends_with(".a") => {
+                        Text::join([&self.unknown(name, []), wanted], "/")
+                    }
+                    _ => self.unknown(name, []),
+                };
+                self.variables.set_cache(variable.as_str(), Some(found));
             }
             ("test_big_endian", [variable]) => self.set(variable.as_str(), "0".into()),
             ("processorcount", [variable]) => self.set(variable.as_str(), "4".into()),

@@ -2,7 +2,7 @@
 
 use super::interpolation::{interpolate, split};
 use super::{Confinement, Container};
-use crate::edit::{Form, Place};
+use crate::edit::{Form, Place, Site};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::machine::Target;
 use crate::eval::{Env, Evaluator, dockerfile};
@@ -70,7 +70,13 @@ pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
 
 /// Starts the services.
 pub(crate) fn deploy(evaluator: &mut Evaluator, file: &str) {
-    for service in services(evaluator, file).into_iter().filter(|service| !service.is_for_development(file)) {
+    let services = services(evaluator, file);
+    // The brokers and databases beside the working tree are a developer's too.
+    let mut own = services.iter().filter(|service| service.context().is_some()).peekable();
+    if own.peek().is_some() && own.all(|service| service.runs_working_tree(file)) {
+        return;
+    }
+    for service in services.into_iter().filter(|service| !service.is_for_development(file)) {
         let image = if service.context().is_some() {
             service.own_tag(file).as_str().into()
         } else {
@@ -209,8 +215,8 @@ impl Service {
         Some(interpolate(self.all(keys).next_back()?.1.text()?, &self.host))
     }
 
-    /// A map, or a list of `NAME=value`. A name alone takes the host's value.
-    fn pairs(&self, keys: &[&str]) -> Vec<(String, Text)> {
+    /// A map, or a list of `NAME=value`.
+    fn written_pairs(&self, keys: &[&str]) -> Vec<(Text, Option<Text>)> {
         let of_node = |node: &Node| -> Vec<(Text, Option<Text>)> {
             let listed = node.items().iter().filter_map(Node::text).map(|item| {
                 item.split_once('=').map_or((item.clone(), None), |(name, value)| (name, Some(value)))
@@ -219,6 +225,11 @@ impl Service {
                 .chain(node.entries().iter().map(|(name, value)| (name.clone(), value.text().cloned())))
                 .collect()
         };
+        self.all(keys).flat_map(|(_, node)| of_node(node)).collect()
+    }
+
+    /// With their variables filled in. A name alone takes the host's value.
+    fn pairs(&self, keys: &[&str]) -> Vec<(String, Text)> {
         let resolve = |(name, value): (Text, Option<Text>)| {
             Some((
                 name.as_str().to_owned(),
@@ -227,7 +238,7 @@ impl Service {
                     .or(self.host.get(name.as_str()).cloned())?,
             ))
         };
-        self.all(keys).flat_map(|(_, node)| of_node(node)).filter_map(resolve).collect()
+        self.written_pairs(keys).into_iter().filter_map(resolve).collect()
     }
 
     fn words(&self, key: &str) -> Option<Vec<Text>> {
@@ -291,8 +302,8 @@ impl Service {
             .collect()
     }
 
-    /// It runs the working tree in place of what the image holds, or is named for development.
-    fn is_for_development(&self, file: &str) -> bool {
+    /// It runs the working tree in place of what the image holds, or reloads code as it is edited.
+    fn runs_working_tree(&self, file: &str) -> bool {
         let in_production_file =
             path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "prod" | "production"));
         let context = self.context();
@@ -305,10 +316,13 @@ impl Service {
             .flatten()
             .flat_map(Text::words)
             .any(|word| WATCHERS.contains(&word.as_str()));
+        mounts_code && !in_production_file || watches
+    }
+
+    fn is_for_development(&self, file: &str) -> bool {
         let profiles: Vec<&Text> =
             self.all(&["profiles"]).flat_map(|(_, list)| list.items()).filter_map(Node::text).collect();
-        mounts_code && !in_production_file
-            || watches
+        self.runs_working_tree(file)
             || is_development_file(&self.name)
             || !profiles.is_empty()
                 && profiles
@@ -359,6 +373,11 @@ impl Service {
             unlimited_cpu: (!is_limited).then_some(self.at),
             mounted: files.iter().map(|(place, _)| place.clone()).collect(),
         };
+        let open_end = |(name, value): (Text, Option<Text>)| {
+            let value = value.filter(|value| value.as_str().ends_with('}'))?;
+            let is_empty = interpolate(&value, &self.host).is_empty();
+            Some((name.to_string(), Site::beside(&value).filter(|_| is_empty)?))
+        };
         let (entrypoint, args) = (self.words("entrypoint"), self.words("command"));
         Container {
             name: self.name.clone(),
@@ -373,6 +392,7 @@ impl Service {
                 .layers
                 .last()
                 .and_then(|(_, layer)| Place::in_yaml(layer, "environment", Form::MapOrList)),
+            open_ends: self.written_pairs(&["environment"]).into_iter().filter_map(open_end).collect(),
             confinement,
             is_init: self.is_awaited,
             answers_for_libc: false,

@@ -248,6 +248,7 @@ impl Cluster<'_, '_> {
             args,
             cwd: field("workingDir").text().map(|folder| folder.as_str().to_owned()),
             new_variable: Place::in_yaml(layers[layers.len() - 1], "env", Form::NameAndValue),
+            open_ends: Vec::new(),
             env,
             files,
             confinement,

@@ -30,6 +30,8 @@ pub(crate) struct Container {
     pub files: Vec<(String, Entry)>,
     /// Where a new variable would go.
     pub new_variable: Option<Place>,
+    /// The ends of the values that are left to the host, such as `${OPTIONS:-}`, by the variable's name.
+    pub open_ends: Vec<(String, Site)>,
     pub confinement: Confinement,
     /// It runs to its end before the service starts.
     pub is_init: bool,
@@ -198,12 +200,16 @@ impl Container {
     /// A variable that the manifest sets can't be brought in anywhere else.
     fn rule_out_sites(&self, launch: &mut Launch) {
         let Some(loss) = launch.profiling.loss() else { return };
-        let is_open =
-            |site: &&Site| site.new_variable().is_none_or(|name| self.env.iter().all(|(own, _)| own != name));
+        let usable = |site: &Site| match site.new_variable() {
+            Some(name) if self.env.iter().any(|(own, _)| own == name) => {
+                self.open_ends.iter().rfind(|(own, _)| own == name).map(|(_, end)| end.clone())
+            }
+            _ => Some(site.clone()),
+        };
         launch.profiling = Outcome::lost(
             loss.at,
             loss.cause.clone(),
-            loss.sites.iter().filter(is_open).cloned().collect(),
+            loss.sites.iter().filter_map(usable).collect(),
             loss.dead_flag.clone(),
         );
     }

@@ -1,7 +1,7 @@
 //! What commands do to the disk.
 
 use super::{Disk, Entry, Found, Tree};
-use crate::eval::{Evaluator, MAX_STEPS};
+use crate::eval::{Evaluator, MAX_STEPS, workflow};
 use crate::source::{Gap, MAX_TEXT_BYTES, Span, Text, UNKNOWN, path};
 
 impl Evaluator<'_> {
@@ -57,6 +57,11 @@ impl Evaluator<'_> {
         if path.contains("/proc/sys/") {
             self.set_in_kernel(path, text, text.span().unwrap_or(self.position));
         }
+        let either_way = self
+            .doubt()
+            .filter(|_| append && workflow::is_channel(path))
+            .and_then(|condition| reassigned(&self.peek(path)?.text(), text, &condition));
+        let text = either_way.as_ref().unwrap_or(text);
         // Scripts write long files a word at a time.
         if append && let Some(Entry::Written(old)) = self.disk.entries.get_mut(path) {
             old.push(text);
@@ -120,4 +125,12 @@ impl Evaluator<'_> {
         subtree.entries.into_iter().for_each(|(at, entry)| self.disk.insert(rebase(&at), entry));
         self.disk.entries.entry(folder.into_owned()).or_insert(Entry::Folder);
     }
+}
+
+/// A line `NAME=value` that is added under an undecided condition, where an earlier line has set that name.
+fn reassigned(earlier: &Text, line: &Text, condition: &Gap) -> Option<Text> {
+    let (name, value) = line.trim().split_once('=').filter(|(_, value)| !value.as_str().contains('\n'))?;
+    let start = format!("{}=", name.as_str());
+    let old = earlier.lines().filter_map(|line| line.strip_prefix(&start)).last()?;
+    Some(Text::join([start.as_str().into(), Text::either(condition, &value, &old), "\n".into()], ""))
 }

@@ -84,7 +84,10 @@ impl Builder<'_, '_, '_> {
         into_folder: bool,
         instruction: &Instruction,
     ) {
-        let wanted = path::join("/", source.as_str());
+        let mut wanted = path::join("/", source.as_str());
+        if let Origin::Stage(other) = origin {
+            wanted = other.below_unknown_folder(&wanted).unwrap_or(&wanted).to_owned();
+        }
         let disk = match origin {
             Origin::Context(disk) => disk.clone(),
             Origin::Stage(other) => other.disk.clone(),

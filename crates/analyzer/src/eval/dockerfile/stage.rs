@@ -58,6 +58,14 @@ impl Stage {
         Command { argv, env: self.env.clone(), cwd: self.cwd.clone(), stdin: None, at: self.start }
     }
 
+    /// Someone's own builder may have a working folder, which is taken to be `/`. So what it has made in
+    /// `/app/target/release` is at `/target/release` here.
+    pub(super) fn below_unknown_folder<'p>(&self, place: &'p str) -> Option<&'p str> {
+        let is_moved = self.cwd == "/" && self.image.may_set_flags() && self.disk.product(place).is_none();
+        let mut ends = place.match_indices('/').skip(1).map(|(at, _)| &place[at..]).filter(|_| is_moved);
+        ends.find(|end| end[1..].contains('/') && self.disk.product(end).is_some())
+    }
+
     /// Runs `step` with the evaluator inside this stage.
     pub fn inside<T>(&mut self, evaluator: &mut Evaluator, step: impl FnOnce(&mut Evaluator) -> T) -> T {
         std::mem::swap(&mut evaluator.disk, &mut self.disk);

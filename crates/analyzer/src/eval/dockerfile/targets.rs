@@ -60,11 +60,17 @@ pub(super) fn choose(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
     }
 }
 
-/// Whether building these leaves out no stage that is named for production.
+/// Whether building these leaves out no stage that is named for production, and does any of the file's work.
 pub(super) fn speak_for_the_file(sections: &[Section], chosen: &[usize]) -> bool {
     let is_left_out = |index: usize| {
         !chosen.contains(&index)
             && sections[index].name.as_deref().is_some_and(|name| PRODUCTION.contains(&name))
     };
-    !chosen.is_empty() && !choose(sections, None).into_iter().any(is_left_out)
+    let only_copies = |&index: &usize| {
+        sections[index].body.iter().all(|instruction| instruction.keyword != "RUN")
+            && sections[..index].iter().all(|earlier| !sections[index].needs(earlier))
+    };
+    let by_default = choose(sections, None);
+    let is_on_the_side = chosen.iter().all(only_copies) && !by_default.iter().all(only_copies);
+    !chosen.is_empty() && !is_on_the_side && !by_default.into_iter().any(is_left_out)
 }

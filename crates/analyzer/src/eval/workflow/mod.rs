@@ -15,6 +15,7 @@ use crate::source::{Gap, Span, Text, path};
 use crate::syntax::yaml::{self, Node};
 use crate::tools::images::Image;
 use expression::{holds, map, resolve, unknown};
+pub(crate) use steps::is_channel;
 
 /// Words of a script without which it publishes nothing.
 const SIGNS_OF_PUBLISHING: &[&str] = &[
@@ -161,7 +162,9 @@ fn run_jobs(
             .filter(|_| depth < MAX_CALL_DEPTH)
             .map(|file| path::join(CHECKOUT, file));
         if holds(job.at(&["if"]), &gate) == Some(false)
-            || called.is_none() && !may_publish(evaluator, job.at(&["steps"]), at, is_check, 0)
+            || called.is_none()
+                && (is_check || !is_named_for_publishing(name.as_str()))
+                && !may_publish(evaluator, job.at(&["steps"]), at, is_check, 0)
         {
             continue;
         }
@@ -219,6 +222,11 @@ fn may_publish(evaluator: &mut Evaluator, steps: &Node, at: Span, is_check: bool
                     )
                 })
     })
+}
+
+/// Such a job may leave the push to a goal or a script of any name.
+fn is_named_for_publishing(job: &str) -> bool {
+    job.to_lowercase().split(['-', '_']).any(|part| matches!(part, "push" | "publish"))
 }
 
 fn seems_to_publish(line: &str) -> bool {

@@ -18,6 +18,10 @@ const STANDARD: [(&str, &str); 4] =
 const UNKNOWN_VALUES: [&str; 5] =
     ["GITHUB_REF", "GITHUB_REF_NAME", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_SHA"];
 
+pub(crate) fn is_channel(file: &str) -> bool {
+    CHANNELS.iter().any(|(_, channel)| *channel == file)
+}
+
 impl Job<'_, '_> {
     pub(super) fn steps(&mut self, steps: &Node, defaults: &Node) {
         for step in steps.items() {

@@ -155,10 +155,11 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                         || file.starts_with("cargo-")
                         || BUILD_TOOLS.contains(&file.as_str()),
                     file,
+                    folder: None,
                 })
                 .collect()
         }
-        _ => vec![Binary { file: "a Rust program".to_owned(), is_for_development: false }],
+        _ => vec![Binary { file: "a Rust program".to_owned(), folder: None, is_for_development: false }],
     };
     let mut triples: Vec<Option<Text>> = options
         .values(&["--target"])
@@ -213,7 +214,8 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
             let strip = rustc::stripping(command, &for_linking, job.profile.setting("strip"), &binary.file);
             let strip = job.packaged(strip, verb, &binary.file);
-            let identity = evaluator.identity_of(&path::join(job.top(), "Cargo.toml"), &binary.file);
+            let manifest = path::join(binary.folder.as_deref().unwrap_or(job.top()), "Cargo.toml");
+            let identity = evaluator.identity_of(&manifest, &binary.file);
             let compiles = compiles
                 .iter()
                 .map(|compile| Compile { source: binary.file.clone(), identity, ..compile.clone() })

@@ -25,6 +25,8 @@ pub(super) struct Workspace {
 
 pub(super) struct Binary {
     pub file: String,
+    /// Its package's folder, if that is known.
+    pub folder: Option<String>,
     pub is_for_development: bool,
 }
 
@@ -132,6 +134,7 @@ impl Workspace {
             );
             binaries.extend(files.into_iter().map(|file| Binary {
                 file,
+                folder: Some(folder.clone()),
                 is_for_development: is_aside && bins.is_empty() && packages.is_empty(),
             }));
         }
@@ -143,11 +146,11 @@ impl Workspace {
                 binaries.iter().all(|binary| Text::equals(bin, &binary.file.as_str().into()) == Some(false))
             })
             .collect();
-        binaries.extend(
-            unfound
-                .into_iter()
-                .map(|bin| Binary { file: bin.as_str().to_owned(), is_for_development: false }),
-        );
+        binaries.extend(unfound.into_iter().map(|bin| Binary {
+            file: bin.as_str().to_owned(),
+            folder: None,
+            is_for_development: false,
+        }));
         binaries
     }
 }

@@ -56,7 +56,9 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             ..exit
         };
     }
-    let is_judged = !evaluator.probing && !evaluator.machine.arches(target.as_ref()).is_empty();
+    let is_for_tests = evaluator.is_in_helper_script() && command.args().iter().any(instruments);
+    let is_judged =
+        !evaluator.probing && !is_for_tests && !evaluator.machine.arches(target.as_ref()).is_empty();
     let compiles =
         if is_judged { compiles(evaluator, &driver, command, &call, target.as_ref()) } else { Vec::new() };
     if call.mode == Mode::Link {
@@ -89,6 +91,14 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         );
     }
     exit
+}
+
+/// Whether an option makes the program measure or check itself, as no release does.
+fn instruments(word: &Text) -> bool {
+    matches!(word.as_str(), "--coverage" | "-fprofile-arcs" | "-ftest-coverage" | "-fcoverage-mapping")
+        || word.as_str().strip_prefix("-fsanitize=").is_some_and(|checks| {
+            checks.split(',').any(|check| matches!(check, "address" | "fuzzer" | "memory" | "thread"))
+        })
 }
 
 fn with_response_files(evaluator: &mut Evaluator, command: &Command) -> Option<Command> {

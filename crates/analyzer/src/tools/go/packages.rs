@@ -48,6 +48,7 @@ const CGO_MODULES: &[&str] = &[
     "github.com/jinzhu/gorm/dialects/sqlite",
     "github.com/linxGnu/grocksdb",
     "github.com/mattn/go-sqlite3",
+    "github.com/openvenues/gopostal",
     "github.com/pganalyze/pg_query_go",
     "github.com/smacker/go-tree-sitter",
     "gorm.io/driver/sqlite",

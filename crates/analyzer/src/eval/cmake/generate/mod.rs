@@ -296,6 +296,9 @@ impl<'b> Builder<'b, '_> {
             .filter_map(|place| self.evaluator.product_at(place))
             .collect();
         parts.extend(self.static_parts.iter().filter(|(owner, _)| needed.contains(owner)).map(|&(_, id)| id));
+        if is_linked {
+            parts.extend(self.archives(&loose));
+        }
         let own_parts =
             || parts.iter().take(objects.len()).map(|&part| &self.evaluator.ledger.products[part].made);
         let is_test = model.run_by_tests.contains(&target.name)

@@ -8,6 +8,7 @@ use super::Builder;
 use crate::eval::cmake::arguments::{all_items, items_where, possible_items};
 use crate::eval::cmake::genex::Context;
 use crate::eval::cmake::model::{Kind, Target};
+use crate::eval::ledger::ProductId;
 use crate::source::{Text, UNKNOWN, path};
 use crate::tools::cc;
 
@@ -40,7 +41,24 @@ pub(super) fn option_words(list: &Text) -> Vec<Text> {
     words
 }
 
+fn is_option(item: &Text) -> bool {
+    item.as_str().starts_with('-') && !item.as_str().starts_with("-l")
+}
+
+fn is_archive(item: &Text) -> bool {
+    item.as_str().ends_with(".a")
+}
+
 impl Builder<'_, '_> {
+    /// What an earlier step made of the archives that are linked by path, or were looked for by their file's name.
+    pub(super) fn archives(&mut self, items: &[Text]) -> Vec<ProductId> {
+        let made = |item: &Text| {
+            let by_name = self.evaluator.ledger.libraries.get(path::name(item.as_str())).copied();
+            self.evaluator.product_at(item.as_str()).or(by_name)
+        };
+        items.iter().filter(|item| is_archive(item)).filter_map(made).collect()
+    }
+
     fn links(&mut self, index: usize, passed_on: bool, linking: bool) -> Rc<[Link]> {
         let property = if passed_on { "INTERFACE_LINK_LIBRARIES" } else { "LINK_LIBRARIES" };
         let (model, context) = (self.model(), Context { linking, ..self.context });
@@ -66,7 +84,7 @@ impl Builder<'_, '_> {
         self.links[index][usize::from(passed_on)][usize::from(linking)].get_or_insert_with(read).clone()
     }
 
-    /// The targets that `index` links and those that they pass on, each once, and the options among them.
+    /// The targets that `index` links and those that they pass on, each once, and the options and archives among them.
     pub(super) fn linked(&mut self, index: usize, linking: bool) -> (Vec<usize>, Vec<Text>) {
         let (mut found, mut options, mut seen) =
             (Vec::new(), Vec::new(), vec![false; self.model().targets.len()]);
@@ -84,9 +102,7 @@ impl Builder<'_, '_> {
                         open.push((self.links(used, false, linking), 0));
                     }
                 }
-                Some(Link::Other(item))
-                    if linking && item.as_str().starts_with('-') && !item.as_str().starts_with("-l") =>
-                {
+                Some(Link::Other(item)) if linking && (is_option(item) || is_archive(item)) => {
                     options.push(item.clone())
                 }
                 Some(_) => {}
