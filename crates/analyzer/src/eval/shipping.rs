@@ -157,6 +157,12 @@ impl Ledger {
                 names.extend(Some(original.name.as_str()).filter(|name| !names.contains(name)));
             }
         }
+        // A download that ships only inside another program has no other name.
+        for product in self.products.iter().filter(|product| product.made.is_downloaded) {
+            if let Some(build) = product.build {
+                programs.entry(build).or_insert_with(|| vec![product.name.trim_end_matches(['*', '-'])]);
+            }
+        }
         let titles: Vec<(usize, String)> = programs
             .into_iter()
             .map(|(build, names)| match names.len() {

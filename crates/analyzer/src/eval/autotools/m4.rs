@@ -38,6 +38,7 @@ const BUILTIN: &[&str] = &[
     "AC_REQUIRE",
     "AS_TR_SH",
     "_probe",
+    "_hoist",
     "_note",
     "_files",
     "_subdirs",
@@ -56,6 +57,10 @@ pub(super) struct M4<'e, 'a> {
     input: Vec<(Text, usize)>,
     /// The latest macro call that is written in a file.
     at: Option<Span>,
+    /// Where in the output the outermost macro call starts.
+    outermost: usize,
+    /// Code that goes before such a call, as what a macro requires does.
+    hoisted: Option<(usize, Text)>,
     pub notes: Notes,
 }
 
@@ -84,8 +89,9 @@ fn quoted(text: &Text) -> Text {
 
 impl<'e, 'a> M4<'e, 'a> {
     pub fn new(evaluator: &'e mut Evaluator<'a>, folder: &'e str) -> Self {
-        let (macros, standard, required, input, at, notes) = Default::default();
-        let mut m4 = Self { evaluator, folder, macros, standard, required, input, at, notes };
+        let (macros, standard, required, input, at, outermost, hoisted, notes) = Default::default();
+        let mut m4 =
+            Self { evaluator, folder, macros, standard, required, input, at, outermost, hoisted, notes };
         m4.expand(include_str!("macros.m4").into());
         m4.standard = m4.macros.keys().filter(|name| !name.starts_with('_')).cloned().collect();
         m4
@@ -93,7 +99,11 @@ impl<'e, 'a> M4<'e, 'a> {
 
     pub fn expand(&mut self, text: Text) -> Text {
         self.input = vec![(text, 0)];
-        self.scan(false).0
+        let output = self.scan(false).0;
+        match self.hoisted.take() {
+            Some((at, code)) => Text::join([output.slice(..at), code, "\n".into(), output.slice(at..)], ""),
+            None => output,
+        }
     }
 
     fn rest(&mut self) -> &str {
@@ -122,6 +132,9 @@ impl<'e, 'a> M4<'e, 'a> {
                     .find(|next: char| next.is_ascii_alphabetic() || "[#(),_".contains(next))
                     .unwrap_or(rest.len()),
             };
+            if !in_argument && self.input.len() == 1 {
+                self.outermost = output.len();
+            }
             let token = self.take(length);
             match first {
                 '[' => output.push_slice(&token, 1..length - 1),
@@ -257,6 +270,7 @@ impl<'e, 'a> M4<'e, 'a> {
                     "",
                 );
             }
+            "_hoist" => self.hoisted = Some((self.outermost, first)),
             "_note" => self.notes.places.extend(self.at.map(|at| (first.to_string(), at))),
             "_files" => self.notes.files.extend(first.words().map(|file| file.to_string())),
             "_subdirs" => self.notes.subdirs.extend(first.words().map(|folder| folder.to_string())),

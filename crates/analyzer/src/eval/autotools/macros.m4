@@ -5,7 +5,7 @@ define([AC_PROG_CXX], [_note([AC_PROG_CXX]): "${CXX=g++}" "${CXXFLAGS=-g -O2}"; 
 define([_finds_cc], [define([_first_test], []): "${CC=gcc}" "${CFLAGS=-g -O2}"; GCC=yes ac_cv_prog_gcc=yes ac_cv_c_compiler_gnu=yes ac_compiler_gnu=yes])
 define([_needs_cc], [_note([needs a compiler])_finds_cc])
 dnl A test that comes before AC_PROG_CC finds the compiler, and sets its default flags, by itself.
-define([_first_test], [m4_if(_language, [C], [_finds_cc; ])])
+define([_first_test], [m4_if(_language, [C], [_hoist(_finds_cc)])])
 define([AC_CHECK_FUNCS], [_first_test:])
 define([AC_CHECK_HEADERS], [_first_test:])
 define([AC_CHECK_SIZEOF], [_first_test:])
