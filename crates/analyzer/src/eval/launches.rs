@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Command, Evaluator};
 use crate::edit::{Place, Site};
 use crate::facts::{Artifact, Launch, Outcome};
-use crate::source::Gap;
+use crate::source::{Gap, path};
 
 const MAX_FIXED_TOGETHER: usize = 8;
 
@@ -26,6 +26,21 @@ pub(super) struct Started {
     /// The count of steps when it was started.
     time: usize,
     doubts: Vec<(Arc<Gap>, usize)>,
+}
+
+impl Started {
+    /// Whether the script always waits for it, and goes on to a command under these doubts.
+    fn precedes(&self, doubts: &[(Arc<Gap>, usize)]) -> bool {
+        let sides = |doubts: &[(Arc<Gap>, usize)]| doubts.iter().map(|&(_, side)| side).collect::<Vec<_>>();
+        !self.detached && !self.is_final && sides(&self.doubts).starts_with(&sides(doubts))
+    }
+
+    /// Unlike a launcher, the runtime itself leaves nothing running when it returns.
+    fn is_runtime(&self) -> bool {
+        let launches = self.artifact.iter().flat_map(|artifact| &artifact.launches);
+        (launches.filter_map(|launch| launch.command.words.first()))
+            .any(|program| matches!(path::name(program.as_str()), "java" | "node"))
+    }
 }
 
 impl Evaluator<'_> {
@@ -95,14 +110,7 @@ impl Evaluator<'_> {
             nameless.name = "a service".to_owned();
         }
         let (false, Some(launches)) = (self.probing, &mut self.launches) else { return };
-        let sides = |doubts: &[(Arc<Gap>, usize)]| doubts.iter().map(|&(_, side)| side).collect::<Vec<_>>();
-        let here = sides(&self.doubts);
-        launches.retain(|earlier| {
-            earlier.detached
-                || earlier.is_final
-                || earlier.sight > sight
-                || !sides(&earlier.doubts).starts_with(&here)
-        });
+        launches.retain(|earlier| earlier.sight > sight || !earlier.precedes(&self.doubts));
         launches.push(Started {
             artifact,
             sight,
@@ -128,10 +136,15 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Notes that `exec` started the latest service, so nothing that follows can make it a set-up step.
-    pub fn hand_over(&mut self) {
-        let latest = self.launches.as_mut().and_then(|launches| launches.last_mut());
-        if let Some(latest) = latest.filter(|latest| latest.doubts.len() >= self.doubts.len()) {
+    /// Notes that `exec`, at that time, started the latest service, so nothing that follows can make it a set-up step.
+    pub fn hand_over(&mut self, time: usize) {
+        let has_started = self.has_started_since(time);
+        let Some(launches) = &mut self.launches else { return };
+        // However little is known of that service, a runtime that ran to its end before was none.
+        launches.retain(|earlier| {
+            !has_started || earlier.time > time || !earlier.precedes(&self.doubts) || !earlier.is_runtime()
+        });
+        if let Some(latest) = launches.last_mut().filter(|latest| latest.doubts.len() >= self.doubts.len()) {
             latest.is_final = true;
         }
     }

@@ -23,6 +23,15 @@ const PROCESSORS: &[(&str, &str, &[&str])] = &[
     ("mips64", "mips64le", &["mips"]),
     ("loongarch64", "loong64", &["loong"]),
     ("sparc64", "sparc64", &["sparc"]),
+    ("alpha", "alpha", &["alpha-"]),
+    ("arc", "arc", &["arc-", "arc64", "arceb"]),
+    ("csky", "csky", &["csky"]),
+    ("m68k", "m68k", &["m68k"]),
+    ("microblaze", "microblaze", &["microblaze"]),
+    ("nios2", "nios2", &["nios2"]),
+    ("openrisc", "openrisc", &["or1k"]),
+    ("parisc", "hppa", &["hppa"]),
+    ("sh4", "sh4", &["sh2", "sh3", "sh4"]),
 ];
 
 impl Target {

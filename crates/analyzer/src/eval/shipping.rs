@@ -73,6 +73,16 @@ impl Evaluator<'_> {
                 self.disk.products(super::CHECKOUT).map(|(_, id)| id).filter(|_| !is_located).chain(escaped),
             );
         }
+        // What is out of sight in a build may be part of anything that the build made.
+        let builds: BTreeSet<usize> = present
+            .iter()
+            .flat_map(|&id| self.ledger.history(id))
+            .filter_map(|id| self.ledger.products[id].build)
+            .collect();
+        present.extend(self.ledger.at_large(0..self.ledger.products.len()).filter(|&id| {
+            let product = &self.ledger.products[id];
+            product.made.gap.is_some() && product.build.is_some_and(|build| builds.contains(&build))
+        }));
         let last = present.iter().max().copied().unwrap_or(0);
         present.extend((0..last).filter(|&id| self.ledger.products[id].made.is_static));
         if !published.images && present.is_empty() {

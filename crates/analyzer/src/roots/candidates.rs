@@ -238,13 +238,27 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
                 && holds(&kubernetes::is_manifest)
                 && project.open(file).is_some_and(|file| !kubernetes::manifests(&file).0.is_empty())
         }
-        Start::Chart => {
-            path::name(path::parent(folder)) != "charts"
-                || !project.has(&path::join(path::parent(path::parent(folder)), helm::MANIFEST))
-        }
+        Start::Chart => !is_subchart(project, folder),
         _ => true,
     };
     is_root.then_some(start).into_iter().collect()
+}
+
+/// Whether a chart lies inside another, which installs it with values of its own.
+fn is_subchart(project: &Project, folder: &str) -> bool {
+    path::ancestors(folder).skip(1).any(|above| {
+        let inner = path::below(above, folder).unwrap_or_default();
+        project.open(&path::join(above, helm::MANIFEST)).is_some_and(|parent| {
+            let mut local = parent.content().split("file://").skip(1);
+            path::parent(inner) == "charts"
+                || local.any(|rest| {
+                    path::join(
+                        "",
+                        rest.split([' ', '"', '\'', ',', '}', '\r', '\n']).next().unwrap_or_default(),
+                    ) == inner
+                })
+        })
+    })
 }
 
 fn builds_images(project: &Project, file: &str) -> bool {
@@ -286,6 +300,8 @@ fn reason_to_pass(
         && bundled::is_in_sys_crate(project, file)
     {
         Some("C that a crate's build script compiles")
+    } else if start == Start::CMake && is_flutter_runner(project, file) {
+        Some("the desktop shell that Flutter generates")
     } else if start == Start::ComposeServices && serves_tests(project, file) {
         Some("it sets up what tests need")
     } else if start == Start::Dockerfile
@@ -321,6 +337,12 @@ fn reason_to_pass(
     } else {
         None
     }
+}
+
+fn is_flutter_runner(project: &Project, file: &str) -> bool {
+    path::ancestors(path::parent(file)).any(|folder| {
+        path::name(folder) == "linux" && project.has(&path::join(path::parent(folder), "pubspec.yaml"))
+    })
 }
 
 /// Whether a folder beneath the one that is checked is there to generate new projects from.

@@ -37,7 +37,10 @@ const NOT_PRODUCTION: &[&str] = &[
     "fuzzers",
     "fuzzing",
     "local-dev",
+    "local-env",
     "local-environment",
+    "localdev",
+    "localenv",
     "obsolete",
     "playground",
     "playwright",
@@ -73,6 +76,7 @@ const VENDORED: &[&str] = &[
 ];
 const OTHER_PLATFORMS: &[&str] = &[
     "android",
+    "apple",
     "darwin",
     "emscripten",
     "freebsd",
@@ -223,9 +227,10 @@ pub(crate) fn is_aside(folder: &str) -> bool {
 pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
     path::parent(relative).split('/').enumerate().find_map(|(depth, folder)| match folder {
         // Further down, that may be a service's name.
-        _ if is_not_production(folder) || depth == 0 && folder == "integration" => {
+        _ if is_not_production(folder) || depth == 0 && matches!(folder, "integration" | "qa") => {
             Some("among tests, examples or documentation")
         }
+        _ if folder.ends_with("-dev") => Some("named for development or tests"),
         _ if VENDORED.contains(&folder) => Some("vendored"),
         _ if is_platform_folder(folder) => Some("for another platform"),
         _ => None,

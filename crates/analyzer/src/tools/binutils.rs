@@ -191,7 +191,9 @@ fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
         } else if !last_is_gentle && !has_other_mode {
             let site = Site::after_program(command).filter(|_| command.program() != "sstrip");
             // A portable build may meet Apple's strip, which has no long options.
-            let flag = if evaluator.image.is_some() { "--strip-debug" } else { "-S" };
+            let file = evaluator.project.file(command.at.file);
+            let flag =
+                if crate::roots::is_dockerfile(path::name(file.path())) { "--strip-debug" } else { "-S" };
             let undo = site.map(|site| Intent::Add { site, flags: vec![flag.into()] }).into_iter().collect();
             strip.symbols =
                 Some(Removal { at: command.place_of_program(), by: command.program().to_owned(), undo });

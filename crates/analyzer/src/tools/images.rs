@@ -185,7 +185,7 @@ impl Image {
     pub fn may_set_options(&self) -> bool {
         let owner = path::name(path::parent(self.name.trim_start_matches("docker.io/")));
         let is_original = owner.is_empty() || MAKERS.iter().any(|maker| pattern::matches(maker, owner));
-        !self.is_bare() && !(self.known.is_some() && is_original)
+        !(self.is_bare() || self.known.is_some() && is_original)
     }
 
     pub fn runtime(&self) -> Option<Runtime> {

@@ -17,6 +17,8 @@ const OFF: &str = "-XX:-PreserveFramePointer";
 /// What `java` reads before its command line, weakest first, and what it reads after.
 const READ_BEFORE: [&str; 2] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"];
 const READ_AFTER: &str = "_JAVA_OPTIONS";
+/// HotSpot refuses to start with these.
+const ONLY_FOR_OPENJ9: &[&str] = &["-Xgcpolicy:", "-Xquickstart", "-Xscmx", "-Xshareclasses", "-Xtune:"];
 const WITH_VALUE: &[&str] = &[
     "-cp",
     "-classpath",
@@ -157,9 +159,14 @@ impl<'c> Start<'c> {
             }
             Switch::Unset => unset(evaluator),
         };
-        let profiling = match evaluator.image.as_ref().filter(|image| image.has_openj9()) {
-            Some(image) => Outcome::Unknown(Gap::flags(
-                Some(image.at),
+        let is_for_openj9 = |word: &&Text| {
+            !ignores_typos && ONLY_FOR_OPENJ9.iter().any(|option| word.as_str().starts_with(option))
+        };
+        let by_image = evaluator.image.as_ref().filter(|image| image.has_openj9()).map(|image| image.at);
+        let by_option = self.options.iter().find(is_for_openj9).map(|word| self.command.place_of(word));
+        let profiling = match by_image.or(by_option) {
+            Some(at) => Outcome::Unknown(Gap::flags(
+                Some(at),
                 "how OpenJ9 lays out Java frames, which no flag changes",
             )),
             None => Outcome::agreed(readings.iter().map(judge), condition.as_ref()),

@@ -145,11 +145,12 @@ impl Links {
             index.get(name).into_iter().flatten().map(|&at| &self.images[at]).collect()
         };
         let tagged = named(&self.by_tag, last);
-        let with_tag = |fits: &dyn Fn(&str) -> bool| {
-            tagged.iter().copied().find(|image| image.request.tags.iter().any(|tag| fits(tag)))
+        let with_tag = |fits: &dyn Fn(&BuiltImage, &str) -> bool| {
+            tagged.iter().copied().find(|image| image.request.tags.iter().any(|tag| fits(image, tag)))
         };
-        if let Some(image) =
-            with_tag(&|tag| tag == reference).or_else(|| with_tag(&|tag| repository(tag) == name))
+        // An image may take the name of its base, whose other tags stay the base's.
+        if let Some(image) = with_tag(&|_, tag| tag == reference)
+            .or_else(|| with_tag(&|image, tag| repository(tag) == name && image.base != name))
         {
             return Some(image);
         }

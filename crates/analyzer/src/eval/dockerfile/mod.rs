@@ -23,9 +23,11 @@ use super::disk::{Content, Disk};
 use super::machine::Target;
 use super::{Env, Evaluator, Interpreter};
 use crate::edit::Place;
-use crate::source::{Text, UNKNOWN, path, pattern};
+use crate::source::{Project, Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
+
+const BAKE_FILES: [&str; 2] = ["docker-bake.hcl", "docker-bake.json"];
 
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
 #[derive(Clone, Debug, Default)]
@@ -98,12 +100,16 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     {
         return;
     }
-    let Some(Content::File(source)) = evaluator.peek(&request.file) else { return build(evaluator, request) };
     let has_built = evaluator
         .ledger
         .products
         .iter()
         .any(|product| !product.made.silent && !product.made.compiles.is_empty());
+    let Some(Content::File(source)) = evaluator.peek(&request.file) else {
+        // A Dockerfile that is generated on the spot may copy anything.
+        evaluator.published.takes_builds |= has_built;
+        return build(evaluator, request);
+    };
     if crate::roots::is_build_environment(source.path(), source.content())
         && !(has_built && evaluator.published.images)
     {
@@ -186,6 +192,12 @@ pub(crate) fn workplace(evaluator: &mut Evaluator, request: &Request) -> Option<
     last.map(|stage| Stage { disk: stage.disk.into_context(None), ..stage })
 }
 
+/// Whether Docker Bake, whose files are not read, may also build this Dockerfile.
+fn is_baked(project: &Project, dockerfile: &str) -> bool {
+    path::ancestors(path::parent(dockerfile))
+        .any(|folder| BAKE_FILES.iter().any(|name| project.has(&path::join(folder, name))))
+}
+
 fn each_target(
     evaluator: &mut Evaluator,
     request: &Request,
@@ -200,7 +212,8 @@ fn each_target(
         evaluator.problem(source.head(), "it has no `FROM` instruction");
     }
     let chosen = targets::choose(&sections, request.target.as_deref());
-    if targets::speak_for_the_file(&sections, &chosen) {
+    let has_other_platforms = request.platform.is_some() && is_baked(evaluator.project, source.path());
+    if targets::speak_for_the_file(&sections, &chosen) && !has_other_platforms {
         evaluator.reach(source.id);
     }
     let context = context::open(evaluator, request, &file);

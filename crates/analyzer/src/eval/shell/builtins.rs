@@ -109,8 +109,9 @@ impl Shell<'_, '_> {
         if argv.is_empty() {
             return self.leave(Flow::Next, Status::Success);
         }
+        let time = self.evaluator.now();
         self.program(argv.to_vec());
-        self.evaluator.hand_over();
+        self.evaluator.hand_over(time);
         Flow::Exit
     }
 

@@ -121,14 +121,17 @@ impl<'j> Judge<'j, '_> {
         )
     }
 
+    /// Every function then calls `mcount`, so it has a frame and is no leaf.
+    fn is_for_gprof(&self) -> bool {
+        self.words.iter().any(|word| word == "-pg") && self.words.iter().all(|word| word != "-mfentry")
+    }
+
     fn frames(&self) -> Outcome {
-        let for_gprof =
-            self.words.iter().any(|word| word == "-pg") && self.words.iter().all(|word| word != "-mfentry");
         match (self.frame_switch(), self.level()) {
             (Switch::On(_), _) => Outcome::Kept,
             (Switch::Off(word), _) => self.asked_for(word, FRAME_POINTER),
             (Switch::Unknown(gap), _) => Outcome::Unknown(gap),
-            _ if self.arch == Arch::Aarch64 || for_gprof => Outcome::Kept,
+            _ if self.arch == Arch::Aarch64 || self.is_for_gprof() => Outcome::Kept,
             (_, Switch::On(level)) => self.lacking(Some(level), Cause::Implied(level.clone()), FRAME_POINTER),
             (_, Switch::Unknown(gap)) => Outcome::Unknown(gap),
             _ => Outcome::Kept,
@@ -139,7 +142,7 @@ impl<'j> Judge<'j, '_> {
         match (switches::pair(self.words, LEAF, OMIT_LEAF), self.level()) {
             _ if self.words.iter().any(|word| word == "-mframe-pointer=all") => Outcome::Kept,
             (Switch::Off(word), _) => self.asked_for(word, LEAF),
-            (Switch::Unset, Switch::On(level)) if self.arch == Arch::Aarch64 => {
+            (Switch::Unset, Switch::On(level)) if self.arch == Arch::Aarch64 && !self.is_for_gprof() => {
                 let companion =
                     self.words.iter().find(|word| *word == FRAME_POINTER && word.span().is_some());
                 self.lacking(companion.or(Some(level)), Cause::Default, LEAF)

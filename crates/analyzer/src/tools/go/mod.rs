@@ -267,7 +267,11 @@ impl Build<'_> {
                 .filter(|_| packages.is_empty())
                 .map(|_| "the C code that `CGO_ENABLED=1` is for".to_owned()),
         };
-        compiles.extend(unseen.map(|what| self.c_half(evaluator, None, Cause::Unseen(what), "CFLAGS", name)));
+        let has_cxx = self.command.env.get("CGO_CXXFLAGS").is_some_and(|flags| !flags.trim().is_empty());
+        for variable in std::iter::once("CFLAGS").chain(has_cxx.then_some("CXXFLAGS")) {
+            let cause = unseen.clone().map(Cause::Unseen);
+            compiles.extend(cause.map(|cause| self.c_half(evaluator, None, cause, variable, name)));
+        }
         compiles
     }
 
