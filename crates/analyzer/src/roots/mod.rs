@@ -111,18 +111,23 @@ fn analyze_with(
     passed_over.retain(|skipped| {
         is_asked_for(&skipped.path) && roots.iter().all(|root| !root.files.contains(&skipped.path))
     });
-    let is_idle = |root: &&Root| {
-        root.start == Start::Dockerfile
-            && root.artifacts.is_empty()
-            && root.superseded.is_empty()
-            && root.problems.is_empty()
-    };
-    passed_over.extend(roots.iter().filter(is_idle).map(|root| PassedOver {
-        path: root.path.clone(),
-        why: "only for development, or for another platform".to_owned(),
+    passed_over.extend(roots.iter().filter_map(|root| {
+        Some(PassedOver { path: root.path.clone(), why: why_it_is_empty(root)?.to_owned() })
     }));
     passed_over.sort_by(|a, b| a.path.cmp(&b.path));
     Analysis { roots, passed_over, memory: Memory { examined, unreported, images: shared.images } }
+}
+
+/// For a root from which a user expects an artifact, and that has none.
+fn why_it_is_empty(root: &Root) -> Option<&'static str> {
+    let is_empty = root.artifacts.is_empty() && root.superseded.is_empty() && root.problems.is_empty();
+    match root.start {
+        Start::Dockerfile if is_empty => Some("only for development, or for another platform"),
+        Start::Chart if is_empty && root.deployed.is_empty() => {
+            Some("no container by default, and packed or remote dependencies are not read")
+        }
+        _ => None,
+    }
 }
 
 /// A file that another root reaches is judged only as reached. Of two that reach each other, one stays.

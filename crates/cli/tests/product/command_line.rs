@@ -84,6 +84,15 @@ fn files_that_git_ignores_are_never_read() {
 }
 
 #[test]
+fn explain_names_a_chart_whose_containers_are_all_elsewhere() {
+    let sandbox = Sandbox::new(
+        "-- Chart.yaml --\nname: shop\ndependencies:\n- {name: kafka, repository: 'https://charts.example.com'}\n",
+    );
+    let printed = sandbox.fpguard(&["explain"]).stdout;
+    assert!(printed.starts_with("passed over Chart.yaml: no container by default"), "{printed}");
+}
+
+#[test]
 fn explain_shows_where_each_flag_came_from() {
     let sandbox = Sandbox::new(
         "-- Makefile --\ninclude flags.mk\nCFLAGS += -fno-omit-frame-pointer\napp: app.c\n-- flags.mk --\nCFLAGS = -O3\n-- app.c --\n-- tests/Makefile --\n",

@@ -37,14 +37,6 @@ const BUILD_TOOLS: &[&str] = &[
     "wasm-bindgen-cli",
     "wasm-pack",
 ];
-/// Crates whose program has another name.
-const PROGRAMS: &[(&str, &str)] = &[
-    ("bindgen-cli", "bindgen"),
-    ("diesel_cli", "diesel"),
-    ("refinery_cli", "refinery"),
-    ("sqlx-cli", "sqlx"),
-    ("wasm-bindgen-cli", "wasm-bindgen"),
-];
 /// Under the target folder, it stands for the dependencies that an image's earlier step compiled.
 const COOKED: &str = ".cooked";
 
@@ -162,10 +154,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                     is_for_development: evaluator.image.is_none()
                         || file.starts_with("cargo-")
                         || BUILD_TOOLS.contains(&file.as_str()),
-                    file: PROGRAMS
-                        .iter()
-                        .find(|(name, _)| *name == file)
-                        .map_or(file, |(_, program)| (*program).to_owned()),
+                    file,
                     folder: None,
                 })
                 .collect()
