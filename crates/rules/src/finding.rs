@@ -188,8 +188,11 @@ impl Remedy {
     /// A comment that hides the finding, if its file can hold one.
     pub fn ignore(project: &Project, finding: &Finding) -> Option<Self> {
         let intent = Intent::Ignore { at: finding.at, rule: finding.rule };
-        (!intent.spellings(project).is_empty())
-            .then(|| Self::new(format!("ignore {} here", finding.rule), vec![intent]))
+        let covered = crate::RULES.iter().find(|rule| rule.covered_by == Some(finding.rule));
+        (!intent.spellings(project).is_empty()).then(|| Self {
+            reveals: covered.map(|rule| rule.name),
+            ..Self::new(format!("ignore {} here", finding.rule), vec![intent])
+        })
     }
 
     pub(crate) fn add(site: &Site, flags: &[Flag]) -> Self {

@@ -6,6 +6,7 @@ use super::{Command, Evaluator};
 use crate::edit::{Place, Site};
 use crate::facts::{Artifact, Launch, Outcome};
 use crate::source::{Gap, path};
+use crate::tools::{launchers, s6};
 
 const MAX_FIXED_TOGETHER: usize = 8;
 
@@ -69,8 +70,13 @@ impl Evaluator<'_> {
     /// Runs `command` as the start of a service, and gives the runtimes that it leads to.
     pub fn launch(&mut self, command: &Command) -> Vec<Artifact> {
         let outer = self.launches.replace(Vec::new());
-        if command.argv.is_empty() {
-            crate::tools::launchers::inherited_command(self, command);
+        // A base image that is out of sight may have s6 as its entry point.
+        let is_supervised = command.argv.first().is_none_or(|program| program == s6::INIT)
+            && s6::start_services(self, command);
+        if is_supervised {
+            self.run(&command.with_argv(command.argv.iter().skip(1).cloned().collect()));
+        } else if command.argv.is_empty() {
+            launchers::inherited_command(self, command);
         } else {
             self.run(command);
         }
@@ -100,6 +106,16 @@ impl Evaluator<'_> {
             }
         }
         started.into_iter().filter_map(|launch| launch.artifact).collect()
+    }
+
+    /// Starts a service that runs beside the others, and whose own set-up steps are none.
+    pub fn start_beside(&mut self, command: &Command) {
+        let others = self.launches.replace(Vec::new());
+        self.run(command);
+        let own = std::mem::replace(&mut self.launches, others).into_iter().flatten();
+        if let Some(launches) = &mut self.launches {
+            launches.extend(own.map(|launch| Started { detached: true, ..launch }));
+        }
     }
 
     /// Records a service. One that the script waited for before getting here was a set-up step.

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::start::{self, World};
 use super::waves::MIN_PARALLEL_ROOTS;
 use super::{Analysis, Memory, Request, analyze_with, supersede};
-use crate::eval::Shared;
+use crate::eval::{Shared, helm};
 use crate::facts::Root;
 use crate::source::{Project, path};
 
@@ -68,6 +68,10 @@ fn complete(
         // The scripts beside a Compose file tell whether it is for tests.
         for script in changed.iter().filter(|file| path::extension(file) == "sh") {
             known.retain(|file, _| path::parent(file) != path::parent(script));
+        }
+        // A chart tells which of those beneath it are its parts.
+        for chart in changed.iter().filter(|file| path::name(file) == helm::MANIFEST) {
+            known.retain(|file, _| path::below(path::parent(chart), file).is_none());
         }
         // A licence decides for other files whether they are vendored.
         if changed.iter().any(|file| super::bundled::is_licence(file)) {

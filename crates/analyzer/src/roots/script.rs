@@ -16,7 +16,7 @@ const ANCHORS: &[&str] = &[
     "Dockerfile",
     "src",
 ];
-const HELPER_FOLDERS: &[&str] = &["scripts", "script", "bin", "ci", "hack", "tools", "build"];
+const HELPER_FOLDERS: &[&str] = &["scripts", "script", "bin", "ci", "docker", "hack", "tools", "build"];
 const CI_FOLDERS: &[&str] = &[".buildkite", ".ci", ".circleci", ".github", "ci"];
 const CI_CONFIGS: &[&str] = &[".cirrus.yml", ".gitlab-ci.yml", ".travis.yml"];
 
@@ -40,7 +40,7 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
         .unwrap_or(own);
     let command =
         Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
-    if starts_service(place) {
+    if starts_service(place) || leaves_a_service(place, content) {
         let services = evaluator.launch(&command);
         evaluator.add_artifacts(services);
     } else {
@@ -57,6 +57,13 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
             (product.made.silent, product.fate.chosen) = (true, false);
         }
     }
+}
+
+/// For a script that is named for its program: `run-shop.sh` with `nohup`, or `bin/shop` with `exec`.
+fn leaves_a_service(place: &str, content: &Content) -> bool {
+    let has = |start: &str| content.as_str().lines().any(|line| line.trim_start().starts_with(start));
+    path::name(place).starts_with("run") && has("nohup ")
+        || path::extension(place).is_empty() && path::name(path::parent(place)) == "bin" && has("exec ")
 }
 
 fn serves_ci(evaluator: &mut Evaluator) -> bool {

@@ -128,8 +128,10 @@ impl Handed {
                 format!("the build that `{}` sets up", self.command.program()),
             );
         }
+        let is_cmake = self.command.program().starts_with("cmake");
         let mut folders = command.cwd.rsplit('/').filter(|folder| {
-            !matches!(*folder, "out" | "obj" | "root" | "source" | "src" | "")
+            !(matches!(*folder, "out" | "obj" | "root" | "source" | "src" | "")
+                || is_cmake && *folder == "make")
                 && folder
                     .trim_start_matches("cmake")
                     .split(['-', '_', '.'])

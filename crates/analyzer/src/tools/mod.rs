@@ -24,6 +24,7 @@ pub(crate) mod options;
 pub(crate) mod print;
 mod publish;
 pub(crate) mod rustc;
+pub(crate) mod s6;
 mod sed;
 pub(crate) mod switches;
 pub(crate) mod test;
@@ -113,6 +114,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "true" => |_, _| Exit::success(),
         "false" => |_, _| Exit::failure(),
         "test" | "[" => test::run,
+        "execlineb" => s6::execline,
         "getopt" => getopt::run,
         "echo" => print::echo,
         "printf" => print::printf,

@@ -129,15 +129,13 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     if command.program() == "perl" && command.has(&["Makefile.PL"]) {
         write_idle_makefile(evaluator, command);
     }
-    let is_told_to_build = |word: &Text| {
-        word.as_str().split(['-', '_', '.', '/']).any(|part| matches!(part, "build" | "compile" | "release"))
-            && !word.as_str().starts_with('-')
-    };
     let is_native =
         |name: &String| NATIVE_SOURCES.iter().any(|sign| name == sign || path::extension(name) == *sign);
     let name = command.program();
     let (in_image, in_job) = (evaluator.image.is_some(), evaluator.root.start == Start::Workflow);
     let why = match () {
+        () if name == "cargo" => (in_image && command.args().iter().skip(1).any(is_told_to_build))
+            .then_some("it runs a program of the project's own for that"),
         () if name.ends_with("-cargo") && (in_image || in_job) => {
             command.has(&["build"]).then_some("fpguard has no model of it")
         }
@@ -164,6 +162,11 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         unknown_build(evaluator, command, format!("what `{}` builds, since {why}", Text::from(name)));
     }
     Exit::unmodelled(command)
+}
+
+fn is_told_to_build(word: &Text) -> bool {
+    word.as_str().split(['-', '_', '.', '/']).any(|part| matches!(part, "build" | "compile" | "release"))
+        && !word.as_str().starts_with('-')
 }
 
 /// Records that a program has built in a folder. False if it had already.

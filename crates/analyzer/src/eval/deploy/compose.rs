@@ -42,6 +42,8 @@ struct Service {
     layers: Vec<(String, Node)>,
     host: Env,
     is_awaited: bool,
+    /// Its Compose project is named for development.
+    is_for_developers: bool,
 }
 
 /// Builds the images of the services.
@@ -145,9 +147,11 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
     read_variables(evaluator, &path::join(path::parent(file), ".env"), &Env::default())
         .into_iter()
         .for_each(|(name, value)| host.set(&name, value));
-    let (mut all, mut awaited) = (Vec::<Service>::new(), Vec::new());
+    let (mut all, mut awaited, mut is_for_developers) = (Vec::<Service>::new(), Vec::new(), false);
     for file in files(evaluator, file) {
-        for (name, node) in document(evaluator, &file).at(&["services"]).entries() {
+        let document = document(evaluator, &file);
+        is_for_developers |= document.str_at(&["name"]).ends_with("-dev");
+        for (name, node) in document.at(&["services"]).entries() {
             let layers = with_extended(evaluator, &file, node);
             let size = |node: &Node| {
                 1 + node.items().len() + node.entries().len() + node.text().map_or(0, Text::len) / 16
@@ -179,6 +183,7 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
                     layers,
                     host: host.clone(),
                     is_awaited: false,
+                    is_for_developers,
                 }),
             }
         }
@@ -323,6 +328,7 @@ impl Service {
         let profiles: Vec<&Text> =
             self.all(&["profiles"]).flat_map(|(_, list)| list.items()).filter_map(Node::text).collect();
         self.runs_working_tree(file)
+            || self.is_for_developers
             || is_development_file(&self.name)
             || !profiles.is_empty()
                 && profiles

@@ -181,6 +181,18 @@ impl Disk {
 
     /// Makes this a build context: products stay outside, and the ignore file applies.
     pub fn into_context(mut self, ignore: Option<Arc<Dockerignore>>) -> Self {
+        // Among downloaded files, the place of a product must not pass for one of those.
+        let download_over = |place: &str| {
+            self.trees.iter().find_map(|(at, tree)| match tree {
+                Tree::Hidden(hidden) if hidden.downloaded => path::below(at, place).map(|_| hidden.at),
+                _ => None,
+            })
+        };
+        let built: Vec<(String, Span)> = (self.products("/"))
+            .map(|(place, _)| format!("/{place}"))
+            .filter_map(|place| download_over(&place).map(|at| (place, at)))
+            .collect();
+        built.iter().for_each(|(place, at)| self.hide(place, Hidden { at: *at, downloaded: false }));
         self.entries.retain(|_, entry| !matches!(entry, Entry::Product(_)));
         for (_, tree) in self.trees.iter_mut().filter(|(at, _)| at == "/") {
             if let (Tree::Project(folder, filter), Some(ignore)) = (tree, &ignore) {

@@ -3,7 +3,7 @@
 use super::Request;
 use crate::eval::disk::Disk;
 use crate::eval::{CHECKOUT, Evaluator};
-use crate::source::path;
+use crate::source::{Text, path};
 use crate::syntax::dockerfile::{Dockerfile, words};
 use crate::syntax::{dockerignore, json};
 
@@ -57,11 +57,9 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
             .unwrap_or_else(|| words(&instruction.arguments, file.escape));
         written.pop();
         if instruction.flag_values("from").next().is_none() {
-            sources.extend(
-                written
-                    .iter()
-                    .map(|source| path::join("", source.as_str().trim_matches('"').trim_start_matches('/'))),
-            );
+            // `..` does not leave the context.
+            let inside = |source: &Text| path::join("/", source.as_str().trim_matches('"'))[1..].to_owned();
+            sources.extend(written.iter().map(inside));
         }
     }
     let copies_all = sources.iter().any(String::is_empty)

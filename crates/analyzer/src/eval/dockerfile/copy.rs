@@ -170,7 +170,8 @@ impl Builder<'_, '_, '_> {
             };
             let (tools, others): (Vec<_>, Vec<_>) =
                 other.disk.products("/").partition(|(place, _)| is_tool(place));
-            let has_others = others.iter().any(|&(_, id)| !ledger.products[id].made.silent);
+            let has_others = (others.iter().map(|(_, id)| id).chain(&suspects))
+                .any(|&id| !ledger.products[id].made.silent);
             suspects.extend(
                 others.into_iter().chain(tools.into_iter().filter(|_| !has_others)).map(|(_, id)| id),
             );

@@ -23,7 +23,7 @@ use super::disk::{Content, Disk};
 use super::machine::Target;
 use super::{Env, Evaluator, Interpreter};
 use crate::edit::Place;
-use crate::source::{Project, Text, UNKNOWN, path, pattern};
+use crate::source::{Project, SourceFile, Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
 
@@ -105,7 +105,9 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         .products
         .iter()
         .any(|product| !product.made.silent && !product.made.compiles.is_empty());
-    let Some(Content::File(source)) = evaluator.peek(&request.file) else {
+    let Some(source) =
+        evaluator.peek(&request.file).and_then(|content| origin(evaluator, &request.file, &content))
+    else {
         // A Dockerfile that is generated on the spot may copy anything.
         evaluator.published.takes_builds |= has_built;
         return build(evaluator, request);
@@ -192,6 +194,16 @@ pub(crate) fn workplace(evaluator: &mut Evaluator, request: &Request) -> Option<
     last.map(|stage| Stage { disk: stage.disk.into_context(None), ..stage })
 }
 
+/// The project's Dockerfile at that place, which the caller may have edited.
+fn origin(evaluator: &mut Evaluator, place: &str, content: &Content) -> Option<Arc<SourceFile>> {
+    if let Content::File(file) = content {
+        return Some(file.clone());
+    }
+    let file = evaluator.project.open(path::below(super::CHECKOUT, place)?)?;
+    evaluator.root.inputs.insert(file.path().to_owned());
+    Some(file).filter(|file| file.fault().is_none())
+}
+
 /// Whether Docker Bake, whose files are not read, may also build this Dockerfile.
 fn is_baked(project: &Project, dockerfile: &str) -> bool {
     path::ancestors(path::parent(dockerfile))
@@ -204,8 +216,12 @@ fn each_target(
     mut finish: impl FnMut(&mut Builder, &Stage, ImageKey),
 ) {
     let Some(content) = evaluator.read(&request.file) else { return };
-    let Content::File(source) = &content else { return };
-    let file: Arc<Dockerfile> = content.parsed(syntax::parse);
+    let Some(source) = origin(evaluator, &request.file, &content) else { return };
+    let mut file: Arc<Dockerfile> = content.parsed(syntax::parse);
+    // An edit that can't be followed mostly fills in a version.
+    if file.instructions.is_empty() || !file.errors.is_empty() {
+        file = source.parsed(syntax::parse);
+    }
     evaluator.syntax_errors(&file.errors, source.head());
     let sections = targets::sections(&file);
     if sections.is_empty() {

@@ -24,6 +24,8 @@ enum Effect {
         file: &'static str,
     },
     PushesImage,
+    /// A job that logs in to a registry may leave the push to a goal or a script of any name.
+    LogsIn,
     GoReleaser,
     /// Sets a variable that is not set yet to an input, whose default is given. An empty input leaves it unset.
     Sets {
@@ -62,6 +64,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("crazy-max/ghaction-upx", &[PACKS]),
     ("depot/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/build-push-action", &[Effect::BuildsImage { file: "file" }]),
+    ("docker/login-action", &[Effect::LogsIn]),
     ("docker/metadata-action", &[Effect::NamesImages]),
     ("goreleaser/goreleaser-action", &[Effect::GoReleaser]),
     (
@@ -123,6 +126,7 @@ pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
                 && goreleaser::publishes(step.str_at(&["with", "args"]))
         }
         Effect::Releases(_) | Effect::PushesImage => true,
+        Effect::LogsIn => !is_check,
         _ => false,
     })
 }
@@ -242,6 +246,7 @@ impl Job<'_, '_> {
                     self.evaluator.published.files.extend(programs.map(|file| command.path(&file)));
                 }
                 Effect::BuildsImage { file } => self.build_image(inputs, file, command),
+                Effect::LogsIn => {}
                 Effect::PushesImage => self.evaluator.published.images = true,
                 Effect::Sets { variable, input, default } => {
                     let value =

@@ -76,8 +76,11 @@ pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
         .iter()
         .map(|(name, _)| name)
         .chain(triggers.one_or_many().iter().filter_map(Node::text));
-    let events =
-        events.filter(|event| !event.as_str().starts_with("pull_request") && *event != "merge_group");
+    // A pull request that is closed may have been merged, which starts some projects' releases.
+    let is_on_closing = |event: &Text| matches!(triggers.at(&[event.as_str(), "types"]).one_or_many(), [only] if only.text().is_some_and(|kind| kind == "closed"));
+    let events = events.filter(|event| {
+        !event.as_str().starts_with("pull_request") && *event != "merge_group" || is_on_closing(event)
+    });
     let event = |name: &Text| {
         if name == "workflow_call" {
             unknown(Some(at), "github.event_name").text().cloned().unwrap_or_default()
@@ -154,7 +157,7 @@ fn run_jobs(
     for (name, job) in jobs {
         let is_check = is_development_file(name.as_str())
             || is_named_for_analysis(name.as_str())
-            || [file, &evaluator.root.path].iter().any(|file| is_development_file(path::name(file)))
+            || [file, &evaluator.root.path].iter().any(|file| is_named_for_checking(file))
                 && !releases_uploads;
         let called = job
             .str_at(&["uses"])
@@ -222,6 +225,11 @@ fn may_publish(evaluator: &mut Evaluator, steps: &Node, at: Span, is_check: bool
                     )
                 })
     })
+}
+
+fn is_named_for_checking(workflow: &str) -> bool {
+    let stem = path::stem(workflow).replace('-', "_");
+    is_development_file(&stem) || matches!(stem.as_str(), "checks" | "pr" | "pr_checks" | "pull_request")
 }
 
 /// Such a job may leave the push to a goal or a script of any name.

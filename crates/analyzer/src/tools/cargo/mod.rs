@@ -91,6 +91,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let verb = verb(&options).unwrap_or_default();
     let builds = matches!(verb.as_str(), "build" | "b" | "rustc" | "zigbuild" | "install" | "cook" | "deb")
         || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching();
+    // An alias such as `xtask` runs a program of the workspace, which may start any build.
+    if verb == "run" && written != verb && !builds {
+        return super::unseen::unknown_program(evaluator, command);
+    }
     let only_tests =
         options.has(&["--example", "--examples", "--test", "--tests", "--bench", "--benches", "--list"])
             && !options.has(&["--bin", "--bins"]);
