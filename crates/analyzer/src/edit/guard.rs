@@ -9,6 +9,14 @@ use crate::syntax::shell;
 
 /// Parts of the name of a variable that chooses a cross compiler.
 const PREFIXES: &[&str] = &["CROSS", "HOST", "PREFIX", "TARGET", "TOOLCHAIN"];
+const TARGET_OPTIONS: &[&str] = &[
+    "--cross-compile-prefix=",
+    "--cross-prefix=",
+    "--host=",
+    "-DCMAKE_C_COMPILER=",
+    "-DCMAKE_TOOLCHAIN_FILE=",
+    "CC=",
+];
 /// Where a project lists the platforms of its images, besides its workflows.
 const PLATFORM_LISTS: &[&str] =
     &[".gitlab-ci.yml", ".goreleaser.yaml", ".goreleaser.yml", "Makefile", "docker-bake.hcl"];
@@ -30,6 +38,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
         };
         let ask = |compiler: &str| probe(compiler, flag.word, *refuser);
         match Format::of(file) {
+            _ if is_chosen_by_argument(file, compiler) => return None,
             // The compiler that matters is in the image, where a probe can't reach it.
             Format::Make | Format::Shell
                 if crate::tools::docker::mentions_container(logical_lead(file, anchor)) =>
@@ -51,6 +60,15 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
         }
     }
     Some(guarded)
+}
+
+/// Whether the command sets up a build for whichever target a variable names, so that no probe knows its compiler.
+fn is_chosen_by_argument(file: &SourceFile, compiler: &Compiler) -> bool {
+    let command = compiler.program.command;
+    let written = file.content().get(command.range()).filter(|_| command.file == file.id).unwrap_or_default();
+    let is_variable = |value: &str| value.trim_start_matches('"').starts_with('$');
+    (written.split_whitespace())
+        .any(|word| TARGET_OPTIONS.iter().filter_map(|option| word.strip_prefix(option)).any(is_variable))
 }
 
 /// Shell code that prints the flag if the compiler takes it.

@@ -60,8 +60,9 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
         .filter(|&open| !lead[open..].contains('}') && lead[open..].contains(":+"))
         .map(|open| anchor.start - lead.len() + open);
     let (anchor, after) = conditional.map_or((anchor, after), |open| (open..open + 1, false));
-    // A piece that ends at a comma is an argument of a function that builds the word.
-    let is_fragment = !after && file.content()[anchor.end..].starts_with(',');
+    // A piece that ends at a comma is an argument of a function that builds the word. One that a variable follows
+    // may be only the start of a word.
+    let is_fragment = file.content()[anchor.end..].starts_with(if after { '$' } else { ',' });
     let Some(guarded) = guard::spell(file, anchor.start, flags).filter(|_| !is_fragment) else {
         return Vec::new();
     };

@@ -59,6 +59,8 @@ const HEADER_ONLY: &[&str] = &[
     "rapidjson",
     "simde",
     "sparsehash",
+    "utf8cpp",
+    "utfcpp",
     "websocketpp",
 ];
 
@@ -211,6 +213,7 @@ impl Handed {
             .chain(handed.iter().cloned())
             .collect();
         let target = evaluator.machine.target(self.cross_target());
+        cc::reject_for_target(evaluator, &self.command, handed, target.as_ref());
         let mut code = cc::judge_options(evaluator, &self.command, &options, language, target.as_ref(), true);
         for outcome in
             code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.leaf_frames, &mut code.sframe])

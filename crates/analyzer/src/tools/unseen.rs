@@ -45,6 +45,7 @@ const NATIVE_SOURCES: &[&str] =
 const OWN_CONFIGURE: &[&str] = &[
     "angie",
     "ffmpeg",
+    "gpac",
     "liburing",
     "libvpx",
     "nginx",

@@ -76,7 +76,10 @@ impl CMake<'_, '_> {
                 if crate::tools::is_known_program(&program) {
                     self.set(&format!("{package}_EXECUTABLE").to_uppercase(), program);
                 }
-                if has(rest, "REQUIRED") || package == "Threads" {
+                if package == "PkgConfig" {
+                    self.set("PKG_CONFIG_FOUND", "TRUE".into());
+                }
+                if has(rest, "REQUIRED") || matches!(package.as_str(), "PkgConfig" | "Threads") {
                     self.set(&format!("{package}_FOUND"), "TRUE".into());
                     self.set(&format!("{package}_FOUND").to_uppercase(), "TRUE".into());
                 }

@@ -263,6 +263,9 @@ impl Evaluator<'_> {
         match self.disk.entries.get(&*path) {
             Some(Entry::Link(_)) => return Found::Unknown(None),
             Some(entry) => return Found::Here(entry.clone()),
+            None if matches!(&path, Cow::Owned(target) if target.contains(UNKNOWN)) => {
+                return Found::Unknown(None);
+            }
             None => {}
         }
         let (mut hidden, mut accounted) = (None, false);

@@ -2,6 +2,7 @@
 
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
+use crate::source::Text;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Family {
@@ -35,6 +36,8 @@ const NAMES: &[(&str, Family, bool)] = &[
 /// Prefixes that name no target.
 const NATIVE_PREFIXES: &[&str] = &["", "musl", "xx", "gcc10", "gcc12", "gcc14"];
 
+const LEAF_FLAGS: [&str; 2] = ["-mno-omit-leaf-frame-pointer", "-momit-leaf-frame-pointer"];
+
 /// The flag, who refuses it (`Unknown` for every compiler), and what works instead.
 const REFUSED: &[(&str, Family, &[&str])] = &[
     ("-gline-tables-only", Family::Gcc, &["-g1"]),
@@ -50,6 +53,28 @@ const REFUSED: &[(&str, Family, &[&str])] = &[
 
 pub(crate) fn is_driver(program: &str) -> bool {
     Driver::named(program).is_some()
+}
+
+/// Records what a cross build that is out of sight is handed, and GCC refuses for that processor.
+pub(crate) fn reject_for_target(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    handed: &[Text],
+    target: Option<&Target>,
+) {
+    let has_clang =
+        command.argv.iter().chain(command.env.get("CC")).any(|word| word.as_str().contains("clang"));
+    if let Some(Target::OtherLinux(processor)) = target.filter(|_| !has_clang) {
+        for word in
+            handed.iter().filter(|word| LEAF_FLAGS.contains(&word.as_str()) && !has_leaf_flags(processor))
+        {
+            evaluator.reject(command, word, &format!("GCC for {processor}"), &[]);
+        }
+    }
+}
+
+fn has_leaf_flags(other_processor: &str) -> bool {
+    other_processor == "i686"
 }
 
 /// A tool's name without its version, and the prefix before it.
@@ -98,8 +123,8 @@ impl Driver {
                 .find(|(flag, family, _)| word == *flag && [Family::Unknown, self.family].contains(family));
             let instead = match word.as_str() {
                 "-Xclang" if !about_frames => None,
-                "-mno-omit-leaf-frame-pointer" | "-momit-leaf-frame-pointer" => {
-                    other_processor.filter(|name| *name != "i686").map(|_| &[][..])
+                flag if LEAF_FLAGS.contains(&flag) => {
+                    other_processor.filter(|name| !has_leaf_flags(name)).map(|_| &[][..])
                 }
                 "-mbackchain" => {
                     (self.family == Family::Gcc && target.is_some() && other_processor != Some("s390x"))
