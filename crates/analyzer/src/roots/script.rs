@@ -40,7 +40,7 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
         .unwrap_or(own);
     let command =
         Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
-    if starts_service(place) || leaves_a_service(place, content) {
+    if starts_service(place) || is_launcher(place, content) {
         let services = evaluator.launch(&command);
         evaluator.add_artifacts(services);
     } else {
@@ -59,11 +59,11 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
     }
 }
 
-/// For a script that is named for its program: `run-shop.sh` with `nohup`, or `bin/shop` with `exec`.
-fn leaves_a_service(place: &str, content: &Content) -> bool {
-    let has = |start: &str| content.as_str().lines().any(|line| line.trim_start().starts_with(start));
-    path::name(place).starts_with("run") && has("nohup ")
-        || path::extension(place).is_empty() && path::name(path::parent(place)) == "bin" && has("exec ")
+/// A script such as `bin/shop`, which is named for the program that it hands over to.
+fn is_launcher(place: &str, content: &Content) -> bool {
+    path::extension(place).is_empty()
+        && path::name(path::parent(place)) == "bin"
+        && content.as_str().lines().any(|line| line.trim_start().starts_with("exec "))
 }
 
 fn serves_ci(evaluator: &mut Evaluator) -> bool {

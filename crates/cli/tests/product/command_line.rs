@@ -84,6 +84,13 @@ fn files_that_git_ignores_are_never_read() {
 }
 
 #[test]
+fn a_named_launcher_starts_a_service() {
+    let sandbox = Sandbox::new("-- bin/shop --\n#!/bin/sh\nexec java -jar /opt/shop.jar\n");
+    let printed = sandbox.fpguard(&["explain", "bin/shop"]).stdout;
+    assert!(printed.starts_with("lost: shop.jar"), "{printed}");
+}
+
+#[test]
 fn explain_names_a_chart_whose_containers_are_all_elsewhere() {
     let sandbox = Sandbox::new(
         "-- Chart.yaml --\nname: shop\ndependencies:\n- {name: kafka, repository: 'https://charts.example.com'}\n",
