@@ -40,6 +40,8 @@ pub struct Finding {
     pub artifacts: Vec<String>,
     /// Other places that this finding stands for: in generated files, or in builds that are out of sight.
     pub elsewhere: Vec<Span>,
+    /// The one of those that the remedies are for, if they do nothing at `at`.
+    pub(crate) fixed_at: Option<Span>,
     /// Out of sight, so that one finding stands for all of its kind in a file.
     pub(crate) is_unseen: bool,
     /// One finding stands for all of its rule.
@@ -73,6 +75,7 @@ impl Finding {
             remedies,
             artifacts,
             elsewhere,
+            fixed_at: None,
             is_unseen: false,
             is_project_wide: false,
         }
@@ -117,7 +120,7 @@ impl Finding {
             .filter(|_| !self.artifacts.is_empty() && self.severity == Severity::Error)
         {
             self.severity = Severity::Warning;
-            self.help.get_or_insert_with(|| format!("no caller of this is in sight, and {release} ships the same code in another way; if this one ships too, name it under `[[build]]`"));
+            self.help.get_or_insert_with(|| format!("no caller of this is in sight, and {release} seems to ship the same code in another way; if this one ships too, name it under `[[build]]`"));
         }
         self
     }
@@ -162,7 +165,7 @@ impl Finding {
             }
         }
         if self.remedies.is_empty() && self.is_unseen && other.at != self.at {
-            self.remedies = other.remedies;
+            (self.remedies, self.fixed_at) = (other.remedies, Some(other.at));
             return;
         }
         for (ours, theirs) in

@@ -67,7 +67,7 @@ pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe
         let identity = fixer.identity(&finding);
         match fixer.attempt(&finding, fixer.usable(&finding)) {
             Ok(_) => {
-                applied.push(finding);
+                applied.push(Finding { at: finding.fixed_at.unwrap_or(finding.at), ..finding });
                 is_retry_due |= !tried.is_empty();
                 left = findings(&fixer.project, settings, &fixer.roots);
             }

@@ -1,6 +1,7 @@
 //! Flags that some compilers refuse go into portable files only behind a probe.
 
 use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_lead};
+use crate::eval::dockerfile::BAKE_FILES;
 use crate::eval::machine::names_other_processor;
 use crate::facts::Language;
 use crate::source::{Project, SourceFile, path};
@@ -9,17 +10,10 @@ use crate::syntax::shell;
 
 /// Parts of the name of a variable that chooses a cross compiler.
 const PREFIXES: &[&str] = &["CROSS", "HOST", "PREFIX", "TARGET", "TOOLCHAIN"];
-const TARGET_OPTIONS: &[&str] = &[
-    "--cross-compile-prefix=",
-    "--cross-prefix=",
-    "--host=",
-    "-DCMAKE_C_COMPILER=",
-    "-DCMAKE_TOOLCHAIN_FILE=",
-    "CC=",
-];
+const TARGET_OPTIONS: &[&str] =
+    &["--cross-compile-prefix", "--cross-prefix", "--host", "-DCMAKE_C_COMPILER", "-DCMAKE_TOOLCHAIN_FILE"];
 /// Where a project lists the platforms of its images, besides its workflows.
-const PLATFORM_LISTS: &[&str] =
-    &[".gitlab-ci.yml", ".goreleaser.yaml", ".goreleaser.yml", "Makefile", "docker-bake.hcl"];
+const PLATFORM_LISTS: &[&str] = &[".gitlab-ci.yml", ".goreleaser.yaml", ".goreleaser.yml", "Makefile"];
 
 /// The words to write at the anchor, and the lines that they need elsewhere.
 #[derive(Default)]
@@ -65,10 +59,16 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
 /// Whether the command sets up a build for whichever target a variable names, so that no probe knows its compiler.
 fn is_chosen_by_argument(file: &SourceFile, compiler: &Compiler) -> bool {
     let command = compiler.program.command;
-    let written = file.content().get(command.range()).filter(|_| command.file == file.id).unwrap_or_default();
-    let is_variable = |value: &str| value.trim_start_matches('"').starts_with('$');
-    (written.split_whitespace())
-        .any(|word| TARGET_OPTIONS.iter().filter_map(|option| word.strip_prefix(option)).any(is_variable))
+    let has_variable = |code: &str, option: &str| {
+        (code.split(option).skip(1)).any(|rest| {
+            rest.strip_prefix(['=', ' ']).is_some_and(|value| value.trim_start_matches('"').starts_with('$'))
+        })
+    };
+    // Options are often gathered in a variable before the command.
+    command.file == file.id
+        && written_compiler(file, compiler).is_none()
+        && (has_variable(file.content().get(command.range()).unwrap_or_default(), "CC")
+            || TARGET_OPTIONS.iter().any(|option| has_variable(file.content(), option)))
 }
 
 /// Shell code that prints the flag if the compiler takes it.
@@ -130,8 +130,12 @@ fn written_prefix(project: &Project, compiler: &Compiler) -> Option<String> {
 }
 
 fn builds_images_for_other_processors(project: &Project) -> bool {
-    let lists =
-        project.paths_below(".github").iter().map(String::as_str).chain(PLATFORM_LISTS.iter().copied());
+    let lists = project
+        .paths_below(".github")
+        .iter()
+        .map(String::as_str)
+        .chain(PLATFORM_LISTS.iter().copied())
+        .chain(BAKE_FILES);
     lists.filter(|list| path::extension(list) != "md").filter_map(|list| project.open(list)).any(|list| {
         list.content()
             .split("linux/")

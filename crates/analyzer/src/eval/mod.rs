@@ -98,6 +98,8 @@ pub(crate) struct Evaluator<'a> {
     pub echo_unescapes: bool,
     /// Set inside a recipe that is also run by a shell of Windows.
     pub has_windows_shell: bool,
+    /// The variables of a container whose supervisor keeps them from its services.
+    pub container_env: Option<Env>,
     /// Set inside a command that the script does not wait for.
     pub detached: bool,
     /// The undecided conditions that the current command is under, each with the side taken.
@@ -149,6 +151,7 @@ impl<'a> Evaluator<'a> {
             has_released: false,
             echo_unescapes: false,
             has_windows_shell: false,
+            container_env: None,
             detached: false,
             doubts: Vec::new(),
             running: Vec::new(),

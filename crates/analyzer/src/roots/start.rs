@@ -17,6 +17,8 @@ use crate::tools::unseen;
 
 /// Goals that build for production in a fresh checkout.
 const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
+const RELEASES_BY_PROCESSOR: &[&str] =
+    &["release-amd64", "release-x86_64", "release-arm64", "release-aarch64"];
 /// Where a default goal that builds nothing, such as `help`, leaves the work.
 const BUILD_GOALS: &[&str] = &["all", "build"];
 /// The least stack that a root starts with, in bytes.
@@ -257,7 +259,11 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     let offered =
         |goals: &'static [&'static str]| goals.iter().copied().filter(|goal| offer.goals.contains(*goal));
     let mut has_built = false;
-    for goal in offered(RELEASE_GOALS).filter(|goal| *goal != offer.default_goal) {
+    let mut releases: Vec<&str> = offered(RELEASE_GOALS).collect();
+    if releases.is_empty() {
+        releases = offered(RELEASES_BY_PROCESSOR).collect();
+    }
+    for goal in releases.into_iter().filter(|goal| *goal != offer.default_goal) {
         has_built |= run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }

@@ -115,6 +115,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "false" => |_, _| Exit::failure(),
         "test" | "[" => test::run,
         "execlineb" => s6::execline,
+        "with-contenv" => s6::with_container_env,
         "getopt" => getopt::run,
         "echo" => print::echo,
         "printf" => print::printf,

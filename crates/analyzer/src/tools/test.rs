@@ -3,7 +3,7 @@
 use crate::eval::disk::{Entry, Found};
 use crate::eval::shell::arithmetic;
 use crate::eval::{Command, Evaluator, Exit, Status};
-use crate::source::Text;
+use crate::source::{Text, path};
 
 const COMPARISONS: &[(&str, &str)] =
     &[("-eq", "=="), ("-ne", "!="), ("-lt", "<"), ("-le", "<="), ("-gt", ">"), ("-ge", ">=")];
@@ -82,6 +82,10 @@ pub(crate) fn unary(
         _ if !is_file_test(operator) => None,
         _ => match evaluator.find(&command.path(operand)) {
             Found::Here(Entry::Folder) => Some(operator != "-f"),
+            // Files carry no mode here, but text that is no script is rarely executable.
+            Found::Here(Entry::Source(file)) if operator == "-x" && path::extension(&file) != "sh" => Some(
+                evaluator.peek(&command.path(operand)).is_none_or(|text| text.as_str().starts_with("#!")),
+            ),
             Found::Here(_) => Some(operator != "-d"),
             Found::Unknown(None)
                 if operator != "-d"

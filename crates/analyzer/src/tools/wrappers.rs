@@ -46,7 +46,6 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("timeout", "-s -k", 1),
     ("tini", "-p -e", 0),
     ("tini-static", "-p -e", 0),
-    ("with-contenv", "", 0),
     ("xvfb-run", "-s", 0),
     ("zig", "", 0),
 ];

@@ -84,6 +84,15 @@ fn files_that_git_ignores_are_never_read() {
 }
 
 #[test]
+fn fix_names_the_download_that_it_edits() {
+    let sandbox = Sandbox::new(
+        "-- Dockerfile --\nFROM gcc:14\nRUN git clone https://example.com/ffmpeg && cd ffmpeg && ./configure && make install\nRUN git clone https://example.com/clock && cd clock && ./configure && make install\nCMD [\"clock\"]\n",
+    );
+    let run = sandbox.fpguard(&["fix", "--diff"]);
+    assert!(run.stderr.starts_with("would fix c-frame-pointer at Dockerfile:3"), "{}", run.stderr);
+}
+
+#[test]
 fn a_named_launcher_starts_a_service() {
     let sandbox = Sandbox::new("-- bin/shop --\n#!/bin/sh\nexec java -jar /opt/shop.jar\n");
     let printed = sandbox.fpguard(&["explain", "bin/shop"]).stdout;

@@ -34,6 +34,10 @@ pub(crate) fn is_compose_file(file: &str) -> bool {
             || DEFAULT_STEMS.contains(&path::name(path::parent(file))))
 }
 
+fn is_named_for_production(file: &str) -> bool {
+    path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "prod" | "production"))
+}
+
 /// One service, as the files that describe it, weakest first.
 struct Service {
     name: String,
@@ -75,7 +79,10 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, file: &str) {
     let services = services(evaluator, file);
     // The brokers and databases beside the working tree are a developer's too.
     let mut own = services.iter().filter(|service| service.context().is_some()).peekable();
-    if own.peek().is_some() && own.all(|service| service.runs_working_tree(file)) {
+    if own.peek().is_some()
+        && !is_named_for_production(file)
+        && own.all(|service| service.runs_working_tree(file))
+    {
         return;
     }
     for service in services.into_iter().filter(|service| !service.is_for_development(file)) {
@@ -147,10 +154,10 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
     read_variables(evaluator, &path::join(path::parent(file), ".env"), &Env::default())
         .into_iter()
         .for_each(|(name, value)| host.set(&name, value));
-    let (mut all, mut awaited, mut is_for_developers) = (Vec::<Service>::new(), Vec::new(), false);
+    let (mut all, mut awaited, mut project_name) = (Vec::<Service>::new(), Vec::new(), None);
     for file in files(evaluator, file) {
         let document = document(evaluator, &file);
-        is_for_developers |= document.str_at(&["name"]).ends_with("-dev");
+        project_name = document.text_at(&["name"]).cloned().or(project_name);
         for (name, node) in document.at(&["services"]).entries() {
             let layers = with_extended(evaluator, &file, node);
             let size = |node: &Node| {
@@ -183,12 +190,17 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
                     layers,
                     host: host.clone(),
                     is_awaited: false,
-                    is_for_developers,
+                    is_for_developers: false,
                 }),
             }
         }
     }
-    all.iter_mut().for_each(|service| service.is_awaited = awaited.contains(&service.name));
+    let is_for_developers =
+        project_name.is_some_and(|name| name.as_str().ends_with("-dev")) && !is_named_for_production(file);
+    for service in &mut all {
+        (service.is_awaited, service.is_for_developers) =
+            (awaited.contains(&service.name), is_for_developers);
+    }
     all
 }
 
@@ -309,19 +321,24 @@ impl Service {
 
     /// It runs the working tree in place of what the image holds, or reloads code as it is edited.
     fn runs_working_tree(&self, file: &str) -> bool {
-        let in_production_file =
-            path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "prod" | "production"));
         let context = self.context();
-        let mounts_code = self.volumes().iter().filter_map(|(source, ..)| source.as_ref()).any(|source| {
-            context.as_ref().is_some_and(|context| matches!(path::below(context, source), Some("" | "src")))
-        });
+        let mounts_code = self
+            .volumes()
+            .iter()
+            .filter(|(_, target, _)| !target.starts_with("/etc/"))
+            .filter_map(|(source, ..)| source.as_ref())
+            .any(|source| {
+                context
+                    .as_ref()
+                    .is_some_and(|context| matches!(path::below(context, source), Some("" | "src")))
+            });
         let watches = self
             .words("command")
             .iter()
             .flatten()
             .flat_map(Text::words)
             .any(|word| WATCHERS.contains(&word.as_str()));
-        mounts_code && !in_production_file || watches
+        mounts_code && !is_named_for_production(file) || watches
     }
 
     fn is_for_development(&self, file: &str) -> bool {

@@ -14,6 +14,9 @@ use crate::tools::jvm_builds;
 /// Folders whose name says nothing of the image that their Dockerfile builds.
 const NAMELESS_FOLDERS: &[&str] = &["build", "container", "deploy", "docker", "image", "main", "src"];
 
+/// What follows a version in a tag.
+const VARIANTS: &[&str] = &["alpine", "debian", "jdk", "jre", "slim", "ubuntu"];
+
 /// A Dockerfile, and the number of a stage in it.
 pub(crate) type ImageKey = (String, usize);
 
@@ -148,10 +151,10 @@ impl Links {
         let with_tag = |fits: &dyn Fn(&BuiltImage, &str) -> bool| {
             tagged.iter().copied().find(|image| image.request.tags.iter().any(|tag| fits(image, tag)))
         };
-        // An image may take the name of its base, whose other tags stay the base's.
-        if let Some(image) = with_tag(&|_, tag| tag == reference)
-            .or_else(|| with_tag(&|image, tag| repository(tag) == name && image.base != name))
-        {
+        // An image may take the name of a public base, whose other tags stay the base's.
+        if let Some(image) = with_tag(&|_, tag| tag == reference).or_else(|| {
+            with_tag(&|image, tag| repository(tag) == name && (image.base != name || name.contains('/')))
+        }) {
             return Some(image);
         }
         // `redis:7` is the public image, also in a project that has a folder of that name.
@@ -215,8 +218,13 @@ pub(crate) fn name_by_place(dockerfile: &str) -> &str {
 }
 
 fn is_version(word: &str) -> bool {
-    let number = word.trim_start_matches('v').split('-').next().unwrap_or_default();
-    !number.is_empty() && number.chars().all(|letter| letter.is_ascii_digit() || letter == '.')
+    let (number, variant) =
+        word.trim_start_matches('v').split_once('-').unwrap_or((word.trim_start_matches('v'), ""));
+    // `01-gateway` is a service with a number.
+    let has_name = !number.contains('.')
+        && !variant.is_empty()
+        && !VARIANTS.iter().any(|known| variant.starts_with(known));
+    !number.is_empty() && number.chars().all(|letter| letter.is_ascii_digit() || letter == '.') && !has_name
 }
 
 fn is_release_of(version: &str, tag: &str) -> bool {

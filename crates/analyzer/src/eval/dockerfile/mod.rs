@@ -27,7 +27,7 @@ use crate::source::{Project, SourceFile, Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
 
-const BAKE_FILES: [&str; 2] = ["docker-bake.hcl", "docker-bake.json"];
+pub(crate) const BAKE_FILES: [&str; 2] = ["docker-bake.hcl", "docker-bake.json"];
 
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
 #[derive(Clone, Debug, Default)]
@@ -228,7 +228,8 @@ fn each_target(
         evaluator.problem(source.head(), "it has no `FROM` instruction");
     }
     let chosen = targets::choose(&sections, request.target.as_deref());
-    let has_other_platforms = request.platform.is_some() && is_baked(evaluator.project, source.path());
+    let has_other_platforms =
+        request.platform.is_some() && request.args.is_empty() && is_baked(evaluator.project, source.path());
     if targets::speak_for_the_file(&sections, &chosen) && !has_other_platforms {
         evaluator.reach(source.id);
     }

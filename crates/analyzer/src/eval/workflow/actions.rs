@@ -95,7 +95,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
         "taiki-e/upload-rust-binary-action",
         &[
             Effect::Runs(
-                "cargo build --profile ${{ inputs.profile || 'release' }} ${{ inputs.target && '--target' }} ${{ inputs.target }}",
+                "bins='${{ inputs.bin }}'; for bin in ${bins//,/ }; do named=\"$named --bin $bin\"; done; cargo build $named --profile ${{ inputs.profile || 'release' }} ${{ inputs.target && '--target' }} ${{ inputs.target }}",
             ),
             Effect::Releases("bin"),
         ],

@@ -256,8 +256,10 @@ impl<'p> Parser<'p> {
                 .rfind(|(own, _)| own.as_str().eq_ignore_ascii_case(&key))
                 .map(|(_, value)| value);
             let found = by_key.or_else(|| value.items().get(key.parse::<usize>().ok()?)).cloned();
-            let is_open =
-                !is_complete || key == "*" || value.text().is_some_and(|text| text.known().is_none());
+            let is_open = !is_complete
+                || key == "*"
+                || key.contains(UNKNOWN)
+                || value.text().is_some_and(|text| text.known().is_none());
             value = found.unwrap_or_else(|| {
                 if is_open { unknown(self.text.trim().extent(..), &name) } else { Node::Null }
             });

@@ -77,7 +77,11 @@ pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
         .map(|(name, _)| name)
         .chain(triggers.one_or_many().iter().filter_map(Node::text));
     // A pull request that is closed may have been merged, which starts some projects' releases.
-    let is_on_closing = |event: &Text| matches!(triggers.at(&[event.as_str(), "types"]).one_or_many(), [only] if only.text().is_some_and(|kind| kind == "closed"));
+    let is_on_closing = |event: &Text| {
+        let types = triggers.at(&[event.as_str(), "types"]).one_or_many();
+        let has = |wanted: &str| types.iter().filter_map(Node::text).any(|kind| kind == wanted);
+        has("closed") && !has("opened") && !has("synchronize")
+    };
     let events = events.filter(|event| {
         !event.as_str().starts_with("pull_request") && *event != "merge_group" || is_on_closing(event)
     });

@@ -4,6 +4,7 @@ mod config;
 mod flags;
 pub(crate) mod frontends;
 mod profile;
+mod toolchain;
 mod workspace;
 
 use super::options::{self, Parsed};
@@ -301,7 +302,8 @@ impl Job<'_> {
                 .then(|| Musl { at: command.place_of(triple), name: triple.to_string(), is_image: false }),
             _ => evaluator.image.as_ref().and_then(|image| image.musl_toolchain()),
         };
-        let (version, mut first_flags, mut compiles) = (self.toolchain_version(evaluator), None, Vec::new());
+        let (version, mut first_flags, mut compiles) =
+            (toolchain::minor_version(evaluator, self.top()), None, Vec::new());
         for arch in evaluator.machine.arches(target.as_ref()) {
             let host =
                 format!("{}-unknown-linux-{}", arch.name(), if musl.is_some() { "musl" } else { "gnu" });
@@ -397,22 +399,5 @@ impl Job<'_> {
             _ => Cause::Default,
         };
         Outcome::lost(loss.at, cause, sites, loss.dead_flag.clone())
-    }
-
-    /// The minor version of a toolchain that the project or its image pins.
-    fn toolchain_version(&self, evaluator: &mut Evaluator) -> Option<u32> {
-        let minor = |text: &str| {
-            text.split(|character: char| !character.is_ascii_digit() && character != '.')
-                .find_map(|word| word.strip_prefix("1.")?.split('.').next()?.parse().ok())
-        };
-        let pinned = ["rust-toolchain.toml", "rust-toolchain"]
-            .iter()
-            .find_map(|name| evaluator.peek(&path::join(self.top(), name)));
-        match pinned {
-            Some(file) => {
-                file.as_str().lines().filter(|line| !line.trim_start().starts_with('#')).find_map(minor)
-            }
-            None => minor(evaluator.image.as_ref()?.tag_of("rust")?),
-        }
     }
 }

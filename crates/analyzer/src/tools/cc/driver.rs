@@ -62,8 +62,11 @@ pub(crate) fn reject_for_target(
     handed: &[Text],
     target: Option<&Target>,
 ) {
-    let has_clang =
-        command.argv.iter().chain(command.env.get("CC")).any(|word| word.as_str().contains("clang"));
+    let has_clang = command
+        .argv
+        .iter()
+        .chain(["CC", "CXX"].iter().filter_map(|name| command.env.get(name)))
+        .any(|word| ["clang", "zig"].iter().any(|name| word.as_str().contains(name)));
     if let Some(Target::OtherLinux(processor)) = target.filter(|_| !has_clang) {
         for word in
             handed.iter().filter(|word| LEAF_FLAGS.contains(&word.as_str()) && !has_leaf_flags(processor))
