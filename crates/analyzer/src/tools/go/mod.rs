@@ -60,6 +60,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         ("env", Some(name @ ("GOOS" | "GOARCH" | "GOPATH" | "GOHOSTOS" | "GOHOSTARCH"))) => {
             return Exit::line(setting(evaluator, command, name));
         }
+        ("list", None) if command.has(&["-m"]) && command.args().len() == 2 => {
+            if let Some(name) = Module::name_at(evaluator, &command.cwd) {
+                return Exit::line(name);
+            }
+        }
         ("build" | "install", _) if !evaluator.probing => {
             let folder = options
                 .iter()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::eval::Evaluator;
+use crate::eval::disk::Content;
 use crate::source::{Span, Text, path};
 use crate::syntax::go;
 
@@ -73,19 +74,28 @@ pub(super) struct Module {
     loaded: BTreeMap<String, Rc<Package>>,
 }
 
+fn manifest<'s>(evaluator: &mut Evaluator, start: &'s str) -> Option<(&'s str, Content)> {
+    path::ancestors(start).find_map(|folder| Some((folder, evaluator.read(&path::join(folder, "go.mod"))?)))
+}
+
+fn declared_name(manifest: &Content) -> &str {
+    let name =
+        manifest.as_str().lines().find_map(|line| line.strip_prefix("module")?.split_whitespace().next());
+    name.unwrap_or_default().trim_matches('"')
+}
+
 impl Module {
+    /// Asking for the name builds nothing, so the module stays a root.
+    pub fn name_at(evaluator: &mut Evaluator, start: &str) -> Option<Text> {
+        Some(declared_name(&manifest(evaluator, start)?.1).into())
+    }
+
     pub fn find(evaluator: &mut Evaluator, start: &str, tags: Vec<String>) -> Option<Self> {
-        let (folder, content) = path::ancestors(start)
-            .find_map(|folder| Some((folder, evaluator.read(&path::join(folder, "go.mod"))?)))?;
+        let (folder, content) = manifest(evaluator, start)?;
         content.file().into_iter().for_each(|file| evaluator.reach(file.id));
-        let name = content
-            .as_str()
-            .lines()
-            .find_map(|line| line.strip_prefix("module")?.split_whitespace().next())
-            .unwrap_or_default();
         Some(Self {
             folder: folder.to_owned(),
-            name: name.trim_matches('"').to_owned(),
+            name: declared_name(&content).to_owned(),
             tags,
             loaded: BTreeMap::new(),
         })
