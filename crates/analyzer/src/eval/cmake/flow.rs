@@ -11,6 +11,8 @@ use crate::source::{Gap, Text};
 use crate::syntax::cmake::{Call, Node};
 
 const MAX_ITERATIONS: usize = 10_000;
+/// A loop that may have been left in this many passes ends on something out of sight.
+const MAX_PASSES_IN_DOUBT: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flow {
@@ -124,10 +126,12 @@ impl CMake<'_, '_> {
         let (flow, values) = match (first_flow, second_flow) {
             (Flow::Abort, flow) => (flow, [second_values.clone(), second_values]),
             (flow, Flow::Abort) => (flow, [first_values.clone(), first_values]),
-            _ => (
-                if first_flow == second_flow { first_flow } else { Flow::Next },
-                [first_values, second_values],
-            ),
+            _ if first_flow == second_flow => (first_flow, [first_values, second_values]),
+            _ => {
+                let leaves = |flow: &Flow| matches!(flow, Flow::Break | Flow::Return);
+                self.undecided_exits += usize::from([first_flow, second_flow].iter().any(leaves));
+                (Flow::Next, [first_values, second_values])
+            }
         };
         self.evaluator.spend(
             values.iter().flat_map(|side| side.values()).flatten().map(|value| 1 + value.weight() / 64).sum(),
@@ -177,14 +181,19 @@ impl CMake<'_, '_> {
     }
 
     fn repeat(&mut self, head: &Call, body: &[Node]) -> Flow {
+        let mut passes_in_doubt = 0;
         for _ in 0..MAX_ITERATIONS {
+            let exits = self.undecided_exits;
             let tokens = self.expand_marked(&head.arguments);
             let holds = self.condition(&tokens);
             match if holds == Some(false) { Flow::Break } else { self.run(body) } {
                 flow @ (Flow::Return | Flow::Abort) => return flow,
                 // One pass stands for all when their number is unknown.
                 flow if flow == Flow::Break || holds.is_none() => return Flow::Next,
-                _ => {}
+                _ => passes_in_doubt += usize::from(self.undecided_exits > exits),
+            }
+            if passes_in_doubt == MAX_PASSES_IN_DOUBT {
+                return Flow::Next;
             }
         }
         self.evaluator.give_up(&format!("more than {MAX_ITERATIONS} passes of a loop"));

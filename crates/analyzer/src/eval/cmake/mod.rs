@@ -44,6 +44,8 @@ struct CMake<'e, 'a> {
     global_properties: FxHashMap<String, Text>,
     /// The undecided conditions that the current command is under.
     doubts: Vec<Doubt>,
+    /// How often an undecided condition held a `break()` or `return()` on one side.
+    undecided_exits: usize,
     guarded_files: FxHashSet<String>,
     /// The prefixes of variables that a `find_package` may have set.
     packages: Vec<(String, Arc<Gap>)>,
@@ -84,6 +86,7 @@ fn configure(
         calls: Calls::default(),
         global_properties: FxHashMap::default(),
         doubts: Vec::new(),
+        undecided_exits: 0,
         guarded_files: FxHashSet::default(),
         packages: Vec::new(),
         declared: FxHashMap::default(),

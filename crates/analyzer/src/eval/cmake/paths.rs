@@ -1,7 +1,7 @@
 //! `file()`, and the commands that take paths apart.
 
 use super::CMake;
-use super::arguments::{after, list};
+use super::arguments::{after, has, list};
 use crate::eval::disk::Hidden;
 use crate::source::{Text, path, pattern};
 
@@ -99,22 +99,66 @@ impl CMake<'_, '_> {
             ("cmake_path", [form, output, .., file]) if form == "SET" => (output, file.clone(), ""),
             _ => return,
         };
-        let (whole, file_name) = (file.as_str(), path::name(file.as_str()));
-        let first_dot = file_name.find('.').unwrap_or(file_name.len());
+        let whole = file.as_str();
         let value = match part {
             _ if file.len() == 1 && file.known().is_none() => file.clone(),
-            "DIRECTORY" | "PATH" | "PARENT_PATH" => file.sub(path::parent(whole.trim_end_matches('/'))),
-            "NAME" | "FILENAME" => file.sub(file_name),
-            "NAME_WE" | "STEM" => file.sub(&file_name[..first_dot]),
-            "NAME_WLE" => file.sub(path::stem(whole)),
-            "EXT" | "EXTENSION" | "LAST_EXT" => file.sub(&file_name[first_dot..]),
             "ABSOLUTE" | "REALPATH" if file.known().is_some() => {
                 let base = after(args, "BASE_DIR")
                     .map_or(self.source_folder().to_owned(), |base| self.in_source(base));
                 path::join(&base, whole).as_str().into()
             }
-            _ => file.clone(),
+            _ => file.sub(component(whole, part, has(args, "LAST_ONLY"))),
         };
         self.set(output.as_str(), value);
+    }
+}
+
+/// The part of a path that `get_filename_component` or `cmake_path(GET)` names, or else all of it.
+fn component<'p>(whole: &'p str, part: &str, last_only: bool) -> &'p str {
+    let name = path::name(whole);
+    let dot = if last_only || matches!(part, "NAME_WLE" | "LAST_EXT") {
+        name.rfind('.')
+    } else {
+        name.match_indices('.').map(|(at, _)| at).find(|&at| at > 0 || matches!(part, "NAME_WE" | "EXT"))
+    };
+    // Only `cmake_path` takes a leading dot for part of the stem.
+    let dot = dot.filter(|&at| at > 0 || !matches!(part, "STEM" | "EXTENSION"));
+    let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
+    // The root is its own parent, which is how a search upwards ends.
+    let trimmed = match whole.trim_end_matches('/') {
+        "" => whole,
+        trimmed => trimmed,
+    };
+    match part {
+        "PARENT_PATH" if name.is_empty() => trimmed,
+        "DIRECTORY" | "PATH" | "PARENT_PATH" => &whole[..path::parent(trimmed).len()],
+        "NAME" | "FILENAME" => name,
+        "NAME_WE" | "NAME_WLE" | "STEM" => stem,
+        "EXT" | "LAST_EXT" | "EXTENSION" => extension,
+        _ => whole,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::component;
+
+    /// The values are those of CMake 3.25.
+    #[test]
+    fn paths_come_apart_as_in_cmake() {
+        let parts = "DIRECTORY NAME NAME_WE NAME_WLE EXT LAST_EXT PARENT_PATH STEM EXTENSION";
+        for (path, expected, last_only) in [
+            ("/", "/||||||/||", "|"),
+            ("/a", "/|a|a|a|||/|a|", "a|"),
+            ("/a/b//", "/a||||||/a/b||", "|"),
+            ("a", "|a|a|a||||a|", "a|"),
+            ("a/b.tar.gz", "a|b.tar.gz|b|b.tar|.tar.gz|.gz|a|b|.tar.gz", "b.tar|.gz"),
+            ("/a/.hidden", "/a|.hidden|||.hidden|.hidden|/a|.hidden|", ".hidden|"),
+            ("/a/.h.c", "/a|.h.c||.h|.h.c|.c|/a|.h|.c", ".h|.c"),
+        ] {
+            let found: Vec<&str> = parts.split(' ').map(|part| component(path, part, false)).collect();
+            assert_eq!(found.join("|"), expected, "{path}");
+            assert_eq!(["STEM", "EXTENSION"].map(|part| component(path, part, true)).join("|"), last_only);
+        }
     }
 }

@@ -7,6 +7,11 @@ use rustc_hash::FxHashMap;
 use super::CMake;
 use crate::source::{Gap, Text};
 
+/// Parts of the names of what `find_package` sets. Others with the package's prefix are the project's options.
+const PACKAGE_RESULTS: &[&str] = &["FOUND", "VERSION", "LIBRAR", "INCLUDE", "EXECUTABLE"];
+/// After that prefix, the names that tell where the package's own CMake files are.
+const PACKAGE_PLACES: &[&str] = &["DIR", "CMAKE_DIR", "USE_FILE"];
+
 const CACHE: usize = 0;
 
 /// `None` is a variable that was unset in this scope, which hides those further out but not the cache.
@@ -129,16 +134,14 @@ impl CMake<'_, '_> {
         if matches!(name, "CMAKE_SYSTEM_PROCESSOR" | "CMAKE_HOST_SYSTEM_PROCESSOR") {
             return Some(self.evaluator.machine.look().uname().into());
         }
-        let from_package = |(prefix, _): &&(String, _)| {
-            name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
-        };
-        self.packages
-            .iter()
-            .find(from_package)
-            .filter(|_| {
-                ["FOUND", "VERSION", "LIBRAR", "INCLUDE", "EXECUTABLE"].iter().any(|part| name.contains(part))
+        let is_set_by = |(prefix, _): &&(String, _)| {
+            name.split_at_checked(prefix.len()).is_some_and(|(start, rest)| {
+                start.eq_ignore_ascii_case(prefix)
+                    && (PACKAGE_RESULTS.iter().any(|part| name.contains(part))
+                        || PACKAGE_PLACES.contains(&rest))
             })
-            .map(|(_, gap)| Text::unknown(gap.clone()))
+        };
+        self.packages.iter().find(is_set_by).map(|(_, gap)| Text::unknown(gap.clone()))
     }
 
     pub(super) fn value(&mut self, name: &str) -> Text {
