@@ -4,6 +4,21 @@ use super::{Model, options};
 use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::{Gap, Text, path};
 
+/// Programs of other systems, and the names that GNU's tools go by there.
+const NOT_ON_LINUX: &[&str] = &[
+    "brew",
+    "cl",
+    "cygpath",
+    "gfind",
+    "ggrep",
+    "gnproc",
+    "greadlink",
+    "grealpath",
+    "gsed",
+    "sw_vers",
+    "xcrun",
+];
+
 pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "uname" => uname,
@@ -58,9 +73,7 @@ fn locate(_: &mut Evaluator, command: &Command) -> Exit {
             [if name.as_str().contains('/') { "" } else { "/usr/bin/" }.into(), name.clone()],
             "",
         )),
-        Some(name) if matches!(name.as_str(), "brew" | "xcrun" | "sw_vers" | "cygpath" | "cl") => {
-            Exit::failure()
-        }
+        Some(name) if NOT_ON_LINUX.contains(&name.as_str()) => Exit::failure(),
         _ => Exit { status: Status::Unknown, ..Exit::unmodelled(command) },
     }
 }
@@ -113,7 +126,18 @@ fn file_name(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 parsed.operands.get(1).and_then(|suffix| name.strip_suffix(suffix.as_str())).unwrap_or(name),
             )
         }
-        "readlink" if !parsed.has(&["-f", "-e", "-m"]) => return Exit::failure(),
+        "readlink"
+            if !parsed.has(&[
+                "-f",
+                "-e",
+                "-m",
+                "--canonicalize",
+                "--canonicalize-existing",
+                "--canonicalize-missing",
+            ]) =>
+        {
+            return Exit::failure();
+        }
         _ if file.known().is_none() => file.clone(),
         _ => Text::derived(&evaluator.disk.resolve(&command.path(&file)), file.span()),
     })
