@@ -125,18 +125,24 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "gitpod",
     "ide",
     "lint",
+    "loadtest",
     "msan",
+    "perftest",
     "playwright",
     "regression",
     "sanitizer",
     "sanitizers",
+    "selftest",
     "smoke",
+    "smoketest",
     "test",
     "tester",
     "testing",
     "tests",
     "tsan",
     "ubsan",
+    "unittest",
+    "unittests",
     "valgrind",
     "vscode",
 ];
@@ -247,7 +253,7 @@ fn is_platform_folder(folder: &str) -> bool {
     })
 }
 
-pub(super) fn is_for_another_platform(name: &str) -> bool {
+pub(crate) fn is_for_another_platform(name: &str) -> bool {
     parts(name).any(|part| OTHER_PLATFORMS.contains(&part)) && parts(name).all(|part| part != "linux")
 }
 

@@ -103,6 +103,8 @@ pub(crate) struct Handed {
     /// Where the flags go if none are handed over yet.
     pub site: Option<Site>,
     pub is_downloaded: bool,
+    /// The platform that it is set up for in a way that `command` does not show.
+    pub target: Option<Target>,
 }
 
 impl Handed {
@@ -124,6 +126,9 @@ impl Handed {
 
     pub fn build(&self, evaluator: &mut Evaluator, command: &Command, more: &[(String, Text)]) {
         if !self.is_downloaded {
+            if evaluator.machine.arches(self.cross_target().as_ref()).is_empty() {
+                return;
+            }
             return unknown_build(
                 evaluator,
                 &self.command,
@@ -188,6 +193,9 @@ impl Handed {
 
     /// The platform that an option such as `--host`, or the compiler's name asks for.
     fn cross_target(&self) -> Option<Target> {
+        if self.target.is_some() {
+            return self.target.clone();
+        }
         let compiler = self.command.value_after("CC=").or_else(|| self.command.env.get("CC")?.known());
         let prefix =
             compiler.and_then(|words| words.split(' ').map(path::name).find(|word| cc::is_driver(word)));

@@ -123,6 +123,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
             defaults: "",
             site: None,
             is_downloaded: false,
+            target: None,
         };
         evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Generated(Rc::new(handed)));
     }
@@ -227,6 +228,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         defaults: "-O2",
         site,
         is_downloaded: is_downloaded(&found),
+        target: None,
     };
     evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Generated(Rc::new(handed)));
     Exit::unmodelled(command)
@@ -246,8 +248,15 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
             .into_iter()
             .filter(|(name, _)| options.value_of(name).is_none())
             .collect();
-        return Handed { command: command.clone(), flags, defaults: "-O2", site: None, is_downloaded: true }
-            .run(evaluator, command, options);
+        return Handed {
+            command: command.clone(),
+            flags,
+            defaults: "-O2",
+            site: None,
+            is_downloaded: true,
+            target: None,
+        }
+        .run(evaluator, command, options);
     }
     let builds = options.goals.is_empty() || !options.goals.iter().all(is_idle);
     // Outside an image, a folder that is simply absent is more likely a wrong guess at where a script runs.

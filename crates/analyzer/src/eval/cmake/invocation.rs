@@ -118,7 +118,15 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
             super::configure(evaluator, command, &source, &binary, &settings)
         })),
         Found::Absent if evaluator.image.is_none() && !evaluator.ledger.in_build() => return,
-        _ => Rc::new(out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found))),
+        _ => {
+            let mut cmake = super::start(evaluator, command, &source, &binary, &settings);
+            cmake.load_toolchain();
+            let target = cmake.cross_target();
+            Rc::new(Handed {
+                target,
+                ..out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found))
+            })
+        }
     };
     BUILD_FILES
         .iter()
@@ -153,7 +161,7 @@ fn out_of_sight(
     let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));
     let site = (flags.iter().all(|(name, _)| name == "LDFLAGS") && command.argv[0].span().is_some())
         .then(|| c.and(cxx));
-    Handed { command: command.clone(), flags, defaults, site, is_downloaded }
+    Handed { command: command.clone(), flags, defaults, site, is_downloaded, target: None }
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: &[Text]) {

@@ -16,6 +16,7 @@ mod paths;
 mod presets;
 mod strings;
 mod targets;
+mod toolchain;
 mod variables;
 
 use std::sync::{Arc, LazyLock};
@@ -69,14 +70,14 @@ impl<'a> Interpreter<'a> for CMake<'_, 'a> {
     }
 }
 
-/// Runs the configure step of the project in `source`.
-fn configure(
-    evaluator: &mut Evaluator,
+/// The state before the project's first line.
+fn start<'e, 'a>(
+    evaluator: &'e mut Evaluator<'a>,
     command: &Command,
     source: &str,
     binary: &str,
     settings: &[(String, Text)],
-) -> Model {
+) -> CMake<'e, 'a> {
     let mut cmake = CMake {
         evaluator,
         env: command.env.clone(),
@@ -98,11 +99,21 @@ fn configure(
     cmake.run(&PLATFORM.body);
     cmake.set("CMAKE_SOURCE_DIR", source.into());
     cmake.set("CMAKE_BINARY_DIR", binary.into());
+    cmake
+}
+
+/// Runs the configure step of the project in `source`.
+fn configure(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    source: &str,
+    binary: &str,
+    settings: &[(String, Text)],
+) -> Model {
+    let mut cmake = start(evaluator, command, source, binary, settings);
     cmake.read_directory();
     cmake.fill_from_cache();
-    cmake.model.is_for_linux &= cmake
-        .get("CMAKE_SYSTEM_NAME")
-        .is_some_and(|system| system.known().is_none_or(|system| system == "Linux"));
+    cmake.model.is_for_linux &= cmake.is_for_linux();
     let kept = ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"]
         .into_iter()
         .filter_map(|name| Some((name.to_owned(), cmake.variables.cached(name)?.clone())));

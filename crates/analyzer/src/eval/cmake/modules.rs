@@ -190,12 +190,7 @@ impl CMake<'_, '_> {
         self.set("PROJECT_IS_TOP_LEVEL", if self.directory == 0 { "ON" } else { "OFF" }.into());
         if self.get("CMAKE_PROJECT_NAME").is_none() {
             self.variables.set_cache("CMAKE_PROJECT_NAME", Some(name.clone()));
-            let toolchain =
-                self.get("CMAKE_TOOLCHAIN_FILE").or(self.env.get("CMAKE_TOOLCHAIN_FILE").cloned());
-            // A package manager's toolchain file only tells where its packages are.
-            toolchain.filter(|file| !file.is_empty()).into_iter().for_each(|file| {
-                self.include(&file, ["vcpkg", "conan"].iter().any(|tool| file.as_str().contains(tool)))
-            });
+            self.load_toolchain();
         }
         let is_value = |index: usize| {
             index > 0 && matches!(args[index - 1].as_str(), "VERSION" | "DESCRIPTION" | "HOMEPAGE_URL")
@@ -225,7 +220,7 @@ impl CMake<'_, '_> {
         }
     }
 
-    fn include(&mut self, written: &Text, optional: bool) {
+    pub(super) fn include(&mut self, written: &Text, optional: bool) {
         let is_module = !written.as_str().contains('/') && path::extension(written.as_str()) != "cmake";
         let folders: Vec<String> =
             if path::extension(written.as_str()) != "cmake" && !written.as_str().starts_with('/') {
