@@ -208,6 +208,12 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    /// Charges, before they are made, for copies that will be kept.
+    pub fn spend_on_copies<'t>(&mut self, count: usize, texts: impl IntoIterator<Item = &'t Text>) -> bool {
+        let weight: usize = texts.into_iter().map(Text::weight).sum();
+        self.spend((count.saturating_mul(weight) / 64).min(MAX_STEPS))
+    }
+
     pub fn give_up(&mut self, limit: &str) {
         let what = || format!("the rest of the build, which takes {limit}");
         self.exhausted.get_or_insert_with(|| Gap::flags(Some(self.position), what()));

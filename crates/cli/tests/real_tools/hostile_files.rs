@@ -16,6 +16,13 @@ fn hostile() -> Vec<(&'static str, String)> {
         lines(60, |index| format!("a{index}: &a{index} [*a{0}, *a{0}]", index - 1))
     );
     let job = |rest: &str| format!("on: push\njobs:\n  a:\n{rest}    steps:\n    - run: docker push a\n");
+    // A megabyte in `B`, and thousands of names in `N` that may each get a copy.
+    let copied = |rest: &str| {
+        let (names, doubling) = (lines(4000, |index| format!("a{index}.c")), "set(B ${B}${B})\n".repeat(6));
+        format!("project(a C)\nset(N {names})\nset(B {})\n{doubling}{rest}\n", open("x"))
+    };
+    let for_each =
+        |first: &str, each: &str| copied(&format!("{first}\nforeach(n ${{N}})\n{each}\nendforeach()"));
     vec![
         ("Makefile", "include Makefile\nall:\n\tcc a.c\n".to_owned()),
         ("Makefile", "all:\n\t$(MAKE) all\n\t$(MAKE) all\n".to_owned()),
@@ -43,6 +50,15 @@ fn hostile() -> Vec<(&'static str, String)> {
         ("CMakeLists.txt", "project(a C)\nadd_subdirectory(. b)\ninclude(CMakeLists.txt)\n".to_owned()),
         ("CMakeLists.txt", format!("set(A x)\n{}", lines(60, |_| "set(A \"${A};${A}\")".to_owned()))),
         ("CMakeLists.txt", format!("if({}\nset(A {})", open("("), open("${"))),
+        ("CMakeLists.txt", for_each("add_compile_options(${B})", "add_executable(${n} a.c)")),
+        ("CMakeLists.txt", for_each("add_compile_options(${B})", "add_subdirectory(empty ${n})")),
+        ("CMakeLists.txt", for_each("set(CMAKE_C_FLAGS ${B})", "add_subdirectory(empty ${n})")),
+        (
+            "CMakeLists.txt",
+            for_each("set(CMAKE_C_FLAGS ${B} CACHE STRING x FORCE)", "add_subdirectory(empty ${n})"),
+        ),
+        ("CMakeLists.txt", copied("set_source_files_properties(${N} PROPERTIES COMPILE_FLAGS ${B})")),
+        ("CMakeLists.txt", copied("install(TARGETS ${N} DESTINATION ${B})")),
         ("configure.ac", "m4_define([A], [A A])\nA\n".to_owned()),
         (
             "BUILD",
@@ -174,6 +190,9 @@ fn no_file_keeps_the_rest_from_being_checked() {
         if name.starts_with("templates/") || name == "values.yaml" {
             sandbox.write("Chart.yaml", b"name: a\n");
         }
+        if name == "CMakeLists.txt" {
+            sandbox.write("empty/CMakeLists.txt", b"");
+        }
         if name == "justfile" {
             sandbox.write("build.sh", b"just \n");
         }
@@ -190,5 +209,8 @@ fn no_file_keeps_the_rest_from_being_checked() {
             run.stdout,
             run.stderr
         );
+        if content.contains("${N}") {
+            assert!(run.stdout.contains("steps"), "{index}: copies are not charged: {}", run.stdout);
+        }
     }
 }

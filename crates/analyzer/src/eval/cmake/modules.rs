@@ -318,6 +318,7 @@ impl CMake<'_, '_> {
         let own_name = path::below(self.source_folder(), &source).unwrap_or(path::name(&source));
         let binary = path::join(self.binary_folder(), binary.map_or(own_name, Text::as_str));
         let parent = &self.model.directories[self.directory];
+        self.evaluator.spend_on_copies(1, parent.properties.values());
         let directory = Directory {
             source,
             binary,
@@ -358,12 +359,17 @@ impl CMake<'_, '_> {
             .final_names()
             .into_iter()
             .filter_map(|name| Some((name.clone(), self.variables.normal(&name)?.clone())));
-        self.model.directories[self.directory].variables = own.collect();
+        let variables = &mut self.model.directories[self.directory].variables;
+        *variables = own.collect();
+        self.evaluator.spend_on_copies(1, variables.values());
     }
 
     pub(super) fn fill_from_cache(&mut self) {
         for name in self.final_names() {
             let Some(value) = self.variables.cached(&name) else { continue };
+            if !self.evaluator.spend_on_copies(self.model.directories.len(), [value]) {
+                return;
+            }
             for directory in
                 self.model.directories.iter_mut().filter(|directory| !directory.variables.contains_key(&name))
             {

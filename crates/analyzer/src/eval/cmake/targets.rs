@@ -95,12 +95,13 @@ impl CMake<'_, '_> {
             ("install", [form, ..]) if form == "TARGETS" => {
                 let runtime = args.iter().position(|word| word == "RUNTIME").unwrap_or(0);
                 let folder = after(&args[runtime..], "DESTINATION").cloned().unwrap_or("bin".into());
-                self.model.installs.extend(
-                    sections(args, "TARGETS")
-                        .flatten()
-                        .flat_map(possible_items)
-                        .map(|target| (target.to_string(), folder.clone())),
-                );
+                let targets: Vec<Text> =
+                    sections(args, "TARGETS").flatten().flat_map(possible_items).collect();
+                if self.evaluator.spend_on_copies(targets.len(), [&folder]) {
+                    self.model
+                        .installs
+                        .extend(targets.iter().map(|target| (target.to_string(), folder.clone())));
+                }
             }
             _ => return false,
         }
@@ -117,6 +118,7 @@ impl CMake<'_, '_> {
                 .iter()
                 .filter_map(|&name| Some((name.to_owned(), self.get(&format!("CMAKE_{name}"))?))),
         );
+        self.evaluator.spend_on_copies(1, properties.values());
         let (index, is_excluded) =
             (self.model.targets.len(), self.model.directories[self.directory].is_excluded);
         self.model.names.insert(name.to_owned(), index);
@@ -210,7 +212,11 @@ impl CMake<'_, '_> {
                 Text::join(old.into_iter().chain([value]), glue.unwrap_or_default()),
             );
         };
-        let owners = owners.iter().flat_map(possible_items);
+        let owners: Vec<Text> = owners.iter().flat_map(possible_items).collect();
+        if !self.evaluator.spend_on_copies(owners.len(), [value]) {
+            return;
+        }
+        let owners = owners.into_iter();
         match scope {
             "GLOBAL" => store(&mut self.global_properties, &[]),
             "DIRECTORY" => {
