@@ -208,7 +208,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// Charges, before they are made, for copies that will be kept.
+    /// Charges for copies that are kept, so that the budget bounds memory too.
     pub fn spend_on_copies<'t>(&mut self, count: usize, texts: impl IntoIterator<Item = &'t Text>) -> bool {
         let weight: usize = texts.into_iter().map(Text::weight).sum();
         self.spend((count.saturating_mul(weight) / 64).min(MAX_STEPS))

@@ -196,15 +196,12 @@ impl Handed {
         if self.target.is_some() {
             return self.target.clone();
         }
-        let compiler = self.command.value_after("CC=").or_else(|| self.command.env.get("CC")?.known());
-        let prefix =
-            compiler.and_then(|words| words.split(' ').map(path::name).find(|word| cc::is_driver(word)));
-        self.command
-            .value_after("--host=")
-            .or(self.command.value_after("--cross-prefix="))
-            .or(self.command.value_after("--target="))
-            .or(prefix.map(|name| cc::split_name(name).0))
-            .and_then(Target::of_triple)
+        let options = ["--host=", "--cross-prefix=", "--target="];
+        if let Some(triple) = options.iter().find_map(|option| self.command.value_after(option)) {
+            return Target::of_triple(triple);
+        }
+        let compiler = self.command.value_after("CC=").or_else(|| self.command.env.get("CC")?.known())?;
+        cc::target_of(compiler.split(' ').map(path::name).find(|word| cc::is_driver(word))?)
     }
 
     fn compile(

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::presets::Presets;
 use crate::edit::Site;
 use crate::eval::disk::{Entry, Found, Generated};
+use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit, make};
 use crate::source::{Text, path};
 use crate::syntax::json::Json;
@@ -122,10 +123,7 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
             let mut cmake = super::start(evaluator, command, &source, &binary, &settings);
             cmake.load_toolchain();
             let target = cmake.cross_target();
-            Rc::new(Handed {
-                target,
-                ..out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found))
-            })
+            Rc::new(out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found), target))
         }
     };
     BUILD_FILES
@@ -144,6 +142,7 @@ fn out_of_sight(
     command: &Command,
     settings: Vec<(String, Text)>,
     is_downloaded: bool,
+    target: Option<Target>,
 ) -> Handed {
     let defaults = if is_debug(&settings) { "" } else { "-O3" };
     let mut flags: Vec<(String, Text)> = settings
@@ -161,7 +160,7 @@ fn out_of_sight(
     let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));
     let site = (flags.iter().all(|(name, _)| name == "LDFLAGS") && command.argv[0].span().is_some())
         .then(|| c.and(cxx));
-    Handed { command: command.clone(), flags, defaults, site, is_downloaded, target: None }
+    Handed { command: command.clone(), flags, defaults, site, is_downloaded, target }
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: &[Text]) {

@@ -216,7 +216,6 @@ impl CMake<'_, '_> {
         if !self.evaluator.spend_on_copies(owners.len(), [value]) {
             return;
         }
-        let owners = owners.into_iter();
         match scope {
             "GLOBAL" => store(&mut self.global_properties, &[]),
             "DIRECTORY" => {
@@ -224,14 +223,16 @@ impl CMake<'_, '_> {
                 store(&mut directory.properties, &directory.doubts);
             }
             "TARGET" => {
-                for index in owners.filter_map(|owner| self.model.find(owner.as_str())).collect::<Vec<_>>() {
+                for index in
+                    owners.iter().filter_map(|owner| self.model.find(owner.as_str())).collect::<Vec<_>>()
+                {
                     let target = &mut self.model.targets[index];
                     store(&mut target.properties, &target.doubts);
                     target.is_excluded |= name == "EXCLUDE_FROM_ALL" && truth(value) == Some(true);
                 }
             }
             "SOURCE" => {
-                for source in owners.map(|owner| self.in_source(&owner)).collect::<Vec<_>>() {
+                for source in owners.iter().map(|owner| self.in_source(owner)).collect::<Vec<_>>() {
                     let directory = &mut self.model.directories[self.directory];
                     store(directory.source_properties.entry(source).or_default(), &directory.doubts);
                 }

@@ -33,7 +33,6 @@ impl CMake<'_, '_> {
             return Some(Target::NotLinux);
         }
         let compiler = self.get("CMAKE_C_COMPILER").or_else(|| self.get("CMAKE_CXX_COMPILER"))?;
-        let name = Some(path::name(compiler.as_str())).filter(|name| cc::is_driver(name))?;
-        Target::of_triple(cc::split_name(name).0)
+        cc::target_of(path::name(compiler.as_str()))
     }
 }

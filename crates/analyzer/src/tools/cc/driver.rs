@@ -55,6 +55,11 @@ pub(crate) fn is_driver(program: &str) -> bool {
     Driver::named(program).is_some()
 }
 
+/// The platform that a cross compiler's name asks for.
+pub(crate) fn target_of(program: &str) -> Option<Target> {
+    Driver::named(program)?.target
+}
+
 /// Records what a cross build that is out of sight is handed, and GCC refuses for that processor.
 pub(crate) fn reject_for_target(
     evaluator: &mut Evaluator,
