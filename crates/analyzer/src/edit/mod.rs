@@ -193,7 +193,7 @@ impl Site {
             Some(span) if command.at.contains(span) => {
                 Some(Site(Spot::After(program.exact_span().unwrap_or(span))))
             }
-            _ => program.span().map(|_| Site(Spot::AfterProgram(Program::of(command)))),
+            _ => Some(Site(Spot::AfterProgram(Program::of(command)))),
         }
     }
 

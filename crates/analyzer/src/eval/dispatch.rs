@@ -11,7 +11,7 @@ const NO_SCRIPTS: &[&str] =
 impl Evaluator<'_> {
     pub fn run(&mut self, command: &Command) -> Exit {
         self.visit(Some(command.at));
-        let weight = command.argv.iter().map(Text::weight).sum::<usize>() / 64;
+        let weight = command.argv.iter().map(Text::weight).sum::<usize>() / crate::source::BYTES_PER_STEP;
         if !self.spend(4 + weight) {
             return Status::Presumed.into();
         }

@@ -201,17 +201,13 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn spend_on(&mut self, text: &Text) -> bool {
-        self.spend(if text.len() > crate::source::MAX_TEXT_BYTES {
-            MAX_STEPS
-        } else {
-            1 + text.weight() / 64
-        })
+        self.spend(if text.len() > crate::source::MAX_TEXT_BYTES { MAX_STEPS } else { text.steps() })
     }
 
     /// Charges for copies that are kept, so that the budget bounds memory too.
     pub fn spend_on_copies<'t>(&mut self, count: usize, texts: impl IntoIterator<Item = &'t Text>) -> bool {
         let weight: usize = texts.into_iter().map(Text::weight).sum();
-        self.spend((count.saturating_mul(weight) / 64).min(MAX_STEPS))
+        self.spend((count.saturating_mul(weight) / crate::source::BYTES_PER_STEP).min(MAX_STEPS))
     }
 
     pub fn give_up(&mut self, limit: &str) {

@@ -309,7 +309,8 @@ fn reason_to_pass(
     {
         Some("a build environment")
     } else if (start.deploys() || start == Start::Dockerfile) && file.starts_with(".github/")
-        || start == Start::Dockerfile && (names::is_for_ci(name) || file.starts_with(".ci/"))
+        || matches!(start, Start::Dockerfile | Start::ComposeServices)
+            && (names::is_for_ci(name) || file.starts_with(".ci/"))
     {
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {

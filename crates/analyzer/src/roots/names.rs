@@ -139,6 +139,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "tester",
     "testing",
     "tests",
+    "travis",
     "tsan",
     "ubsan",
     "unittest",

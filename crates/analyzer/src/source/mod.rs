@@ -16,7 +16,7 @@ pub(crate) use project::Listed;
 pub use project::{Files, Listing, MAX_FILE_BYTES, Project};
 pub(crate) use regex::regex;
 pub use text::Text;
-pub(crate) use text::{MAX_TEXT_BYTES, UNKNOWN};
+pub(crate) use text::{BYTES_PER_STEP, MAX_TEXT_BYTES, UNKNOWN};
 
 pub(crate) fn has_any(bytes: &[u8], signs: &[&str]) -> bool {
     signs.iter().any(|sign| memchr::memmem::find(bytes, sign.as_bytes()).is_some())

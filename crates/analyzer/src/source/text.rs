@@ -86,6 +86,11 @@ impl Text {
         self.string.len() + self.pieces.len() * size_of::<Piece>()
     }
 
+    /// What making or copying it costs of a budget.
+    pub(crate) fn steps(&self) -> usize {
+        1 + self.weight() / BYTES_PER_STEP
+    }
+
     pub(crate) fn push(&mut self, other: &Text) {
         if self.is_empty() {
             return self.clone_from(other);
@@ -322,6 +327,8 @@ impl Text {
 
 /// Operations that multiply sizes stop here. A text this long also exhausts any budget that it is charged to.
 pub(crate) const MAX_TEXT_BYTES: usize = 16 << 20;
+/// How much text counts as one step of a budget.
+pub(crate) const BYTES_PER_STEP: usize = 64;
 
 impl From<&str> for Text {
     fn from(string: &str) -> Self {

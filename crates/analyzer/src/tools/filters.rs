@@ -10,9 +10,9 @@ type Filter = fn(&Parsed, Vec<Text>) -> Option<Vec<Text>>;
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
-        "cat" => |evaluator, command| Exit {
-            stdout: input(evaluator, command, &options::parse(command.args(), "").operands),
-            ..Exit::success()
+        "cat" => |evaluator, command| {
+            evaluator.let_arguments_escape(command);
+            Exit::printing(input(evaluator, command, &options::parse(command.args(), "").operands))
         },
         "head" => |evaluator, command| {
             by_lines(evaluator, command, "-n -c", |parsed, lines| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::unseen::{BUILT, compiles_nothing, unknown_build};
-use super::{binutils, cc};
+use super::{binutils, cc, releases};
 use crate::edit::{Compiler, Site};
 use crate::eval::disk::{Entry, Generated};
 use crate::eval::ledger::{Form, Made};
@@ -14,55 +14,6 @@ use crate::facts::{Cause, CommandLine, Compile, Language, Outcome};
 use crate::source::{Text, path};
 
 const STATIC_ONLY: &[&str] = &["--disable-shared", "--enable-shared=no", "--static", "no-shared"];
-/// Releases that are built to build others with.
-const BUILD_TOOLS: &[&str] = &[
-    "autoconf",
-    "automake",
-    "binutils",
-    "bison",
-    "ccache",
-    "cmake",
-    "cmocka",
-    "flex",
-    "gcc",
-    "gdb",
-    "googletest",
-    "gtest",
-    "libtool",
-    "luarocks",
-    "m4",
-    "make",
-    "nasm",
-    "ninja",
-    "pkg-config",
-    "valgrind",
-    "yasm",
-];
-
-/// Libraries that are all headers, so that installing them compiles nothing that ships.
-const HEADER_ONLY: &[&str] = &[
-    "asio",
-    "catch2",
-    "cereal",
-    "cli11",
-    "concurrentqueue",
-    "cppzmq",
-    "cxxopts",
-    "doctest",
-    "eigen",
-    "fast_float",
-    "glm",
-    "json",
-    "magic_enum",
-    "pybind11",
-    "range-v3",
-    "rapidjson",
-    "simde",
-    "sparsehash",
-    "utf8cpp",
-    "utfcpp",
-    "websocketpp",
-];
 
 fn asks_for_static(option: &str) -> bool {
     STATIC_ONLY.contains(&option)
@@ -71,19 +22,11 @@ fn asks_for_static(option: &str) -> bool {
         })
 }
 
-/// By the name of its folder, such as `nasm-2.16` or `tunnel-go`.
-fn ships_no_c(release: &str, is_configured: bool) -> bool {
-    let is_version = |rest: &str| {
-        rest.is_empty()
-            || rest.strip_prefix('-').is_some_and(|version| !version.starts_with(char::is_alphabetic))
-    };
-    let release = release.to_lowercase();
-    !is_configured && (release.split('-').any(|part| part == "go") || release.starts_with("lua-resty-"))
-        || release.split('-').any(|part| part == "headers")
-        || BUILD_TOOLS
-            .iter()
-            .chain(HEADER_ONLY)
-            .any(|name| release.strip_prefix(name).is_some_and(is_version))
+/// Whether `make` builds a Go project. C projects call their main goal `all`, and Go projects `build`.
+fn builds_go(evaluator: &Evaluator, make: &Command, has_c_flags: bool) -> bool {
+    let has_go = evaluator.image.as_ref().is_some_and(|image| image.tag_of("golang").is_some());
+    make.env.get("CGO_ENABLED").is_some_and(|value| value == "0")
+        || has_go && !has_c_flags && make.has(&["build"])
 }
 
 /// The language that a flags variable is for, unless it is for all.
@@ -97,6 +40,8 @@ fn only_language(variable: &str) -> Option<Language> {
 /// What a configure step was handed.
 pub(crate) struct Handed {
     pub command: Command,
+    /// The folder of the sources, which need not be the one that is built in.
+    pub source: String,
     pub flags: Vec<(String, Text)>,
     /// The flags that the build is taken to have by itself.
     pub defaults: &'static str,
@@ -135,17 +80,7 @@ impl Handed {
                 format!("the build that `{}` sets up", self.command.program()),
             );
         }
-        let is_cmake = self.command.program().starts_with("cmake");
-        let mut folders = command.cwd.rsplit('/').filter(|folder| {
-            !(matches!(*folder, "out" | "obj" | "root" | "source" | "src" | "")
-                || is_cmake && *folder == "make")
-                && folder
-                    .trim_start_matches("cmake")
-                    .split(['-', '_', '.'])
-                    .find(|part| !part.is_empty())
-                    .is_none_or(|first| first != "build")
-        });
-        let name = Text::from(folders.next().unwrap_or("the downloaded source")).to_string();
+        let name = releases::name_of(&self.source, self.command.program().starts_with("cmake"));
         let all: Vec<&(String, Text)> = self.flags.iter().chain(more).collect();
         // Its language is not known, so it is taken to have those that it is handed flags for.
         let is_for = |language: Language| all.iter().any(|(name, _)| only_language(name) == Some(language));
@@ -162,7 +97,7 @@ impl Handed {
             compiles.push(self.compile(evaluator, command, &name, language, &handed));
         }
         let is_configured = !matches!(self.command.program(), "make" | "gmake");
-        let is_pure_go = !is_configured && command.env.get("CGO_ENABLED").is_some_and(|value| value == "0");
+        let is_go = !is_configured && builds_go(evaluator, command, !all.is_empty());
         let is_judged = compiles.iter().any(|compile| !compile.code.is_empty());
         let for_linker: Vec<Text> = all.iter().flat_map(|(_, value)| value.words()).collect();
         let strip = command
@@ -182,7 +117,7 @@ impl Handed {
             Made {
                 form: Form::Program,
                 compiles,
-                silent: ships_no_c(&name, is_configured) || is_pure_go || !is_judged,
+                silent: releases::ships_no_c(&name, is_configured) || is_go || !is_judged,
                 strip,
                 is_downloaded: true,
                 is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),
@@ -198,6 +133,10 @@ impl Handed {
         }
         let options = ["--host=", "--cross-prefix=", "--target="];
         if let Some(triple) = options.iter().find_map(|option| self.command.value_after(option)) {
+            return Target::of_triple(triple);
+        }
+        let mut handed = self.flags.iter().flat_map(|(_, value)| value.as_str().split_ascii_whitespace());
+        if let Some(triple) = handed.find_map(|word| word.strip_prefix("--target=")) {
             return Target::of_triple(triple);
         }
         let compiler = self.command.value_after("CC=").or_else(|| self.command.env.get("CC")?.known())?;

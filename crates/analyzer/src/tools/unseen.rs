@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Model;
 use super::handed::Handed;
+use super::{Model, releases};
 use crate::edit::Site;
 use crate::eval::disk::{Entry, Found, Generated, Hidden};
 use crate::eval::make::Options;
@@ -41,26 +41,23 @@ const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 /// The names and extensions that show native code in a folder.
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
-/// Releases whose `configure` is not Autoconf's, and where a flag in `CPPFLAGS` does not win.
-const OWN_CONFIGURE: &[&str] = &[
-    "angie",
-    "ffmpeg",
-    "gpac",
-    "liburing",
-    "libvpx",
-    "nginx",
-    "openresty",
-    "perl",
-    "srt",
-    "tengine",
-    "x264",
-    "zlib",
-];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
-const IDLE_GOALS: &[&str] =
-    &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall", "unittest"];
+const IDLE_GOALS: &[&str] = &[
+    "clean",
+    "distclean",
+    "test",
+    "check",
+    "lint",
+    "fmt",
+    "docs",
+    "doc",
+    "headers",
+    "help",
+    "uninstall",
+    "unittest",
+];
 
 /// With a generated makefile, `dist` only packs the sources.
 pub(crate) fn compiles_nothing(goal: &Text) -> bool {
@@ -119,6 +116,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     {
         let handed = Handed {
             command: command.clone(),
+            source: command.cwd.clone(),
             flags: Vec::new(),
             defaults: "",
             site: None,
@@ -192,7 +190,8 @@ pub(crate) fn is_downloaded(found: &Found) -> bool {
 
 /// A configure script that can't be read.
 pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let found = evaluator.find(&command.path(&command.argv[0]));
+    let script = command.path(&command.argv[0]);
+    let (found, source) = (evaluator.find(&script), path::parent(&script).to_owned());
     let mut flags = Handed::variables(command);
     let own_options = command
         .args()
@@ -205,7 +204,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
     let mut site = Some(Site::variable_for(evaluator, command, "CPPFLAGS", ""));
-    if OWN_CONFIGURE.iter().any(|name| path::name(&command.cwd).to_lowercase().starts_with(name)) {
+    if releases::has_own_configure(path::name(&source)) {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;
     }
@@ -215,7 +214,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .iter()
         .filter(|word| ["-f", "-m", "-D", "-O", "-W"].iter().any(|start| word.as_str().starts_with(start)))
         .collect();
-    if matches!(command.program(), "config" | "Configure") && command.cwd.contains("openssl") {
+    if matches!(command.program(), "config" | "Configure") && source.contains("openssl") {
         if !given.is_empty() {
             (flags, site) = (vec![("CFLAGS".to_owned(), Text::join(given, " "))], None);
         } else if flags.is_empty() {
@@ -224,6 +223,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let handed = Handed {
         command: command.clone(),
+        source,
         flags,
         defaults: "-O2",
         site,
@@ -250,6 +250,7 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
             .collect();
         return Handed {
             command: command.clone(),
+            source: options.folder.clone(),
             flags,
             defaults: "-O2",
             site: None,

@@ -17,6 +17,17 @@ fn the_exit_code_follows_fail_on_in_every_format() {
 }
 
 #[test]
+fn a_finding_about_an_image_names_its_main_program() {
+    let download = |name| format!("RUN git clone https://example.com/{name} && make -C {name}\n");
+    let own = "COPY main.c .\nRUN cc -o server main.c\n".to_owned();
+    for steps in [download("parser") + &own + &download("probe"), download("parser") + &download("server")] {
+        let sandbox = Sandbox::new(&format!("-- main.c --\n-- Dockerfile --\nFROM alpine\n{steps}"));
+        let report = sandbox.fpguard(&["check", "--format", "concise"]).stdout;
+        assert!(report.contains("[musl-libc]: server: "), "{report}");
+    }
+}
+
+#[test]
 fn an_empty_run_says_that_nothing_was_judged() {
     let run = Sandbox::new("").fpguard(&["check"]);
     assert_eq!(

@@ -21,7 +21,10 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
         );
         Some(finding.with_help("musl is built with neither frame pointers nor unwind tables; list an image that rebuilds it under `validated-images`"))
     };
-    context.root.artifacts.iter().filter_map(report).collect()
+    // The first to be reported gives its name, and downloads are built before the program that needs them.
+    let (own, others): (Vec<_>, Vec<_>) =
+        context.root.artifacts.iter().partition(|artifact| artifact.has_own_code);
+    own.into_iter().chain(others.into_iter().rev()).filter_map(report).collect()
 }
 
 /// Pure Go calls no libc, and of a build that is out of sight nothing is known.

@@ -133,9 +133,7 @@ impl CMake<'_, '_> {
                 (Flow::Next, [first_values, second_values])
             }
         };
-        self.evaluator.spend(
-            values.iter().flat_map(|side| side.values()).flatten().map(|value| 1 + value.weight() / 64).sum(),
-        );
+        self.evaluator.spend(values.iter().flat_map(|side| side.values()).flatten().map(Text::steps).sum());
         self.variables.merge(&condition, values);
         if flow == Flow::Abort && self.doubts.is_empty() { Flow::Next } else { flow }
     }

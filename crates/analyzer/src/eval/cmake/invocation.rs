@@ -123,7 +123,7 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
             let mut cmake = super::start(evaluator, command, &source, &binary, &settings);
             cmake.load_toolchain();
             let target = cmake.cross_target();
-            Rc::new(out_of_sight(evaluator, command, settings, unseen::is_downloaded(&found), target))
+            Rc::new(out_of_sight(evaluator, command, source, settings, unseen::is_downloaded(&found), target))
         }
     };
     BUILD_FILES
@@ -140,6 +140,7 @@ fn is_debug(settings: &[(String, Text)]) -> bool {
 fn out_of_sight(
     evaluator: &Evaluator,
     command: &Command,
+    source: String,
     settings: Vec<(String, Text)>,
     is_downloaded: bool,
     target: Option<Target>,
@@ -160,7 +161,7 @@ fn out_of_sight(
     let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));
     let site = (flags.iter().all(|(name, _)| name == "LDFLAGS") && command.argv[0].span().is_some())
         .then(|| c.and(cxx));
-    Handed { command: command.clone(), flags, defaults, site, is_downloaded, target }
+    Handed { command: command.clone(), source, flags, defaults, site, is_downloaded, target }
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: &[Text]) {

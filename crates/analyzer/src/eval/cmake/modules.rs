@@ -39,6 +39,10 @@ const STANDARD_MODULES: &[&str] = &[
 /// What a directory's targets read at its end, besides each language's flags.
 const FINAL_VARIABLES: &[&str] = &[
     "CMAKE_BUILD_TYPE",
+    "CMAKE_CXX_COMPILER",
+    "CMAKE_CXX_COMPILER_TARGET",
+    "CMAKE_C_COMPILER",
+    "CMAKE_C_COMPILER_TARGET",
     "CMAKE_INSTALL_PREFIX",
     "CPACK_STRIP_FILES",
     "EXECUTABLE_OUTPUT_PATH",
@@ -387,13 +391,6 @@ impl CMake<'_, '_> {
                 .chain([chosen.as_str()])
                 .map(move |end| format!("CMAKE_{owner}_FLAGS{end}"))
         });
-        flags
-            .chain(
-                FINAL_VARIABLES
-                    .iter()
-                    .chain(&["CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"])
-                    .map(|&name| name.to_owned()),
-            )
-            .collect()
+        flags.chain(FINAL_VARIABLES.iter().map(|&name| name.to_owned())).collect()
     }
 }

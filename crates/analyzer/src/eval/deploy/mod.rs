@@ -120,10 +120,7 @@ impl Evaluator<'_> {
     fn run_container(&mut self, container: &Container) {
         let words = [&container.entrypoint, &container.args].into_iter().flatten().flatten();
         if !self.spend(
-            words
-                .chain(container.env.iter().map(|(_, value)| value))
-                .map(|word| 2 + word.weight() / 64)
-                .sum(),
+            words.chain(container.env.iter().map(|(_, value)| value)).map(|word| 1 + word.steps()).sum(),
         ) {
             return;
         }

@@ -333,7 +333,8 @@ impl Evaluator<'_> {
                     self.problem(file.head(), fault);
                     return None;
                 }
-                self.spend(file.content().len() / 64).then_some(Content::File(file))
+                self.spend(file.content().len() / crate::source::BYTES_PER_STEP)
+                    .then_some(Content::File(file))
             }
             Found::Here(Entry::Written(text)) => self.spend_on(&text).then_some(Content::Text(text)),
             _ => None,

@@ -66,7 +66,7 @@ impl Evaluator<'_> {
         if append && let Some(Entry::Written(old)) = self.disk.entries.get_mut(path) {
             old.push(text);
             let is_too_long = old.len() > MAX_TEXT_BYTES;
-            self.spend(if is_too_long { MAX_STEPS } else { 1 + text.weight() / 64 });
+            self.spend(if is_too_long { MAX_STEPS } else { text.steps() });
             return;
         }
         let old = if append || self.doubt().is_some() { self.peek(path).map(|old| old.text()) } else { None };

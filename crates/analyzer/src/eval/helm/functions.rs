@@ -30,11 +30,11 @@ impl Renderer<'_, '_> {
         self.collections
             .extend(result.iter().filter(|value| matches!(value, Value::List(_) | Value::Map(_))).cloned());
         let cost = match &result {
-            Some(Value::String(text)) => text.weight() / 64,
-            other => other.as_ref().map_or(0, |value| value.items().len()),
+            Some(Value::String(text)) => text.steps(),
+            other => 1 + other.as_ref().map_or(0, |value| value.items().len()),
         };
         result
-            .filter(|_| self.evaluator.spend(1 + cost))
+            .filter(|_| self.evaluator.spend(cost))
             .unwrap_or_else(|| self.unknown(&format!("`{name}`"), args))
     }
 

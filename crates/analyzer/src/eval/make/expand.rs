@@ -41,7 +41,9 @@ impl Make<'_, '_> {
             } else {
                 expanded.push(&value)
             }
-            if !self.evaluator.spend(weight / 64) || expanded.len() > crate::source::MAX_TEXT_BYTES {
+            if !self.evaluator.spend(weight / crate::source::BYTES_PER_STEP)
+                || expanded.len() > crate::source::MAX_TEXT_BYTES
+            {
                 self.evaluator.spend_on(&expanded);
                 return Text::default();
             }

@@ -65,11 +65,10 @@ impl Shell<'_, '_> {
             },
             _ => self.transform(parameter, value),
         };
-        let cost = |text: &Text| 1 + text.weight() / 64;
         match value {
             Value::Unset => fields.push(&Text::default(), quoted),
             Value::One(text) if self.evaluator.spend_on(&text) => fields.push(&text, quoted),
-            Value::Many { items, joined } if self.evaluator.spend(items.iter().map(cost).sum()) => {
+            Value::Many { items, joined } if self.evaluator.spend(items.iter().map(Text::steps).sum()) => {
                 if joined && quoted {
                     let glue: String = self.separators().chars().take(1).collect();
                     fields.push(&Text::join(items, &glue), true);

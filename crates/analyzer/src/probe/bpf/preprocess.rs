@@ -295,7 +295,9 @@ impl Preprocessor<'_, '_> {
                 *last = last.with_text(&format!("{}{}", last.text, first.text));
                 next.remove(0);
             }
-            if !self.evaluator.spend(next.len() + body.last().map_or(0, |last| last.text.len() / 64)) {
+            if !self.evaluator.spend(
+                next.len() + body.last().map_or(0, |last| last.text.len() / crate::source::BYTES_PER_STEP),
+            ) {
                 break;
             }
             body.extend(next);

@@ -134,6 +134,11 @@ impl Builder<'_, '_> {
             .filter(|compiler| compiler.words().any(|word| cc::is_driver(path::name(word.as_str()))));
         let mut words: Vec<Text> =
             compiler.unwrap_or(if language == "C" { "cc" } else { "c++" }.into()).words().collect();
+        let triple = directory.variable(&format!("CMAKE_{language}_COMPILER_TARGET"));
+        // GCC has one target, so CMake tells it none.
+        if !triple.is_empty() && words.iter().any(|word| word.as_str().contains("clang")) {
+            words.push(Text::join([&"--target=".into(), &triple], ""));
+        }
         words.extend(self.variable_words(target, &format!("CMAKE_{language}_FLAGS")));
         let may_hold_options = |item: &str| {
             !item.starts_with("-D")
