@@ -331,6 +331,10 @@ fn reason_to_pass(
         Some("it builds fuzzers")
     } else if names::is_development_file(name) && start != Start::Workflow {
         Some("named for development or tests")
+    } else if matches!(start, Start::Makefile | Start::MakeFragment)
+        && project.open(file).is_some_and(|makefile| is_for_bsd_make(makefile.content()))
+    {
+        Some("for BSD make")
     } else if start == Start::Makefile
         && preferred.any(|other| project.has(&path::join(path::parent(file), other)))
     {
@@ -338,6 +342,14 @@ fn reason_to_pass(
     } else {
         None
     }
+}
+
+/// GNU make stops at any of these directives.
+fn is_for_bsd_make(makefile: &str) -> bool {
+    let mut directives = makefile.lines().filter_map(|line| line.strip_prefix('.')).map(str::trim_start);
+    directives.any(|rest| {
+        ["include <", "include \"", "endif", "endfor"].iter().any(|start| rest.starts_with(start))
+    })
 }
 
 fn is_flutter_runner(project: &Project, file: &str) -> bool {

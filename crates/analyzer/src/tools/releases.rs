@@ -45,6 +45,7 @@ const HEADER_ONLY: &[&str] = &[
     "fast_float",
     "glm",
     "json",
+    "jwt-cpp",
     "magic_enum",
     "pybind11",
     "range-v3",
@@ -81,7 +82,7 @@ pub(super) fn name_of(folder: &str, is_cmake: bool) -> String {
             || words.find(|word| !word.is_empty()) == Some("build")
     };
     let name = folder.rsplit('/').find(|folder| !is_plain(folder)).unwrap_or("the downloaded source");
-    Text::from(name.trim_end_matches("-src")).to_string()
+    Text::from(name.trim_end_matches("-src").trim_end_matches("_src")).to_string()
 }
 
 pub(super) fn has_own_configure(release: &str) -> bool {

@@ -19,6 +19,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("waf", &[]),
     ("xmake", &[]),
     ("buck2", &["build"]),
+    ("conan", &["build", "create"]),
     ("dist", &["build"]),
     ("apkg", &["build"]),
     ("dpkg-buildpackage", &[]),
@@ -265,7 +266,7 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
     let is_expected = evaluator.image.is_some() && !evaluator.is_launching()
         || command.env.get("MAKELEVEL").is_some()
         || !matches!(found, Found::Absent);
-    let is_for_the_kernel = ["/lib/modules/", "/usr/src/linux", "/usr/share/selinux/"]
+    let is_for_the_kernel = ["/lib/modules/", "/usr/src/linux", "/usr/share/selinux/", "M=/"]
         .iter()
         .any(|start| command.args().iter().any(|word| word.as_str().starts_with(start)));
     // Further goals of the same makefile are the same doubt.

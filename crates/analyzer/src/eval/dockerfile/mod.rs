@@ -137,8 +137,8 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         }
         None => build(evaluator, &request),
     }
-    // What the image takes from outside is most likely what its caller has just built, which is judged there.
-    if has_built {
+    // What the image takes from outside is most likely what its caller or an earlier job has built, which is judged there.
+    if has_built || evaluator.published.has_earlier_builds {
         let taken: Vec<_> = evaluator
             .artifacts
             .extract_if(first_artifact.., |artifact| artifact.start_of.is_some() && !artifact.gaps.is_empty())

@@ -19,6 +19,8 @@ enum Effect {
     Releases(&'static str),
     /// Hands them to later jobs and to whoever downloads them.
     Uploads(&'static str),
+    /// Fetches what earlier jobs uploaded.
+    Downloads,
     /// Builds an image from the file and context that these inputs name.
     BuildsImage {
         file: &'static str,
@@ -42,6 +44,7 @@ const PACKS: Effect = Effect::Runs("files='${{ inputs.files || inputs.file }}'; 
 
 const ACTIONS: &[(&str, &[Effect])] = &[
     ("actions/checkout", &[Effect::ChecksOut]),
+    ("actions/download-artifact", &[Effect::Downloads]),
     ("actions/upload-artifact", &[Effect::Uploads("path")]),
     ("actions/upload-release-asset", &[Effect::Releases("asset_path")]),
     (
@@ -133,12 +136,10 @@ pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
 
 /// Whether a job fetches what other jobs uploaded, and puts files into a release.
 pub(super) fn releases_uploads(steps: &[Node]) -> bool {
-    let releases = |step: &Node| {
-        effects(step.str_at(&["uses"])).iter().any(|effect| matches!(effect, Effect::Releases(_)))
-            || step.str_at(&["run"]).contains("gh release")
-    };
-    steps.iter().any(|step| step.str_at(&["uses"]).starts_with("actions/download-artifact"))
-        && steps.iter().any(releases)
+    let all = || steps.iter().flat_map(|step| effects(step.str_at(&["uses"])));
+    all().any(|effect| matches!(effect, Effect::Downloads))
+        && (all().any(|effect| matches!(effect, Effect::Releases(_)))
+            || steps.iter().any(|step| step.str_at(&["run"]).contains("gh release")))
 }
 
 /// An upload that also happens after a failure, or is named for it, is evidence and no release.
@@ -244,6 +245,11 @@ impl Job<'_, '_> {
                         may_hold_programs(file.as_str()) && !self.is_check && !is_for_diagnosis(step)
                     });
                     self.evaluator.published.files.extend(programs.map(|file| command.path(&file)));
+                }
+                Effect::Downloads => {
+                    let mut earlier = self.evaluator.artifacts.iter().filter(|artifact| !artifact.in_image);
+                    self.evaluator.published.has_earlier_builds =
+                        earlier.any(|artifact| artifact.has_own_code);
                 }
                 Effect::BuildsImage { file } => self.build_image(inputs, file, command),
                 Effect::LogsIn => {}
