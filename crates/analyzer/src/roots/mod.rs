@@ -9,6 +9,7 @@ mod kind;
 mod names;
 mod script;
 mod start;
+mod unshipped;
 mod waves;
 mod workshops;
 

@@ -25,8 +25,10 @@ fn asks_for_static(option: &str) -> bool {
 /// Whether `make` builds a Go project. C projects call their main goal `all`, and Go projects `build`.
 fn builds_go(evaluator: &Evaluator, make: &Command, has_c_flags: bool) -> bool {
     let has_go = evaluator.image.as_ref().is_some_and(|image| image.tag_of("golang").is_some());
+    let import_path = make.cwd.split_once("go/src/").map_or("", |(_, rest)| rest);
+    let is_in_gopath = import_path.split_once('/').is_some_and(|(host, _)| host.contains('.'));
     make.env.get("CGO_ENABLED").is_some_and(|value| value == "0")
-        || has_go && !has_c_flags && make.has(&["build"])
+        || !has_c_flags && (is_in_gopath || has_go && make.has(&["build"]))
 }
 
 /// The language that a flags variable is for, unless it is for all.

@@ -9,6 +9,8 @@ const ALPINE_BY_DEFAULT: &[&str] = &["bash", "docker", "traefik", "eclipse-mosqu
 /// Builders on glibc whose compiler targets musl.
 const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-builder", "*rust-musl"];
 
+const CLUSTER_NODES: &[&str] = &["calico/node", "kindest/node"];
+
 /// Systems and toolchains. They start nothing, and set no variable that holds a tool's flags.
 const BARE: &[&str] = &[
     "almalinux",
@@ -151,6 +153,7 @@ impl Image {
             .filter(|(_, tag)| !tag.contains('/'))
             .unwrap_or((&without_digest, ""));
         let known = KNOWN.iter().find(|known| known.names.iter().any(|wanted| has_name(name, wanted)));
+        let known = known.filter(|_| !is_cluster_node(name, tag));
         let by_processor = ["arm32v", "arm64v8/", "i386/", "ppc64le/", "s390x/", "riscv64/", "amd64/"]
             .iter()
             .any(|start| name.starts_with(start));
@@ -265,6 +268,12 @@ impl Image {
     fn as_musl(&self) -> Musl {
         Musl { at: self.at, name: self.reference.clone(), is_image: true }
     }
+}
+
+/// Many projects call an image `node`, such as `calico/node:v3.28`. No tag of Node.js starts with a `v`.
+fn is_cluster_node(name: &str, tag: &str) -> bool {
+    has_name(name, "node") && tag.starts_with('v')
+        || CLUSTER_NODES.iter().any(|wanted| has_name(name, wanted))
 }
 
 fn has_name(name: &str, wanted: &str) -> bool {

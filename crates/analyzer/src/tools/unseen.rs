@@ -171,7 +171,7 @@ fn is_told_to_build(word: &Text) -> bool {
 }
 
 /// Records that a program has built in a folder. False if it had already.
-fn mark_first_run(evaluator: &mut Evaluator, folder: &str, program: &str) -> bool {
+pub(crate) fn mark_first_run(evaluator: &mut Evaluator, folder: &str, program: &str) -> bool {
     let mark = path::join(folder, &format!("{BUILT}-{program}"));
     let is_first = !evaluator.find(&mark).is_here();
     if is_first {

@@ -206,11 +206,13 @@ fn run_generated(evaluator: &mut Evaluator, command: &Command, options: &make::O
         match generated(evaluator, &options.folder) {
             Some(build) => drop(build.run(evaluator, command, options)),
             None if !options.goals.is_empty() && options.goals.iter().all(unseen::compiles_nothing) => {}
-            None if evaluator.image.is_some() || command.program() == "ninja" => unseen::unknown_build(
-                evaluator,
-                command,
-                format!("how the folder that `{}` builds was set up", command.program()),
-            ),
+            // `ninja install` after `ninja` is the same doubt.
+            None if (evaluator.image.is_some() || command.program() == "ninja")
+                && unseen::mark_first_run(evaluator, &options.folder, command.program()) =>
+            {
+                let what = format!("how the folder that `{}` builds was set up", command.program());
+                unseen::unknown_build(evaluator, command, what)
+            }
             None => {}
         }
     });

@@ -38,6 +38,8 @@ const BUILD_TOOLS: &[&str] = &[
     "wasm-bindgen-cli",
     "wasm-pack",
 ];
+/// What `cargo vendor` prints, for its caller to put into a config.
+const VENDOR_CONFIG: &str = "[source.crates-io]\nreplace-with = \"vendored-sources\"\n\n[source.vendored-sources]\ndirectory = \"vendor\"\n";
 /// Under the target folder, it stands for the dependencies that an image's earlier step compiled.
 const COOKED: &str = ".cooked";
 
@@ -65,6 +67,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let Some(written) = verb(&first).filter(|_| !evaluator.probing) else { return Exit::unmodelled(command) };
     if frontends::is_frontend(&written) {
         return frontends::run(evaluator, command);
+    }
+    if written == "vendor" {
+        return Exit::printing(VENDOR_CONFIG.into());
     }
     // With arguments, it is cargo-binutils' command of the same name.
     if let [word] = command.args()

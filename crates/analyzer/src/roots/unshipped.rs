@@ -1,0 +1,151 @@
+//! Why a build file is no root, judged by its place, its name and a glance at its content.
+
+use super::bundled::{self, Bundled};
+use super::candidates::builds_images;
+use super::{Request, Start, names};
+use crate::eval::make::DEFAULT_NAMES;
+use crate::source::{Project, path};
+
+/// What a package's recipe includes from OpenWrt's tree.
+const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
+
+pub(super) fn reason_to_pass(
+    project: &Project,
+    request: &Request,
+    file: &str,
+    start: Start,
+    is_named: bool,
+    bundled: &Bundled,
+) -> Option<&'static str> {
+    let relative = request
+        .named
+        .iter()
+        .filter_map(|named| path::below(named, file))
+        .min_by_key(|rest| rest.len())
+        .unwrap_or(file);
+    let name = path::name(file);
+    let mut preferred = DEFAULT_NAMES.iter().take_while(|other| **other != name);
+    if (request.is_excluded)(file) {
+        Some("excluded by the config")
+    } else if is_named {
+        None
+    } else if let Some(why) = names::folder_reason(relative) {
+        Some(why)
+    } else if start == Start::ProfilerSource {
+        // BPF code often has a licence of its own, so only names tell that code is someone else's.
+        (names::is_vendored(relative) || names::is_development_file(name)).then_some("vendored, or a test")
+    } else if bundled.holds(
+        project,
+        path::parent(file),
+        file[..file.len() - relative.len()].trim_end_matches('/'),
+    ) {
+        Some("vendored")
+    } else if matches!(start, Start::CMake | Start::Makefile | Start::Autotools | Start::Meson)
+        && bundled::is_in_sys_crate(project, file)
+    {
+        Some("C that a crate's build script compiles")
+    } else if start == Start::CMake && is_flutter_runner(project, file) {
+        Some("the desktop shell that Flutter generates")
+    } else if start == Start::ComposeServices && serves_tests(project, file) {
+        Some("it sets up what tests need")
+    } else if start == Start::Dockerfile
+        && project.open(file).is_some_and(|content| names::is_build_environment(relative, content.content()))
+    {
+        Some("a build environment")
+    } else if (start.deploys() || start == Start::Dockerfile) && file.starts_with(".github/")
+        || matches!(start, Start::Dockerfile | Start::ComposeServices)
+            && (names::is_for_ci(name) || file.starts_with(".ci/"))
+    {
+        Some("for CI")
+    } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
+        Some("it prepares for a build")
+    } else if start == Start::MakeFragment && path::name(path::parent(file)).starts_with("template")
+        || is_in_project_template(project, file, relative)
+    {
+        Some("a template")
+    } else if start == Start::Script && names::is_for_analysis(relative) && !builds_images(project, file)
+        || start == Start::Dockerfile && names::is_named_for_analysis(file)
+    {
+        Some("it builds for measurement or analysis")
+    } else if start == Start::Script && names::is_for_another_platform(name) {
+        Some("for another platform")
+    } else if start == Start::Script
+        && project.open(file).is_some_and(|script| names::builds_fuzzers(script.content()))
+    {
+        Some("it builds fuzzers")
+    } else if names::is_development_file(name) && start != Start::Workflow {
+        Some("named for development or tests")
+    } else if let Some(why) = reason_in_content(project, file, start) {
+        Some(why)
+    } else if start == Start::Makefile
+        && preferred.any(|other| project.has(&path::join(path::parent(file), other)))
+    {
+        Some("make reads another makefile in that folder")
+    } else {
+        None
+    }
+}
+
+/// Some files of a known kind are not meant for that tool alone.
+fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'static str> {
+    let has_line = |test: fn(&str) -> bool| {
+        project.open(file).is_some_and(|file| file.content()[file.body_start()..].lines().any(test))
+    };
+    match start {
+        Start::Makefile | Start::MakeFragment if has_line(is_bsd_directive) => Some("for BSD make"),
+        Start::Makefile
+            if has_line(|line| OPENWRT_RULES.iter().any(|rules| line.trim_end().ends_with(rules))) =>
+        {
+            Some("a package for OpenWrt's build")
+        }
+        Start::Dockerfile
+            if path::name(file).contains(['.', '-', '_'])
+                && has_line(|line| line.starts_with("RUN "))
+                && !has_line(|line| {
+                    line.trim_start().get(..4).is_some_and(|word| word.eq_ignore_ascii_case("from"))
+                }) =>
+        {
+            Some("a part of a Dockerfile")
+        }
+        _ => None,
+    }
+}
+
+fn is_bsd_directive(line: &str) -> bool {
+    let rest = line.strip_prefix('.').unwrap_or_default().trim_start();
+    ["include <", "include \"", "endif", "endfor"].iter().any(|start| rest.starts_with(start))
+}
+
+fn is_flutter_runner(project: &Project, file: &str) -> bool {
+    path::ancestors(path::parent(file)).any(|folder| {
+        path::name(folder) == "linux" && project.has(&path::join(path::parent(folder), "pubspec.yaml"))
+    })
+}
+
+/// Whether a folder beneath the one that is checked is there to generate new projects from.
+fn is_in_project_template(project: &Project, file: &str, relative: &str) -> bool {
+    let mut folders = path::ancestors(path::parent(file)).take(relative.matches('/').count());
+    relative.contains("{{") || folders.any(|folder| project.has(&path::join(folder, "cargo-generate.toml")))
+}
+
+/// Whether a Compose file is named for integration tests, or only scripts for tests in its folder run Compose.
+fn serves_tests(project: &Project, file: &str) -> bool {
+    let folder = path::parent(file);
+    let runs_compose = |script: &&String| {
+        path::parent(script) == folder
+            && path::extension(script) == "sh"
+            && project.open(script).is_some_and(|script| {
+                ["docker compose", "docker-compose "].iter().any(|call| script.content().contains(call))
+            })
+    };
+    // At the top, the same file tends to serve users too.
+    let scripts = if folder.is_empty() { &[] } else { project.paths_below(folder) };
+    let mut callers = scripts.iter().filter(runs_compose).peekable();
+    let qualifier =
+        path::stem(file).rsplit("compose").next().unwrap_or_default().trim_start_matches(['-', '_', '.']);
+    let is_kept_running = || project.open(file).is_some_and(|file| file.content().contains("restart:"));
+    qualifier == "integration"
+        || callers.peek().is_some()
+            && !is_kept_running()
+            && callers.all(|script| names::is_development_file(path::name(script)))
+}
