@@ -12,6 +12,8 @@ use crate::syntax::shell;
 const PREFIXES: &[&str] = &["CROSS", "HOST", "PREFIX", "TARGET", "TOOLCHAIN"];
 const TARGET_OPTIONS: &[&str] =
     &["--cross-compile-prefix", "--cross-prefix", "--host", "-DCMAKE_C_COMPILER", "-DCMAKE_TOOLCHAIN_FILE"];
+/// What a makefile mentions if it is written for more than GNU make.
+const OTHER_MAKES: &[&str] = &[".POSIX:", "AIX", "HP-UX", "Solaris", "SunOS"];
 /// Where a project lists the platforms of its images, besides its workflows.
 const PLATFORM_LISTS: &[&str] = &[".gitlab-ci.yml", ".goreleaser.yaml", ".goreleaser.yml", "Makefile"];
 
@@ -222,7 +224,8 @@ fn in_makefile(
         _ => false,
     };
     let asks_once = !lines[first..].iter().any(is_chosen_elsewhere)
-        && crate::eval::make::DEFAULT_NAMES.contains(&path::name(file.path()));
+        && crate::eval::make::DEFAULT_NAMES.contains(&path::name(file.path()))
+        && !may_meet_another_make(file);
     let helper = format!("{name} {}= $(shell {code})", if asks_once { ":" } else { "" });
     let assignment = |line: &'_ Line| {
         if let Statement::Assign(assignment) = &line.statement { Some(assignment.clone()) } else { None }
@@ -267,6 +270,12 @@ fn in_makefile(
         && lines[own].raw.as_str().contains("$$");
     guarded.words.push(format!("{}$({name})", if in_define { "$" } else { "" }));
     Some(())
+}
+
+/// To the makes of other systems, `:=` may be an error, while `$(shell …)` is only an unset macro.
+fn may_meet_another_make(makefile: &SourceFile) -> bool {
+    let text = makefile.content();
+    OTHER_MAKES.iter().any(|sign| text.contains(sign)) && !text.contains(":=") && !text.contains("$(shell")
 }
 
 /// The lines before which an assignment can go without landing in a rule, conditional or `define`.

@@ -4,7 +4,7 @@
 //! assignment keeps what it finds.
 
 use super::{Edit, Flag, Format, Place, Program, above_comments, guard, indentation, lead, step};
-use crate::source::SourceFile;
+use crate::source::{SourceFile, path};
 use crate::syntax::{dockerfile, shell};
 
 pub(super) fn create(
@@ -78,6 +78,16 @@ impl New<'_> {
         format!("{name}=\"{value}\"")
     }
 
+    /// `env "NAME=…"`, for a command that no shell reads. CMake can tell what its caller has set.
+    fn through_env(&self) -> String {
+        let (name, file) = (self.name, path::name(self.file.path()));
+        let value = match file == "CMakeLists.txt" || path::extension(file) == "cmake" {
+            true => format!("{} $ENV{{{name}}} {}", self.base, self.words).trim_start().to_owned(),
+            false => self.value(),
+        };
+        format!("env \"{name}={value}\" ")
+    }
+
     /// A Dockerfile's `ENV`, in the style of the instruction at `start`.
     fn instruction(&self, start: usize, may_be_set: bool) -> String {
         let (name, base) = (self.name, self.base);
@@ -133,9 +143,8 @@ impl New<'_> {
         let mut instructions = parsed.iter().flat_map(|parsed| &parsed.instructions);
         let enclosing = instructions.find(|instruction| instruction.span.contains(command));
         // No shell reads the command that a container is given, or that CMake runs.
-        let through_env = programs()
-            .filter(|_| !self.is_mentioned)
-            .map(|start| insert(start, format!("env \"{}={}\" ", self.name, self.value())));
+        let through_env =
+            programs().filter(|_| !self.is_mentioned).map(|start| insert(start, self.through_env()));
         // Only these take a variable as an argument.
         let takes_arguments =
             ["make", "configure"].iter().any(|name| program.name.ends_with(name)) && program.name != "cmake";

@@ -124,6 +124,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "fuzztests",
     "gitpod",
     "ide",
+    "interop",
     "lint",
     "loadtest",
     "msan",
@@ -162,6 +163,7 @@ const FOR_ANALYSIS: &[&str] = &[
     "tsan",
     "valgrind",
 ];
+pub(super) const CI_FOLDERS: &[&str] = &[".buildkite", ".ci", ".circleci", ".github", "ci"];
 /// An image that starts only these waits for a command.
 const IDLE_STARTS: &[&str] = &["--", "-c", "-l", "bash", "dumb-init", "sh", "tini"];
 const NOT_DOCKERFILES: &[&str] = &[
@@ -194,8 +196,10 @@ fn parts(name: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn is_dockerfile(name: &str) -> bool {
-    let is_kind =
-        |part: &str| part.eq_ignore_ascii_case("dockerfile") || part.eq_ignore_ascii_case("containerfile");
+    let is_kind = |part: &str| {
+        let word = part.trim_end_matches(|last: char| last.is_ascii_digit());
+        word.eq_ignore_ascii_case("dockerfile") || word.eq_ignore_ascii_case("containerfile")
+    };
     (parts(name).next().is_some_and(is_kind) || parts(name).last().is_some_and(is_kind))
         && !NOT_DOCKERFILES.contains(&path::extension(name))
 }
@@ -379,4 +383,8 @@ pub(crate) fn is_named_for_analysis(name: &str) -> bool {
 
 pub(super) fn is_for_ci(name: &str) -> bool {
     parts(name).any(|part| part == "ci")
+}
+
+pub(super) fn is_in_ci_folder(file: &str) -> bool {
+    path::parent(file).split('/').any(|folder| CI_FOLDERS.contains(&folder))
 }

@@ -14,6 +14,8 @@ use crate::source::{Gap, Text, path};
 /// Build tools with no model, each with the first arguments that make it build; none means any.
 const UNMODELLED: &[(&str, &[&str])] = &[
     ("meson", &["compile", "install"]),
+    ("nix", &["build"]),
+    ("nix-build", &[]),
     ("scons", &[]),
     ("b2", &[]),
     ("waf", &[]),
@@ -37,7 +39,7 @@ const NO_COMPILING: &[(&str, &str)] =
     &[("rpmbuild", "-bs"), ("dpkg-buildpackage", "-S"), ("debuild", "-S"), ("dist", "--artifacts=global")];
 pub(crate) const MESON: &str = "meson.build";
 /// Programs that run a project's own steps, written in a language with no model.
-const TASK_RUNNERS: &[&str] = &["invoke", "just", "mage", "mise", "rake", "task"];
+const TASK_RUNNERS: &[&str] = &["cargo-make", "invoke", "just", "mage", "mise", "rake", "task"];
 const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 /// The names and extensions that show native code in a folder.
 const NATIVE_SOURCES: &[&str] =

@@ -68,6 +68,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if frontends::is_frontend(&written) {
         return frontends::run(evaluator, command);
     }
+    if written == "make" {
+        let argv = std::iter::once("cargo-make".into()).chain(args).collect();
+        return evaluator.run(&command.with_argv(argv));
+    }
     if written == "vendor" {
         return Exit::printing(VENDOR_CONFIG.into());
     }

@@ -319,7 +319,10 @@ impl Build<'_> {
             *place == command.at && own.is_empty() && site.new_variable() == Some(&name)
         };
         sites.extend(evaluator.default_sites.iter().find(is_for_it).map(|(_, site)| site.clone()));
-        sites.extend(import.map(|import| Site::statement(Statement::Cgo { import, variable })));
+        // Projects check that generated Go is as `go generate` writes it.
+        let lasting =
+            import.filter(|import| !crate::roots::is_generated(&evaluator.project.file(import.file)));
+        sites.extend(lasting.map(|import| Site::statement(Statement::Cgo { import, variable })));
         let at = own
             .iter()
             .rfind(|word| word.as_str().starts_with("-O"))

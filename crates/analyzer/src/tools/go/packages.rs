@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use crate::eval::Evaluator;
 use crate::eval::disk::Content;
+use crate::roots::is_generated;
 use crate::source::{Span, Text, path};
 use crate::syntax::go;
 
@@ -61,6 +62,7 @@ pub(super) struct Package {
     pub folder: String,
     pub is_main: bool,
     imports: Vec<String>,
+    /// In a file that is not generated, if there is one.
     pub c_import: Option<Span>,
     pub has_cxx: bool,
     /// The `#cgo` variables and their words.
@@ -161,7 +163,8 @@ impl Module {
             };
             package.is_main |= file.is_main;
             package.imports.extend(file.imports.iter().cloned());
-            package.c_import = package.c_import.or(file.c_import);
+            package.c_import = (package.c_import.into_iter().chain(file.c_import))
+                .min_by_key(|import| is_generated(&evaluator.project.file(import.file)));
             for (head, words) in file.directives.iter().filter_map(|directive| directive.split_once(':')) {
                 let (conditions, variable) =
                     head.as_str().trim().rsplit_once(' ').unwrap_or(("", head.as_str().trim()));
