@@ -168,7 +168,12 @@ impl Program {
             .split_ascii_whitespace()
             .map(|word| word.trim_start_matches(['@', '+']).trim_start_matches('-'));
         let fits = |word: &&str| {
-            !word.contains('=') && names.iter().any(|name| path::name(word).to_lowercase().contains(name))
+            let last = path::name(word).to_lowercase();
+            // `"Stripping"` is no program, though `$(STRIPPROG)` may be.
+            let is_whole = |(at, name): (usize, &str)| {
+                word.contains('$') || !last[at + name.len()..].starts_with(char::is_alphabetic)
+            };
+            !word.contains('=') && names.iter().flat_map(|name| last.match_indices(name)).any(is_whole)
         };
         words.filter(fits).take(3).map(|word| offset(word)..offset(word) + word.len()).collect()
     }

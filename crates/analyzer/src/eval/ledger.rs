@@ -78,6 +78,10 @@ impl Ledger {
         self.current_build.is_some()
     }
 
+    pub fn has_built(&self) -> bool {
+        self.products.iter().any(|product| !product.made.silent && !product.made.compiles.is_empty())
+    }
+
     /// The product, then what it was before each alteration.
     pub fn history(&self, id: ProductId) -> impl Iterator<Item = ProductId> {
         std::iter::successors(Some(id), |&id| {

@@ -78,6 +78,8 @@ pub(crate) struct Evaluator<'a> {
     /// The profiling agents that it has started.
     pub profilers: Vec<Profiler>,
     pub published: workflow::Published,
+    /// The names of the uploads that jobs have made after building something.
+    pub uploaded_builds: Vec<String>,
     pub local_images: dockerfile::LocalImages,
     /// For a default that stands in no file, by the place that it is ascribed to: where it can be replaced.
     pub default_sites: Vec<(Span, Site)>,
@@ -140,6 +142,7 @@ impl<'a> Evaluator<'a> {
             latest_image: None,
             profilers: Vec::new(),
             published: workflow::Published::default(),
+            uploaded_builds: Vec::new(),
             local_images: dockerfile::LocalImages::default(),
             default_sites: Vec::new(),
             flag_home: None,

@@ -163,7 +163,6 @@ const FOR_ANALYSIS: &[&str] = &[
     "tsan",
     "valgrind",
 ];
-pub(super) const CI_FOLDERS: &[&str] = &[".buildkite", ".ci", ".circleci", ".github", "ci"];
 /// An image that starts only these waits for a command.
 const IDLE_STARTS: &[&str] = &["--", "-c", "-l", "bash", "dumb-init", "sh", "tini"];
 const NOT_DOCKERFILES: &[&str] = &[
@@ -180,6 +179,7 @@ const NOT_DOCKERFILES: &[&str] = &[
     "md",
     "orig",
     "py",
+    "rb",
     "rs",
     "sh",
     "template",
@@ -383,8 +383,4 @@ pub(crate) fn is_named_for_analysis(name: &str) -> bool {
 
 pub(super) fn is_for_ci(name: &str) -> bool {
     parts(name).any(|part| part == "ci")
-}
-
-pub(super) fn is_in_ci_folder(file: &str) -> bool {
-    path::parent(file).split('/').any(|folder| CI_FOLDERS.contains(&folder))
 }

@@ -1,6 +1,6 @@
 //! A script that no other root calls.
 
-use super::names::{CI_FOLDERS, is_for_releasing, is_in_ci_folder, starts_service};
+use super::names::{is_for_releasing, starts_service};
 use crate::eval::disk::Content;
 use crate::eval::ledger::Made;
 use crate::eval::{CHECKOUT, Command, Evaluator};
@@ -17,6 +17,7 @@ const ANCHORS: &[&str] = &[
     "src",
 ];
 const HELPER_FOLDERS: &[&str] = &["scripts", "script", "bin", "ci", "docker", "hack", "tools", "build"];
+const CI_FOLDERS: &[&str] = &[".buildkite", ".ci", ".circleci", ".github", "ci"];
 const CI_CONFIGS: &[&str] = &[".cirrus.yml", ".gitlab-ci.yml", ".travis.yml"];
 
 /// It runs from the nearest folder that has a build file: it is usually called as `scripts/build.sh`.
@@ -67,7 +68,7 @@ fn is_launcher(place: &str, content: &Content) -> bool {
 
 fn serves_ci(evaluator: &mut Evaluator) -> bool {
     let (project, script) = (evaluator.project, evaluator.root.path.clone());
-    if is_in_ci_folder(&script) {
+    if path::parent(&script).split('/').any(|folder| CI_FOLDERS.contains(&folder)) {
         return true;
     }
     let in_folders = CI_FOLDERS.iter().flat_map(|folder| project.paths_below(folder)).map(String::as_str);

@@ -92,7 +92,11 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
         project.open(file).is_some_and(|file| file.content()[file.body_start()..].lines().any(test))
     };
     match start {
-        Start::Makefile | Start::MakeFragment if has_line(is_bsd_directive) => Some("for BSD make"),
+        Start::Makefile | Start::MakeFragment
+            if has_line(is_bsd_directive) && !has_line(|line| line.starts_with("define ")) =>
+        {
+            Some("for BSD make")
+        }
         Start::Makefile
             if has_line(|line| OPENWRT_RULES.iter().any(|rules| line.trim_end().ends_with(rules))) =>
         {

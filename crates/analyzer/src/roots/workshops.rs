@@ -8,21 +8,14 @@ use crate::eval::deploy::links::{ImageKey, name_by_place};
 use crate::facts::Root;
 use crate::source::path;
 
-pub(super) const REASON: &str = "its image is only built in, and is neither pushed nor deployed";
+pub(super) const REASON: &str = "its image starts nothing, and is neither pushed nor deployed";
 
 /// Nothing calls the Dockerfile, its images are only workshops, and it is not named for what is copied out of them.
-/// Or else it only equips CI.
 pub(super) fn is_unused(root: &Root) -> bool {
     root.start == Start::Dockerfile
         && !root.images.is_empty()
-        && (root.images.iter().all(|image| image.is_workshop) && !names::is_for_releasing(&root.path)
-            || only_equips_ci(root))
-}
-
-/// In a folder for CI, it builds libraries from elsewhere and none of the project's code.
-fn only_equips_ci(root: &Root) -> bool {
-    names::is_in_ci_folder(&root.path)
-        && root.artifacts.iter().all(|artifact| !artifact.has_own_code && !artifact.compiles.is_empty())
+        && root.images.iter().all(|image| image.is_workshop)
+        && !names::is_for_releasing(&root.path)
 }
 
 /// Takes them out, unless they are all that tells how some of the project's code is built.

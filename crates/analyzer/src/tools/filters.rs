@@ -11,8 +11,12 @@ type Filter = fn(&Parsed, Vec<Text>) -> Option<Vec<Text>>;
 pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "cat" => |evaluator, command| {
-            evaluator.let_arguments_escape(command);
-            Exit::printing(input(evaluator, command, &options::parse(command.args(), "").operands))
+            let files = options::parse(command.args(), "").operands;
+            // `cat program > copy`
+            if let ([file], true) = (&files[..], evaluator.generating) {
+                evaluator.let_escape(&command.path(file));
+            }
+            Exit::printing(input(evaluator, command, &files))
         },
         "head" => |evaluator, command| {
             by_lines(evaluator, command, "-n -c", |parsed, lines| {

@@ -26,9 +26,12 @@ fn asks_for_static(option: &str) -> bool {
 fn builds_go(evaluator: &Evaluator, make: &Command, has_c_flags: bool) -> bool {
     let has_go = evaluator.image.as_ref().is_some_and(|image| image.tag_of("golang").is_some());
     let import_path = make.cwd.split_once("go/src/").map_or("", |(_, rest)| rest);
-    let is_in_gopath = import_path.split_once('/').is_some_and(|(host, _)| host.contains('.'));
+    // Further down lies what a Go project has cloned for itself.
+    let is_in_gopath = import_path.split('/').count() <= 3
+        && import_path.split_once('/').is_some_and(|(host, _)| host.contains('.'));
+    let has_goal = Options::of(make).goals.iter().any(|goal| goal == "build");
     make.env.get("CGO_ENABLED").is_some_and(|value| value == "0")
-        || !has_c_flags && (is_in_gopath || has_go && make.has(&["build"]))
+        || !has_c_flags && (is_in_gopath || has_go && has_goal)
 }
 
 /// The language that a flags variable is for, unless it is for all.
@@ -42,8 +45,8 @@ fn only_language(variable: &str) -> Option<Language> {
 /// What a configure step was handed.
 pub(crate) struct Handed {
     pub command: Command,
-    /// The folder of the sources, which need not be the one that is built in.
-    pub source: String,
+    /// What its folders call it, such as `zlib-1.3`.
+    pub release: String,
     pub flags: Vec<(String, Text)>,
     /// The flags that the build is taken to have by itself.
     pub defaults: &'static str,
@@ -82,7 +85,7 @@ impl Handed {
                 format!("the build that `{}` sets up", self.command.program()),
             );
         }
-        let name = releases::name_of(&self.source, self.command.program().starts_with("cmake"));
+        let name = self.release.clone();
         let all: Vec<&(String, Text)> = self.flags.iter().chain(more).collect();
         // Its language is not known, so it is taken to have those that it is handed flags for.
         let is_for = |language: Language| all.iter().any(|(name, _)| only_language(name) == Some(language));

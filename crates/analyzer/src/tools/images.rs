@@ -270,9 +270,9 @@ impl Image {
     }
 }
 
-/// Many projects call an image `node`, such as `calico/node:v3.28`. No tag of Node.js starts with a `v`.
+/// Many projects call an image `node`, such as `calico/node:v3.28`. Node.js is past version 9.
 fn is_cluster_node(name: &str, tag: &str) -> bool {
-    has_name(name, "node") && tag.starts_with('v')
+    has_name(name, "node") && tag.starts_with('v') && tag.find('.') == Some(2)
         || CLUSTER_NODES.iter().any(|wanted| has_name(name, wanted))
 }
 

@@ -159,7 +159,9 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         evaluator.started(None, Sight::Guessed);
     } else {
         let what = format!("`{}`", Text::from(command.program()));
-        let is_of_package = command.argv[0].as_str().contains("node_modules/");
+        // A package of native code is named for its platform.
+        let in_package = command.argv[0].as_str().split_once("node_modules/");
+        let is_of_package = in_package.is_some_and(|(_, place)| !place.contains("linux"));
         let runtime = is_of_package.then_some(Runtime::Node).or_else(|| runtime_by_variables(command));
         match runtime.or_else(|| evaluator.image.as_ref()?.runtime()) {
             Some(Runtime::Jvm) => java::through(evaluator, command, None, what, Sight::Guessed),

@@ -23,7 +23,7 @@ mod node;
 pub(crate) mod options;
 pub(crate) mod print;
 mod publish;
-mod releases;
+pub(crate) mod releases;
 pub(crate) mod rustc;
 pub(crate) mod s6;
 mod sed;

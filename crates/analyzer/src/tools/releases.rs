@@ -1,6 +1,8 @@
 //! What the name of a downloaded source tells about it.
 
-use crate::source::Text;
+use crate::source::{Text, path};
+
+const PLAIN_FOLDERS: &[&str] = &["", "local", "obj", "opt", "out", "root", "source", "src", "tmp", "usr"];
 
 /// Releases that are built to build others with.
 const BUILD_TOOLS: &[&str] = &[
@@ -73,15 +75,21 @@ const OWN_CONFIGURE: &[&str] = &[
     "zlib",
 ];
 
-/// The name of the release that a folder belongs to, such as `zstd-1.5` for `zstd-1.5/build/cmake`.
-pub(super) fn name_of(folder: &str, is_cmake: bool) -> String {
-    let is_plain = |folder: &str| {
-        let mut words = folder.trim_start_matches("cmake").split(['-', '_', '.']);
-        matches!(folder, "out" | "obj" | "root" | "source" | "src" | "")
-            || is_cmake && matches!(folder, "make" | "cmake")
-            || words.find(|word| !word.is_empty()) == Some("build")
+/// The name of a release, from its source folder and the one that it is built in. Either may lie inside the other, as
+/// `nginx/auto` and `shopdb/bld` do, or they lie side by side, as `gcc` and `gcc_build` do.
+pub(crate) fn name_of(source: &str, binary: &str, is_cmake: bool) -> String {
+    let is_telling = |folder: &&str| {
+        let name = path::name(folder);
+        let mut words = name.trim_start_matches("cmake").split(['-', '_', '.']);
+        !(PLAIN_FOLDERS.contains(&name)
+            || is_cmake && matches!(name, "make" | "cmake")
+            || words.find(|word| !word.is_empty()) == Some("build"))
     };
-    let name = folder.rsplit('/').find(|folder| !is_plain(folder)).unwrap_or("the downloaded source");
+    let around =
+        path::ancestors(binary).find(is_telling).filter(|folder| path::below(folder, source).is_some());
+    let name = around
+        .or_else(|| path::ancestors(source).find(is_telling))
+        .map_or("the downloaded source", path::name);
     Text::from(name.trim_end_matches("-src").trim_end_matches("_src")).to_string()
 }
 

@@ -47,20 +47,8 @@ const NATIVE_SOURCES: &[&str] =
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
-const IDLE_GOALS: &[&str] = &[
-    "clean",
-    "distclean",
-    "test",
-    "check",
-    "lint",
-    "fmt",
-    "docs",
-    "doc",
-    "headers",
-    "help",
-    "uninstall",
-    "unittest",
-];
+const IDLE_GOALS: &[&str] =
+    &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall", "unittest"];
 
 /// With a generated makefile, `dist` only packs the sources.
 pub(crate) fn compiles_nothing(goal: &Text) -> bool {
@@ -69,6 +57,7 @@ pub(crate) fn compiles_nothing(goal: &Text) -> bool {
 
 fn is_idle(goal: &Text) -> bool {
     goal.as_str().split(['-', '_']).any(|part| IDLE_GOALS.contains(&part))
+        || goal.as_str().split(['-', '_']).filter(|part| *part != "install").eq(["headers"])
         || ["bump", "update"].iter().any(|verb| goal.as_str().starts_with(verb))
             && goal.as_str().ends_with("version")
 }
@@ -119,7 +108,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     {
         let handed = Handed {
             command: command.clone(),
-            source: command.cwd.clone(),
+            release: releases::name_of(&command.cwd, &command.cwd, false),
             flags: Vec::new(),
             defaults: "",
             site: None,
@@ -194,7 +183,8 @@ pub(crate) fn is_downloaded(found: &Found) -> bool {
 /// A configure script that can't be read.
 pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let script = command.path(&command.argv[0]);
-    let (found, source) = (evaluator.find(&script), path::parent(&script).to_owned());
+    let found = evaluator.find(&script);
+    let release = releases::name_of(path::parent(&script), &command.cwd, false);
     let mut flags = Handed::variables(command);
     let own_options = command
         .args()
@@ -207,7 +197,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
     let mut site = Some(Site::variable_for(evaluator, command, "CPPFLAGS", ""));
-    if releases::has_own_configure(path::name(&source)) {
+    if releases::has_own_configure(&release) {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;
     }
@@ -217,7 +207,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .iter()
         .filter(|word| ["-f", "-m", "-D", "-O", "-W"].iter().any(|start| word.as_str().starts_with(start)))
         .collect();
-    if matches!(command.program(), "config" | "Configure") && source.contains("openssl") {
+    if matches!(command.program(), "config" | "Configure") && script.contains("openssl") {
         if !given.is_empty() {
             (flags, site) = (vec![("CFLAGS".to_owned(), Text::join(given, " "))], None);
         } else if flags.is_empty() {
@@ -226,7 +216,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let handed = Handed {
         command: command.clone(),
-        source,
+        release,
         flags,
         defaults: "-O2",
         site,
@@ -253,7 +243,7 @@ pub(crate) fn make(evaluator: &mut Evaluator, command: &Command, options: &Optio
             .collect();
         return Handed {
             command: command.clone(),
-            source: options.folder.clone(),
+            release: releases::name_of(&options.folder, &options.folder, false),
             flags,
             defaults: "-O2",
             site: None,

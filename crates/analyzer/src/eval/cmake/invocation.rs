@@ -11,7 +11,7 @@ use crate::source::{Text, path};
 use crate::syntax::json::Json;
 use crate::tools::handed::Handed;
 use crate::tools::options::{self, Parsed};
-use crate::tools::unseen;
+use crate::tools::{releases, unseen};
 
 const WITH_VALUE: &str = "-S -H -B -D -G -T -A -U -C -P -W -t --target --preset --config --toolchain --prefix --install-prefix --component";
 /// What a configure step writes, for each tool that may build from it.
@@ -123,7 +123,15 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
             let mut cmake = super::start(evaluator, command, &source, &binary, &settings);
             cmake.load_toolchain();
             let target = cmake.cross_target();
-            Rc::new(out_of_sight(evaluator, command, source, settings, unseen::is_downloaded(&found), target))
+            let release = releases::name_of(&source, &binary, true);
+            Rc::new(out_of_sight(
+                evaluator,
+                command,
+                release,
+                settings,
+                unseen::is_downloaded(&found),
+                target,
+            ))
         }
     };
     BUILD_FILES
@@ -140,7 +148,7 @@ fn is_debug(settings: &[(String, Text)]) -> bool {
 fn out_of_sight(
     evaluator: &Evaluator,
     command: &Command,
-    source: String,
+    release: String,
     settings: Vec<(String, Text)>,
     is_downloaded: bool,
     target: Option<Target>,
@@ -161,7 +169,7 @@ fn out_of_sight(
     let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));
     let site = (flags.iter().all(|(name, _)| name == "LDFLAGS") && command.argv[0].span().is_some())
         .then(|| c.and(cxx));
-    Handed { command: command.clone(), source, flags, defaults, site, is_downloaded, target }
+    Handed { command: command.clone(), release, flags, defaults, site, is_downloaded, target }
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: &[Text]) {

@@ -100,11 +100,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     {
         return;
     }
-    let has_built = evaluator
-        .ledger
-        .products
-        .iter()
-        .any(|product| !product.made.silent && !product.made.compiles.is_empty());
+    let has_built = evaluator.ledger.has_built();
     let Some(source) =
         evaluator.peek(&request.file).and_then(|content| origin(evaluator, &request.file, &content))
     else {

@@ -6,7 +6,7 @@ use crate::edit::{Form, Place, Site};
 use crate::eval::disk::{Disk, Hidden};
 use crate::eval::machine::Target;
 use crate::eval::{CHECKOUT, Command, dockerfile, shell};
-use crate::source::{Text, path};
+use crate::source::{Text, UNKNOWN, path, pattern};
 use crate::syntax::yaml::Node;
 use crate::tools::{docker, goreleaser, options};
 
@@ -244,12 +244,20 @@ impl Job<'_, '_> {
                     let programs = listed(input(name)).into_iter().filter(|file| {
                         may_hold_programs(file.as_str()) && !self.is_check && !is_for_diagnosis(step)
                     });
-                    self.evaluator.published.files.extend(programs.map(|file| command.path(&file)));
+                    let programs: Vec<String> = programs.map(|file| command.path(&file)).collect();
+                    if !programs.is_empty() && self.evaluator.ledger.has_built() {
+                        self.evaluator
+                            .uploaded_builds
+                            .push(input("name").map_or("artifact", Text::as_str).to_owned());
+                    }
+                    self.evaluator.published.files.extend(programs);
                 }
                 Effect::Downloads => {
-                    let mut earlier = self.evaluator.artifacts.iter().filter(|artifact| !artifact.in_image);
-                    self.evaluator.published.has_earlier_builds =
-                        earlier.any(|artifact| artifact.has_own_code);
+                    let wanted =
+                        input("name").or(input("pattern")).map_or("*", Text::as_str).replace(UNKNOWN, "*");
+                    let is_wanted = |name: &String| pattern::matches(&wanted, name);
+                    self.evaluator.published.has_earlier_builds |=
+                        self.evaluator.uploaded_builds.iter().any(is_wanted);
                 }
                 Effect::BuildsImage { file } => self.build_image(inputs, file, command),
                 Effect::LogsIn => {}

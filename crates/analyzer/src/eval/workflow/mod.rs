@@ -42,7 +42,7 @@ pub(crate) struct Published {
     pub images: bool,
     /// An image holds something that the job built outside it.
     pub takes_builds: bool,
-    /// The job has fetched uploads, after an earlier job has built and uploaded programs.
+    /// The job has fetched what an earlier one built and uploaded.
     pub has_earlier_builds: bool,
     /// Paths or patterns.
     pub files: Vec<String>,

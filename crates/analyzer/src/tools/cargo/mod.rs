@@ -68,10 +68,6 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if frontends::is_frontend(&written) {
         return frontends::run(evaluator, command);
     }
-    if written == "make" {
-        let argv = std::iter::once("cargo-make".into()).chain(args).collect();
-        return evaluator.run(&command.with_argv(argv));
-    }
     if written == "vendor" {
         return Exit::printing(VENDOR_CONFIG.into());
     }
@@ -99,6 +95,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let options = options::parse(&args, WITH_VALUE);
     let verb = verb(&options).unwrap_or_default();
+    if verb == "make" {
+        let argv = std::iter::once("cargo-make".into()).chain(args).collect();
+        return evaluator.run(&command.with_argv(argv));
+    }
     let builds = matches!(verb.as_str(), "build" | "b" | "rustc" | "zigbuild" | "install" | "cook" | "deb")
         || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching();
     // An alias such as `xtask` runs a program of the workspace, which may start any build.
