@@ -196,10 +196,10 @@ fn parts(name: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn is_dockerfile(name: &str) -> bool {
-    let is_kind = |part: &str| {
-        let word = part.trim_end_matches(|last: char| last.is_ascii_digit());
-        word.eq_ignore_ascii_case("dockerfile") || word.eq_ignore_ascii_case("containerfile")
-    };
+    let is_kind =
+        |part: &str| part.eq_ignore_ascii_case("dockerfile") || part.eq_ignore_ascii_case("containerfile");
+    // As in `Dockerfile2404`.
+    let name = name.trim_end_matches(|last: char| last.is_ascii_digit() && !name.contains('.'));
     (parts(name).next().is_some_and(is_kind) || parts(name).last().is_some_and(is_kind))
         && !NOT_DOCKERFILES.contains(&path::extension(name))
 }
