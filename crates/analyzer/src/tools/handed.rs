@@ -85,7 +85,7 @@ impl Handed {
                 format!("the build that `{}` sets up", self.command.program()),
             );
         }
-        let name = self.release.clone();
+        let name = self.release.as_str();
         let all: Vec<&(String, Text)> = self.flags.iter().chain(more).collect();
         // Its language is not known, so it is taken to have those that it is handed flags for.
         let is_for = |language: Language| all.iter().any(|(name, _)| only_language(name) == Some(language));
@@ -99,7 +99,7 @@ impl Handed {
                 name != "LDFLAGS" && only_language(name).is_none_or(|only| only == language)
             });
             let handed: Vec<Text> = own.flat_map(|(_, value)| value.words()).collect();
-            compiles.push(self.compile(evaluator, command, &name, language, &handed));
+            compiles.push(self.compile(evaluator, command, name, language, &handed));
         }
         let is_configured = !matches!(self.command.program(), "make" | "gmake");
         let is_go = !is_configured && builds_go(evaluator, command, !all.is_empty());
@@ -109,20 +109,20 @@ impl Handed {
             .args()
             .iter()
             .find(|word| matches!(word.as_str(), "install-strip" | "install/strip"))
-            .map(|goal| binutils::strip_on_install(command, goal, &name));
-        let strip = strip.or_else(|| cc::link::stripping(&self.command, &for_linker, &name));
+            .map(|goal| binutils::strip_on_install(command, goal, name));
+        let strip = strip.or_else(|| cc::link::stripping(&self.command, &for_linker, name));
         // `-lzstd` takes what `zstd-1.5` or `libzstd` has installed.
         let library = name.split('-').next().unwrap_or_default().trim_start_matches("lib");
         if !evaluator.probing {
             evaluator.ledger.libraries.insert(format!("lib{library}.a"), evaluator.ledger.products.len());
         }
         evaluator.produce_untracked(
-            &name,
+            name,
             command.at,
             Made {
                 form: Form::Program,
                 compiles,
-                silent: releases::ships_no_c(&name, is_configured) || is_go || !is_judged,
+                silent: releases::ships_no_c(name, is_configured) || is_go || !is_judged,
                 strip,
                 is_downloaded: true,
                 is_static: self.command.args().iter().any(|word| asks_for_static(word.as_str())),

@@ -163,8 +163,10 @@ impl Module {
             };
             package.is_main |= file.is_main;
             package.imports.extend(file.imports.iter().cloned());
-            package.c_import = (package.c_import.into_iter().chain(file.c_import))
-                .min_by_key(|import| is_generated(&evaluator.project.file(import.file)));
+            if let Some(import) = file.c_import {
+                package.c_import = (package.c_import.into_iter().chain([import]))
+                    .min_by_key(|import| is_generated(&evaluator.project.file(import.file)));
+            }
             for (head, words) in file.directives.iter().filter_map(|directive| directive.split_once(':')) {
                 let (conditions, variable) =
                     head.as_str().trim().rsplit_once(' ').unwrap_or(("", head.as_str().trim()));
