@@ -17,16 +17,19 @@ pub(super) enum Format {
     Other,
 }
 
+pub(super) fn is_cmake(file: &SourceFile) -> bool {
+    path::name(file.path()) == "CMakeLists.txt" || path::extension(file.path()) == "cmake"
+}
+
 impl Format {
     pub fn of(file: &SourceFile) -> Self {
         let name = path::name(file.path());
         match path::extension(name) {
             "sh" | "bash" => Format::Shell,
             _ if crate::syntax::just::is_justfile(name) => Format::Just,
-            "cmake" | "bzl" | "bazel" | "bazelrc" | "ac" | "m4" | "am" | "go" => Format::Declarative,
-            _ if matches!(name, "CMakeLists.txt" | "CMakePresets.json" | "BUILD" | "configure.in") => {
-                Format::Declarative
-            }
+            _ if is_cmake(file) => Format::Declarative,
+            "bzl" | "bazel" | "bazelrc" | "ac" | "m4" | "am" | "go" => Format::Declarative,
+            _ if matches!(name, "CMakePresets.json" | "BUILD" | "configure.in") => Format::Declarative,
             "yml" | "yaml" | "tpl" => Format::Lines,
             "json" | "toml" | "options" | "args" => Format::Other,
             _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,

@@ -3,8 +3,8 @@
 //! It is empty in the build that was evaluated. Other arguments, matrix rows or callers may set it, so a new
 //! assignment keeps what it finds.
 
-use super::{Edit, Flag, Format, Place, Program, above_comments, guard, indentation, lead, step};
-use crate::source::{SourceFile, path};
+use super::{Edit, Flag, Format, Place, Program, above_comments, format, guard, indentation, lead, step};
+use crate::source::SourceFile;
 use crate::syntax::{dockerfile, shell};
 
 pub(super) fn create(
@@ -80,8 +80,8 @@ impl New<'_> {
 
     /// `env "NAME=…"`, for a command that no shell reads. CMake can tell what its caller has set.
     fn through_env(&self) -> String {
-        let (name, file) = (self.name, path::name(self.file.path()));
-        let value = match file == "CMakeLists.txt" || path::extension(file) == "cmake" {
+        let name = self.name;
+        let value = match format::is_cmake(self.file) {
             true => format!("{} $ENV{{{name}}} {}", self.base, self.words).trim_start().to_owned(),
             false => self.value(),
         };

@@ -101,7 +101,7 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     spellings.extend(wrapped.clone().filter(|_| !runs_to_line_end));
     spellings.push(vec![plain.clone()]);
     spellings.extend(wrapped.filter(|_| runs_to_line_end));
-    if path::extension(file.path()) == "cmake" || path::name(file.path()) == "CMakeLists.txt" {
+    if super::format::is_cmake(file) {
         spellings.push(with_escaped_spaces());
     }
     if words.contains('$') {

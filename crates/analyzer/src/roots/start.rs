@@ -270,7 +270,10 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     evaluator.has_released = has_built;
     evaluator.build(make, "make".to_owned(), |evaluator| {
         let builds_image = offer.image_goals.contains(&offer.default_goal);
-        _ = !builds_image && run_goal(evaluator, make, None)
+        let only_tests =
+            offer.default_goal.split(['-', '_']).next().is_some_and(|word| matches!(word, "test" | "tests"))
+                && offer.default_goal.contains(['-', '_']);
+        _ = !builds_image && !only_tests && run_goal(evaluator, make, None)
             || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
         offered(&["install"]).for_each(|goal| _ = run_goal(evaluator, make, Some(goal)));
         let built_nothing = !has_built && !has_compiled(evaluator);

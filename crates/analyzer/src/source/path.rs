@@ -72,6 +72,14 @@ pub(crate) fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     }
 }
 
+/// The way from a folder to a path; empty if they are the same.
+pub(crate) fn relative(folder: &str, path: &str) -> String {
+    let shared = ancestors(folder).enumerate().find_map(|(steps, above)| Some((steps, below(above, path)?)));
+    let (steps, rest) = shared.unwrap_or((0, path));
+    let parts = std::iter::repeat_n("..", steps).chain(Some(rest).filter(|rest| !rest.is_empty()));
+    parts.collect::<Vec<_>>().join("/")
+}
+
 /// The path itself, then each folder above it.
 pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |&path| (!matches!(path, "" | "/")).then(|| parent(path)))
@@ -88,6 +96,14 @@ mod tests {
         assert_eq!(join("a", "/b"), "/b");
         assert_eq!(join("a", ".."), "");
         assert_eq!(join("a", "../../../b"), "../../b");
+    }
+
+    #[test]
+    fn a_relative_way_goes_up_to_the_shared_folder() {
+        assert_eq!(relative("/a/b", "/a/b"), "");
+        assert_eq!(relative("/a/b", "/a/b/c"), "c");
+        assert_eq!(relative("/a/b", "/a/bc"), "../bc");
+        assert_eq!(relative("/a/b", "/"), "../..");
     }
 
     #[test]

@@ -23,13 +23,13 @@ fn asks_for_static(option: &str) -> bool {
 }
 
 /// Whether `make` builds a Go project. C projects call their main goal `all`, and Go projects `build`.
-fn builds_go(evaluator: &Evaluator, make: &Command, has_c_flags: bool) -> bool {
+fn builds_go(evaluator: &Evaluator, make: &Command, goals: &[Text], has_c_flags: bool) -> bool {
     let has_go = evaluator.image.as_ref().is_some_and(|image| image.tag_of("golang").is_some());
     let import_path = make.cwd.split_once("go/src/").map_or("", |(_, rest)| rest);
     // Further down lies what a Go project has cloned for itself.
     let is_in_gopath = import_path.split('/').count() <= 3
         && import_path.split_once('/').is_some_and(|(host, _)| host.contains('.'));
-    let has_goal = Options::of(make).goals.iter().any(|goal| goal == "build");
+    let has_goal = goals.iter().any(|goal| goal == "build");
     make.env.get("CGO_ENABLED").is_some_and(|value| value == "0")
         || !has_c_flags && (is_in_gopath || has_go && has_goal)
 }
@@ -74,7 +74,7 @@ impl Handed {
             .collect()
     }
 
-    pub fn build(&self, evaluator: &mut Evaluator, command: &Command, more: &[(String, Text)]) {
+    fn build(&self, evaluator: &mut Evaluator, command: &Command, goals: &[Text], more: &[(String, Text)]) {
         if !self.is_downloaded {
             if evaluator.machine.arches(self.cross_target().as_ref()).is_empty() {
                 return;
@@ -102,7 +102,7 @@ impl Handed {
             compiles.push(self.compile(evaluator, command, name, language, &handed));
         }
         let is_configured = !matches!(self.command.program(), "make" | "gmake");
-        let is_go = !is_configured && builds_go(evaluator, command, !all.is_empty());
+        let is_go = !is_configured && builds_go(evaluator, command, goals, !all.is_empty());
         let is_judged = compiles.iter().any(|compile| !compile.code.is_empty());
         let for_linker: Vec<Text> = all.iter().flat_map(|(_, value)| value.words()).collect();
         let strip = command
@@ -140,9 +140,9 @@ impl Handed {
         if let Some(triple) = options.iter().find_map(|option| self.command.value_after(option)) {
             return Target::of_triple(triple);
         }
-        let mut handed = self.flags.iter().flat_map(|(_, value)| value.as_str().split_ascii_whitespace());
-        if let Some(triple) = handed.find_map(|word| word.strip_prefix("--target=")) {
-            return Target::of_triple(triple);
+        let handed: Vec<Text> = self.flags.iter().flat_map(|(_, value)| value.words()).collect();
+        if let Some(target) = cc::target_in(&handed) {
+            return Some(target);
         }
         let compiler = self.command.value_after("CC=").or_else(|| self.command.env.get("CC")?.known())?;
         cc::target_of(compiler.split(' ').map(path::name).find(|word| cc::is_driver(word))?)
@@ -223,7 +223,12 @@ impl Generated for Handed {
                 command.args().iter().any(|word| word.as_str().contains("strip")),
             );
             if strips || !evaluator.find(&done).is_here() {
-                self.build(evaluator, &Command { cwd: options.folder.clone(), ..command.clone() }, &more);
+                self.build(
+                    evaluator,
+                    &Command { cwd: options.folder.clone(), ..command.clone() },
+                    &options.goals,
+                    &more,
+                );
                 // The other side of an undecided condition may build it with other flags.
                 if evaluator.doubt().is_none() {
                     evaluator.write(&done, Entry::Written(Text::default()));

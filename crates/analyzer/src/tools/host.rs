@@ -2,7 +2,7 @@
 
 use super::{Model, options};
 use crate::eval::{Command, Evaluator, Exit, Status};
-use crate::source::{Gap, Text, path};
+use crate::source::{Gap, Text};
 
 /// Programs of other systems, and the names that GNU's tools go by there.
 const NOT_ON_LINUX: &[&str] = &[
@@ -43,7 +43,6 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         "which" | "command" | "type" | "hash" => locate,
         "dpkg-buildflags" | "rpm" => distribution_flags,
         "pg_config" => postgres_settings,
-        "dirname" | "basename" | "readlink" | "realpath" => file_name,
         _ => return None,
     })
 }
@@ -108,37 +107,4 @@ fn postgres_settings(_: &mut Evaluator, command: &Command) -> Exit {
         }
         _ => Exit::unmodelled(command),
     }
-}
-
-fn file_name(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let parsed = options::parse(command.args(), "");
-    let Some(file) = parsed.operands.first().map(Text::first_choice) else { return Exit::failure() };
-    let whole = file.as_str();
-    let trimmed = Some(whole.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(whole);
-    Exit::line(match command.program() {
-        _ if file.len() == 1 && file.known().is_none() => file.clone(),
-        "dirname" => {
-            Some(file.sub(path::parent(trimmed))).filter(|folder| !folder.is_empty()).unwrap_or(".".into())
-        }
-        "basename" => {
-            let name = path::name(trimmed);
-            file.sub(
-                parsed.operands.get(1).and_then(|suffix| name.strip_suffix(suffix.as_str())).unwrap_or(name),
-            )
-        }
-        "readlink"
-            if !parsed.has(&[
-                "-f",
-                "-e",
-                "-m",
-                "--canonicalize",
-                "--canonicalize-existing",
-                "--canonicalize-missing",
-            ]) =>
-        {
-            return Exit::failure();
-        }
-        _ if file.known().is_none() => file.clone(),
-        _ => Text::derived(&evaluator.disk.resolve(&command.path(&file)), file.span()),
-    })
 }

@@ -7,10 +7,12 @@ pub(crate) mod cargo;
 pub(crate) mod cc;
 pub(crate) mod docker;
 pub(crate) mod fetch;
+mod file_names;
 pub(crate) mod files;
 mod filters;
 mod find;
 mod getopt;
+mod git;
 mod go;
 pub(crate) mod goreleaser;
 pub(crate) mod handed;
@@ -117,6 +119,8 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "test" | "[" => test::run,
         "execlineb" => s6::execline,
         "with-contenv" => s6::with_container_env,
+        "curl" | "wget" => fetch::download,
+        "git" => git::run,
         "getopt" => getopt::run,
         "echo" => print::echo,
         "printf" => print::printf,
@@ -133,9 +137,9 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
                 cc::model_for,
                 binutils::model_for,
                 files::model_for,
+                file_names::model_for,
                 filters::model_for,
                 host::model_for,
-                fetch::model_for,
                 wrappers::model_for,
                 unseen::model_for,
                 agents::model_for,

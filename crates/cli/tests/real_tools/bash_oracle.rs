@@ -90,14 +90,33 @@ fn generated_scripts_run_the_commands_that_bash_runs() {
         // Whether an unknown program succeeds is unknown, so each chain ends in `true`.
         let script = format!("{helper}{body}show \"$a\" \"$b\" \"$c\" \"${{list[@]}}\"\n")
             .replace("\n} || show", "\ntrue; } || show");
-        let files: Files = [("build.sh", script.as_str()), ("x.c", ""), ("w.c", "")]
-            .map(|(name, text)| (name.to_owned(), text.into()))
-            .into();
-        let printed = Sandbox::with(&files)
-            .output("bash", &["-c", "show() { printf '[%s]' show \"$@\"; echo; }; . ./build.sh"]);
-        let roots = evaluate(files, "build.sh");
-        let shown = roots[0].transcript.iter().filter(|command| command[0] == "show");
-        let actual: String = shown.map(|command| format!("[{}]\n", command.join("]["))).collect();
-        assert_eq!(actual, printed, "seed {seed}\n{script}");
+        assert_same_as_bash(&script, &format!("seed {seed}"));
     }
+}
+
+#[test]
+fn paths_are_worked_out_as_by_coreutils() {
+    let questions = [
+        "basename -s .c src/y.c x.c",
+        "basename -a src/ x.c",
+        "basename .c .c",
+        "basename src/y.c/ .c",
+        "dirname src/y.c x.c /",
+        "realpath --relative-to src x.c",
+        "realpath --relative-to=. . src/../src/y.c",
+        "realpath --relative-base=src src/y.c /",
+    ];
+    assert_same_as_bash(&questions.map(|question| format!("show $({question})\n")).concat(), "paths");
+}
+
+fn assert_same_as_bash(script: &str, name: &str) {
+    let files: Files = [("build.sh", script), ("x.c", ""), ("w.c", ""), ("src/y.c", "")]
+        .map(|(name, text)| (name.to_owned(), text.into()))
+        .into();
+    let printed = Sandbox::with(&files)
+        .output("bash", &["-c", "show() { printf '[%s]' show \"$@\"; echo; }; . ./build.sh"]);
+    let roots = evaluate(files, "build.sh");
+    let shown = roots[0].transcript.iter().filter(|command| command[0] == "show");
+    let actual: String = shown.map(|command| format!("[{}]\n", command.join("]["))).collect();
+    assert_eq!(actual, printed, "{name}\n{script}");
 }

@@ -53,8 +53,13 @@ impl CMake<'_, '_> {
             }
             ("RELATIVE_PATH", [output, base, file]) => self.set(
                 output.as_str(),
-                path::below(base.as_str(), file.as_str())
-                    .map_or_else(|| self.unknown("file", []), Text::from),
+                match base.known().zip(file.known()) {
+                    Some((base, file)) => {
+                        path::relative(&path::join("/", base), &path::join("/", file)).as_str().into()
+                    }
+                    None => path::below(base.as_str(), file.as_str())
+                        .map_or_else(|| self.unknown("file", []), Text::from),
+                },
             ),
             _ => {}
         }

@@ -355,8 +355,9 @@ impl Shell<'_, '_> {
             }
             step(self);
             // One pass stands for all when the count is unknown, or when the next would be the same.
-            let repeats =
-                self.state.is_unchanged_since(&before) && unread == self.stdin.as_ref().map(Text::len);
+            let repeats = unread == self.stdin.as_ref().map(Text::len)
+                && (self.state.is_unchanged_since(&before)
+                    || pass == MAX_UNSURE_ITERATIONS && self.state.has_same_values(&before));
             let is_adrift = pass >= MAX_UNSURE_ITERATIONS
                 && (self.has_slept
                     || self.evaluator.has_started_since(start)

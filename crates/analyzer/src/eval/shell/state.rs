@@ -224,6 +224,18 @@ impl State {
             && self.args.len() == earlier.args.len()
     }
 
+    /// Whether all that was assigned since `earlier` was cloned got the value that it had.
+    pub fn has_same_values(&self, earlier: &State) -> bool {
+        let is_same = |name: &str| {
+            let texts =
+                |state: &State| state.array(name).values().into_iter().map(|value| value.as_str().to_owned());
+            texts(self).eq(texts(earlier))
+        };
+        let mut names =
+            self.variables.keys().map(CompactString::as_str).chain(self.env.iter().map(|(name, _)| name));
+        self.size() == earlier.size() && self.cwd == earlier.cwd && names.all(is_same)
+    }
+
     pub fn has_new_unknowns(&self, earlier: &State) -> bool {
         let is_new = |name: &str, value: &Text| earlier.get(name).is_none_or(|old| !std::ptr::eq(old, value));
         self.private_scalars()

@@ -8,7 +8,7 @@ mod toolchain;
 mod workspace;
 
 use super::options::{self, Parsed};
-use super::{binutils, rustc, unseen};
+use super::{binutils, git, rustc, unseen};
 use crate::edit::{Intent, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
@@ -173,7 +173,16 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 })
                 .collect()
         }
-        _ => vec![Binary { file: "a Rust program".to_owned(), folder: None, is_for_development: false }],
+        _ => vec![Binary {
+            file: options
+                .value(&["--bin"])
+                .or(options.value(&["-p", "--package"]))
+                .and_then(Text::known)
+                .unwrap_or("a Rust program")
+                .to_owned(),
+            folder: None,
+            is_for_development: false,
+        }],
     };
     let mut triples: Vec<Option<Text>> = options
         .values(&["--target"])
@@ -370,8 +379,10 @@ impl Job<'_> {
             ));
         }
         let found = evaluator.find(&path::join(self.start, "Cargo.toml"));
-        let is_config_unseen =
-            flags.tier == Tier::Build && self.workspace.is_none() && !is_download && found.exists().is_none();
+        let is_config_unseen = flags.tier == Tier::Build
+            && self.workspace.is_none()
+            && !is_download
+            && (found.exists().is_none() || git::is_in_submodule(evaluator, self.start));
         if is_config_unseen && !unseen::is_downloaded(&found) {
             return Outcome::Unknown(Gap::flags(
                 Some(self.command.at),

@@ -24,6 +24,11 @@ use crate::source::{Text, path};
 use call::{Call, Mode};
 use driver::Driver;
 
+/// The platform that a compiler's options ask for.
+pub(crate) fn target_in(options: &[Text]) -> Option<Target> {
+    Call::of(&Driver::default(), options).target
+}
+
 pub(super) fn model_for(program: &str) -> Option<Model> {
     is_driver(program).then_some(run)
 }

@@ -1,0 +1,125 @@
+//! `git`: what it brings onto the disk, and what it tells about the checkout.
+
+use std::sync::Arc;
+
+use super::options::{self, Parsed};
+use crate::eval::disk::{Disk, Hidden};
+use crate::eval::{Command, Evaluator, Exit};
+use crate::source::{SourceFile, Text, path};
+use crate::syntax::{cmake, toml};
+
+const WITH_VALUE: &str = "-C -c -b -o -j --branch --depth --origin --config --jobs --reference --filter";
+const SUBMODULES: &str = ".gitmodules";
+/// Finds a project's name or address in a file.
+type NameReader = fn(&SourceFile) -> Option<String>;
+/// The files at a project's top that tell what its repository is called.
+const OWN_NAMES: &[(&str, NameReader)] = &[
+    ("Cargo.toml", |file| {
+        let manifest = &file.parsed(toml::parse).root;
+        let keys: [&[&str]; 2] = [&["package", "repository"], &["workspace", "package", "repository"]];
+        keys.into_iter().find_map(|keys| Some(manifest.get(keys)?.text()?.as_str().to_owned()))
+    }),
+    ("go.mod", |file| {
+        file.content().lines().find_map(|line| line.strip_prefix("module ")).map(str::to_owned)
+    }),
+    ("CMakeLists.txt", |file| {
+        file.parsed(cmake::parse).body.iter().find_map(|node| match node {
+            cmake::Node::Call(call) if call.name == "project" => {
+                Some(call.arguments.first()?.text.as_str().to_owned())
+            }
+            _ => None,
+        })
+    }),
+    ("configure.ac", |file| {
+        let name = file.content().split_once("AC_INIT(")?.1.split([',', ')']).next()?;
+        Some(name.trim().trim_matches(['[', ']']).to_owned())
+    }),
+];
+
+pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let parsed = options::parse(command.args(), WITH_VALUE);
+    let folder = parsed.value(&["-C"]).map_or(command.cwd.clone(), |folder| command.path(folder));
+    let command = &Command { cwd: folder, ..command.clone() };
+    match &parsed.operands[..] {
+        [verb, source, rest @ ..] if verb == "clone" => clone(evaluator, command, source, rest.first()),
+        [verb, ..] if verb == "fetch" && evaluator.project_path(&command.cwd).is_none() => {
+            download(evaluator, command, &command.cwd)
+        }
+        [verb] if verb == "rev-parse" => {
+            return locate(evaluator, command, &parsed).map_or_else(|| Exit::unmodelled(command), Exit::line);
+        }
+        _ => {}
+    }
+    Exit::unmodelled(command)
+}
+
+fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Option<&Text>) {
+    let name = repository_name(source.as_str());
+    let place = path::join(&command.cwd, place.map_or(name, Text::as_str));
+    let is_own = if super::fetch::is_url(source.as_str()) {
+        is_own_name(evaluator, name)
+    } else {
+        // A folder that is mounted from outside shows only by the name that its copy gets.
+        source.known().is_some()
+            && match evaluator.project_path(&command.path(source)) {
+                Some(folder) => folder.is_empty() && !source.is_empty(),
+                None => is_own_name(evaluator, path::name(&place)),
+            }
+    };
+    if is_own {
+        evaluator.graft(Disk::with_project("/"), &place);
+    } else {
+        download(evaluator, command, &place);
+    }
+}
+
+fn download(evaluator: &mut Evaluator, command: &Command, place: &str) {
+    evaluator.disk.hide(place, Hidden { at: command.at, downloaded: true });
+    evaluator.make_folder(place);
+}
+
+fn repository_name(address: &str) -> &str {
+    path::name(address.trim().trim_end_matches('/')).trim_end_matches(".git")
+}
+
+fn is_own_name(evaluator: &mut Evaluator, name: &str) -> bool {
+    OWN_NAMES.iter().any(|&(file, read)| {
+        let own = consult(evaluator, file).and_then(|file| read(&file));
+        own.is_some_and(|own| repository_name(&own).eq_ignore_ascii_case(name))
+    })
+}
+
+/// Opens a file of the project that the build itself does not read.
+fn consult(evaluator: &mut Evaluator, file: &str) -> Option<Arc<SourceFile>> {
+    evaluator.root.inputs.insert(file.to_owned());
+    evaluator.project.open(file)
+}
+
+/// What `rev-parse` answers about the place that it runs in.
+fn locate(evaluator: &Evaluator, command: &Command, parsed: &Parsed) -> Option<Text> {
+    let inside = evaluator.project_path(&command.cwd)?;
+    let top =
+        path::ancestors(&command.cwd).find(|above| path::below(above, &command.cwd) == Some(&inside))?;
+    let as_folder = |place: String| if inside.is_empty() { String::new() } else { place + "/" };
+    let [question] =
+        &parsed.options.iter().filter(|option| !option.is(&["-C", "-c"])).collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    let answer = match question.name.as_str() {
+        "--show-toplevel" => top.to_owned(),
+        "--show-prefix" => as_folder(inside.clone()),
+        "--show-cdup" => as_folder(path::relative(&command.cwd, top)),
+        _ => return None,
+    };
+    Some(answer.as_str().into())
+}
+
+/// Whether a folder belongs to a submodule, whose files a checkout may lack.
+pub(crate) fn is_in_submodule(evaluator: &mut Evaluator, folder: &str) -> bool {
+    let Some((inside, list)) = evaluator.project_path(folder).zip(consult(evaluator, SUBMODULES)) else {
+        return false;
+    };
+    let mut settings = list.content().lines().filter_map(|line| line.split_once('='));
+    settings.any(|(key, value)| key.trim() == "path" && path::below(value.trim(), &inside).is_some())
+}
