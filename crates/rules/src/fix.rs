@@ -215,8 +215,9 @@ fn tokens(word: &str) -> impl Iterator<Item = &str> {
     word.split([' ', '\t', '\n', ',', '=', '"', '\'', '\\']).filter(|token| !token.is_empty())
 }
 
-/// Every command of a root, without the words that the remedy means to add or remove.
-fn commands<'r>(root: &'r Root, remedy: &'r Remedy) -> BTreeSet<Vec<&'r str>> {
+/// Every command of a root, without what the remedy means to add or remove. Words stay apart, since a blank that
+/// goes into an unquoted value splits it.
+fn commands<'r>(root: &'r Root, remedy: &'r Remedy) -> BTreeSet<Vec<Vec<&'r str>>> {
     let created =
         |intent: &'r Intent| if let Intent::Add { site, .. } = intent { site.new_variable() } else { None };
     let created: Vec<&str> = remedy.intents.iter().filter_map(created).collect();
@@ -229,16 +230,15 @@ fn commands<'r>(root: &'r Root, remedy: &'r Remedy) -> BTreeSet<Vec<&'r str>> {
         let is_glued = only_adds
             && word.starts_with('-')
             && word.split('=').next().is_some_and(|name| name.contains(' '));
-        tokens(word)
-            .filter(|token| !intended.contains(token))
-            .chain(is_glued.then_some(" "))
-            .collect::<Vec<_>>()
+        let kept: Vec<&str> =
+            tokens(word).filter(|token| !intended.contains(token)).chain(is_glued.then_some(" ")).collect();
+        Some(kept).filter(|kept| !kept.is_empty())
     };
     // A container's variable leaves this behind once its name and value are taken out.
-    let is_new_variable = |command: &Vec<&str>| !created.is_empty() && command[..] == ["variable"];
+    let is_new_variable = |command: &Vec<Vec<&str>>| !created.is_empty() && command[..] == [["variable"]];
     root.transcript
         .iter()
-        .map(|command| command.iter().flat_map(remaining).collect())
+        .map(|command| command.iter().filter_map(remaining).collect())
         .filter(|command| !is_new_variable(command))
         .collect()
 }

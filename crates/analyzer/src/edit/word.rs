@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edit, Flag, Format, guard, line_start, yaml};
-use crate::source::{SourceFile, path};
+use crate::source::SourceFile;
 
 /// How a word stands in its file.
 struct Setting<'f> {

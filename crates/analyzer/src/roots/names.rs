@@ -243,7 +243,7 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
         _ if is_not_production(folder) || depth == 0 && matches!(folder, "integration" | "qa") => {
             Some("among tests, examples or documentation")
         }
-        _ if folder.ends_with("-dev") => Some("named for development or tests"),
+        _ if folder.ends_with("-dev") || folder.ends_with("-devel") => Some("named for development or tests"),
         _ if VENDORED.contains(&folder) => Some("vendored"),
         _ if is_platform_folder(folder) => Some("for another platform"),
         _ => None,
@@ -316,7 +316,7 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let is_plainly_so =
         has(&["authors", "buildenv", "circleci", "cross", "crossbuild", "devenv", "toolchain", "vendor"])
             || has(&["build"]) && has(&["env", "tools"]);
-    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "tools"]) {
+    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "jenkins", "tools"]) {
         return false;
     }
     let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();

@@ -76,7 +76,9 @@ impl Handed {
 
     fn build(&self, evaluator: &mut Evaluator, command: &Command, goals: &[Text], more: &[(String, Text)]) {
         if !self.is_downloaded {
-            if evaluator.machine.arches(self.cross_target().as_ref()).is_empty() {
+            let is_tool =
+                releases::ships_no_c(&self.release, true) && evaluator.project_path(&command.cwd).is_none();
+            if is_tool || evaluator.machine.arches(self.cross_target().as_ref()).is_empty() {
                 return;
             }
             return unknown_build(

@@ -85,6 +85,7 @@ const KNOWN: &[Known] = &[
     jvm(&["cassandra"], &[], &["cassandra", "-f"], "/"),
     jvm(&["zookeeper"], &[], &["zkServer.sh", "start-foreground"], "/"),
     jvm(&["kafka", "cp-kafka"], &[], &["kafka-server-start.sh"], "/"),
+    jvm(&["solr"], &[], &["solr-foreground"], "/opt/solr"),
     jvm(&["wildfly"], &[], &["standalone.sh"], "/opt/jboss"),
     jvm(&["ubi*/openjdk-*"], &[], &["/opt/jboss/container/java/run/run-java.sh"], "/home/default"),
     jvm(&["fabric8/java-*"], &[], &["/deployments/run-java.sh"], "/"),

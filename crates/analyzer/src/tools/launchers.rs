@@ -39,6 +39,7 @@ const JVM_LAUNCHERS: &[Launcher] = &[
     ),
     launcher("Cassandra's launcher", &["cassandra"], &["JVM_OPTS", "JVM_EXTRA_OPTS"]),
     launcher("ZooKeeper's launcher", &["zkServer.sh"], &["SERVER_JVMFLAGS", "JVMFLAGS"]),
+    launcher("Solr's launcher", &["solr-foreground", "solr-precreate"], &["SOLR_OPTS"]),
     launcher("WildFly's launcher", &["standalone.sh"], &["JAVA_OPTS", "PREPEND_JAVA_OPTS"]),
     Launcher {
         unsets_tool_options: true,
@@ -166,7 +167,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         match runtime.or_else(|| evaluator.image.as_ref()?.runtime()) {
             Some(Runtime::Jvm) => java::through(evaluator, command, None, what, Sight::Guessed),
             Some(Runtime::Node) => node::through(evaluator, command, what, Sight::Guessed),
-            None => built_outside(evaluator, command),
+            None => built_outside(evaluator, command, what),
         }
     }
     Exit::unmodelled(command)
@@ -190,7 +191,7 @@ fn only_builds(command: &Command) -> bool {
 }
 
 /// The service may be a file that the image takes from its context, where the project does not hold it.
-fn built_outside(evaluator: &mut Evaluator, command: &Command) {
+fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
     let program = &command.argv[0];
     let folders = if program.as_str().contains('/') {
         vec![command.cwd.as_str()]
@@ -202,6 +203,11 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command) {
             Found::Unknown(Some(Hidden { at, downloaded: false })) => Some(at),
             _ => None,
         });
+    // Maven and Gradle put a start script into the `bin` of a folder that is named for the service.
+    let home = path::parent(program.as_str()).strip_suffix("/bin").map(path::name);
+    if copied.is_some() && command.env.get("JAVA_HOME").is_some() && home == Some(command.program()) {
+        return java::through(evaluator, command, None, what, Sight::Guessed);
+    }
     let artifact = copied.map(|at| {
         let name = Text::from(command.program()).to_string();
         let gaps =

@@ -21,6 +21,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("waf", &[]),
     ("xmake", &[]),
     ("buck2", &["build"]),
+    ("cargo-c", &[]),
     ("conan", &["build", "create"]),
     ("dist", &["build"]),
     ("apkg", &["build"]),
@@ -37,6 +38,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
 /// With these options they only pack sources, or write installers.
 const NO_COMPILING: &[(&str, &str)] =
     &[("rpmbuild", "-bs"), ("dpkg-buildpackage", "-S"), ("debuild", "-S"), ("dist", "--artifacts=global")];
+const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage"];
 pub(crate) const MESON: &str = "meson.build";
 /// Programs that run a project's own steps, written in a language with no model.
 const TASK_RUNNERS: &[&str] = &["cargo-make", "invoke", "just", "mage", "mise", "rake", "task"];
@@ -77,7 +79,11 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
         UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
     let only_packs =
         NO_COMPILING.iter().any(|&(name, option)| name == command.program() && command.has(&[option]));
-    if (verbs.is_empty() || command.has(verbs)) && !command.has(&["--version"]) && !only_packs {
+    if (verbs.is_empty() || command.has(verbs))
+        && !command.has(&["--version"])
+        && !only_packs
+        && !packs_no_machine_code(evaluator, command)
+    {
         unknown_build(
             evaluator,
             command,
@@ -85,6 +91,16 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
         );
     }
     Exit::unmodelled(command)
+}
+
+/// Whether it builds Debian packages, all of which are for any processor.
+fn packs_no_machine_code(evaluator: &mut Evaluator, command: &Command) -> bool {
+    DEBIAN_BUILDERS.contains(&command.program())
+        && evaluator.peek(&path::join(&command.cwd, "debian/control")).is_some_and(|control| {
+            let mut kinds =
+                control.as_str().lines().filter_map(|line| line.strip_prefix("Architecture:")).peekable();
+            kinds.peek().is_some() && kinds.all(|kind| kind.trim() == "all")
+        })
 }
 
 pub(crate) fn unknown_build(evaluator: &mut Evaluator, command: &Command, what: String) {

@@ -35,7 +35,7 @@ mod unreadable_file;
 mod unwind_tables_removed;
 
 use fpguard_analyzer::facts::{
-    Artifact, Code, Compile, Language, Launch, Loss, Outcome, Profiler, Root, Runtime, Sampler, Strip,
+    Artifact, Cause, Code, Compile, Language, Launch, Loss, Outcome, Profiler, Root, Runtime, Sampler, Strip,
 };
 use rustc_hash::FxHashSet;
 
@@ -190,15 +190,21 @@ impl<'c> Context<'c> {
 
 /// Names the code that a loss is about, with its folder if other folders are spared.
 fn code_in(artifact: &Artifact, compile: &Compile, loss: &Loss) -> String {
-    let language = compile.language.name();
     let elsewhere = || artifact.compiles.iter().filter(|other| other.folder != compile.folder);
     let shares_loss = |other: &Compile| {
         let mut outcomes = other
             .code
             .iter()
             .flat_map(|code| [&code.frames, &code.leaf_frames, &code.unwind_tables, &code.sframe]);
-        other.language == compile.language
+        C_FAMILY.contains(&other.language)
             && outcomes.any(|outcome| outcome.loss().is_some_and(|its| its.at == loss.at))
+    };
+    let has_both =
+        artifact.compiles.iter().any(|other| other.language != compile.language && shares_loss(other));
+    let language = match loss.cause {
+        Cause::Unseen(_) => "C or C++",
+        _ if has_both => "C and C++",
+        _ => compile.language.name(),
     };
     if !compile.folder.is_empty() && elsewhere().next().is_some() && !elsewhere().any(shares_loss) {
         format!("{language} code in {}", compile.folder)

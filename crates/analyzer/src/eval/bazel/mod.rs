@@ -61,7 +61,10 @@ impl<'a> Interpreter<'a> for Bazel<'_, 'a> {
 
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let verb = command.args().iter().position(|word| !word.as_str().starts_with('-'));
-    let Some(verb) = verb.filter(|&at| command.args()[at] == *"build" && !evaluator.probing) else {
+    let asks_for_top =
+        verb.is_some_and(|at| command.args()[at..].iter().map(Text::as_str).eq(["info", "workspace"]));
+    let Some(verb) = verb.filter(|&at| asks_for_top || command.args()[at] == *"build" && !evaluator.probing)
+    else {
         return Exit::unmodelled(command);
     };
     let mut above = path::ancestors(&command.cwd);
@@ -69,6 +72,9 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .find(|folder| WORKSPACE_FILES.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here()))
         .unwrap_or(&command.cwd)
         .to_owned();
+    if asks_for_top {
+        return Exit::line(workspace.as_str().into());
+    }
     evaluator.build(command, "bazel".to_owned(), |evaluator| {
         let options = Options::read(evaluator, command, &workspace, &command.args()[verb + 1..]);
         let (package, file_package, modules, loaded_packages, targets, toolchains, built) =

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::arguments::{all_items, list, sections};
+use super::other_languages;
 use super::{CMake, Callable};
 use crate::edit::Intent;
 use crate::eval::Interpreter;
@@ -247,7 +248,9 @@ impl CMake<'_, '_> {
     }
 
     pub(super) fn dispatch(&mut self, name: &str, args: &[Text]) -> Flow {
-        let Some(callable) = self.callables.get(name).cloned() else {
+        let Some(callable) =
+            self.callables.get(name).filter(|_| !other_languages::is_modelled(name)).cloned()
+        else {
             return self.builtin(
                 name.strip_prefix('_').filter(|plain| self.callables.contains_key(*plain)).unwrap_or(name),
                 args,

@@ -64,13 +64,19 @@ fn generated(evaluator: &mut Evaluator, binary: &str) -> Option<Rc<dyn Generated
 }
 
 fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
-    let named = parsed
-        .value(&["-S", "-H"])
-        .or(parsed
-            .operands
-            .iter()
-            .rfind(|operand| operand.known().is_some_and(|word| !word.is_empty() && !word.contains('='))))
-        .map(|folder| command.path(folder));
+    // Of several paths the last counts, unless it is the folder that CMake runs in.
+    let paths = parsed
+        .operands
+        .iter()
+        .filter(|operand| operand.known().is_some_and(|word| !word.is_empty() && !word.contains('=')));
+    let last = paths.map(|folder| command.path(folder)).rfind(|folder| *folder != command.cwd);
+    let named = parsed.value(&["-S", "-H"]).map(|folder| command.path(folder)).or(last);
+    // A flag that was meant for a variable's value, and fell out of it.
+    for word in command.args().iter().filter(|word| word.as_str().ends_with("-frame-pointer")) {
+        if word.as_str().starts_with("-f") || word.as_str().starts_with("-m") {
+            evaluator.reject(command, word, "CMake", &[]);
+        }
+    }
     if parsed.value(&["--preset"]).is_some_and(|name| name.first_choice().known().is_none()) {
         return unseen::unknown_build(evaluator, command, "which preset this is".to_owned());
     }

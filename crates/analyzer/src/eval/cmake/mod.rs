@@ -114,6 +114,9 @@ fn configure(
     cmake.read_directory();
     cmake.fill_from_cache();
     cmake.model.is_for_linux &= cmake.is_for_linux();
+    cmake.model.has_other_languages =
+        cmake.model.languages.iter().any(|language| !matches!(language.as_str(), "C" | "CXX"))
+            || other_languages::may_enable_refuser(cmake.evaluator, source);
     let kept = ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"]
         .into_iter()
         .filter_map(|name| Some((name.to_owned(), cmake.variables.cached(name)?.clone())));

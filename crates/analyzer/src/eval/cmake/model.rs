@@ -21,6 +21,8 @@ pub(super) struct Model {
     /// The command that first enables C or C++, and which.
     pub home: Option<(Span, Language)>,
     pub languages: Vec<String>,
+    /// Whether another than C and C++ is enabled, or may be with other options.
+    pub has_other_languages: bool,
     /// Targets with the folder that they are installed to, below the prefix.
     pub installs: Vec<(String, Text)>,
     /// The names that tests, and steps of the build, run as programs.
@@ -107,6 +109,7 @@ impl Model {
             settings,
             strips_packages: Text::default(),
             is_for_linux: true,
+            has_other_languages: false,
             is_running: Cell::new(false),
             at,
         }

@@ -224,7 +224,19 @@ impl CMake<'_, '_> {
         }
     }
 
+    fn include_standard(&mut self, module: &str) {
+        if module == "CTest" {
+            self.builtin("option", &["BUILD_TESTING", "", "ON"].map(Text::from));
+        } else if module == "CPack" {
+            self.model.strips_packages = self.value("CPACK_STRIP_FILES");
+        }
+    }
+
     pub(super) fn include(&mut self, written: &Text, optional: bool) {
+        let in_cmake = path::below("/usr/share/cmake/Modules", written.as_str());
+        if let Some(module) = in_cmake.and_then(|file| file.strip_suffix(".cmake")) {
+            return self.include_standard(module);
+        }
         let is_module = !written.as_str().contains('/') && path::extension(written.as_str()) != "cmake";
         let folders: Vec<String> =
             if path::extension(written.as_str()) != "cmake" && !written.as_str().starts_with('/') {
@@ -247,11 +259,7 @@ impl CMake<'_, '_> {
         {
             return self.read_file(place, &content);
         }
-        if written == "CTest" {
-            self.builtin("option", &["BUILD_TESTING", "", "ON"].map(Text::from));
-        } else if written == "CPack" {
-            self.model.strips_packages = self.value("CPACK_STRIP_FILES");
-        }
+        self.include_standard(written.as_str());
         // What a package, a download or the build itself provides holds none of the project's own flags.
         let top_binary = self.model.directories[0].binary.clone();
         let is_generated = |place: &str| {

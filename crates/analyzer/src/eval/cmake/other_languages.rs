@@ -1,12 +1,45 @@
-//! Rust and Go in a CMake build: Corrosion's commands, and custom steps that run `cargo` or `go`.
+//! Other languages than C and C++: Corrosion's commands, custom steps that run `cargo` or `go`, and compilers that
+//! refuse GCC's options.
 
 use super::CMake;
 use super::arguments::{after, has, sections};
 use super::model::Kind;
+use crate::eval::Evaluator;
 use crate::source::{Text, path};
 
 /// How the name of the target for one import starts.
 const CRATES: &str = "crates in ";
+
+/// The languages whose compilers refuse GCC's options.
+const REFUSING: &[&str] = &["ASM_MASM", "ASM_NASM", "ASM_YASM", "CUDA", "ISPC", "Swift"];
+
+/// Whether the model stands in for a command, even where the project has a copy of its source.
+pub(super) fn is_modelled(name: &str) -> bool {
+    matches!(name, "corrosion_import_crate" | "corrosion_add_target_rustflags")
+}
+
+/// Whether a file enables such a language, under any condition.
+struct EnablesRefuser(bool);
+
+/// Whether some choice of options may bring in a compiler that a flag for all languages would stop.
+pub(super) fn may_enable_refuser(evaluator: &Evaluator, source: &str) -> bool {
+    let scan = |text: &Text| {
+        let enables = |call: &str| {
+            let (head, arguments) = call.rsplit_once('(').unwrap_or_default();
+            let command = head.split_whitespace().next_back().unwrap_or_default();
+            ["enable_language", "project"].iter().any(|name| command.eq_ignore_ascii_case(name))
+                && arguments.split_whitespace().any(|word| REFUSING.contains(&word.trim_matches('"')))
+        };
+        let is_mentioned = REFUSING.iter().any(|language| text.as_str().contains(language));
+        EnablesRefuser(is_mentioned && text.as_str().split(')').any(enables))
+    };
+    let (project, Some(folder)) = (evaluator.project, evaluator.project_path(source)) else { return false };
+    let listfiles = project.paths_below(&folder).iter();
+    listfiles
+        .filter(|file| file.ends_with("CMakeLists.txt") || file.ends_with(".cmake"))
+        .filter_map(|file| project.open(file))
+        .any(|file| file.parsed(scan).0)
+}
 
 impl CMake<'_, '_> {
     /// Returns whether the command was one of these.

@@ -28,7 +28,7 @@ const SYSTEM_FOLDERS: &[&str] = &[
 ];
 /// Folders among those that are empty on Linux, or belong to macOS.
 const NEVER_THERE: &[&str] =
-    &["/usr/src", "/opt/homebrew", "/opt/local", "/usr/local/opt", "/usr/local/Cellar"];
+    &["/usr/src", "/usr/local/src", "/opt/homebrew", "/opt/local", "/usr/local/opt", "/usr/local/Cellar"];
 const MAX_LINK_HOPS: usize = 8;
 
 #[derive(Clone, Default)]
@@ -170,6 +170,16 @@ impl Disk {
             || self.trees.iter().any(|(at, tree)| matches!(tree, Tree::Hidden(_)) && overlaps(at))
     }
 
+    /// The download that a name with an unknown end, such as `shop-$VERSION`, is most likely in.
+    fn download_beginning(&self, start: &str) -> Option<Hidden> {
+        let (_, latest) =
+            self.trees.iter().rfind(|(at, _)| path::below(at, path::parent(start)).is_some())?;
+        match latest {
+            Tree::Hidden(hidden) if hidden.downloaded && !start.ends_with('/') => Some(hidden.clone()),
+            _ => None,
+        }
+    }
+
     /// Whether it holds files that were made outside it, and not downloaded.
     pub fn has_unseen_files(&self) -> bool {
         self.trees.iter().any(|(_, tree)| matches!(tree, Tree::Hidden(Hidden { downloaded: false, .. })))
@@ -256,8 +266,11 @@ impl Disk {
 
 impl Evaluator<'_> {
     pub fn find(&mut self, path: &str) -> Found {
-        if path.contains(UNKNOWN) || !self.spend(1 + self.disk.trees.len() / 8) {
+        if !self.spend(1 + self.disk.trees.len() / 8) {
             return Found::Unknown(None);
+        }
+        if let Some((start, _)) = path.split_once(UNKNOWN) {
+            return Found::Unknown(self.disk.download_beginning(start));
         }
         let path = self.disk.resolve(path);
         match self.disk.entries.get(&*path) {

@@ -18,7 +18,8 @@ impl Evaluator<'_> {
         }
     }
 
-    /// A service's script among files that an unseen step assembles is the project's own of that name, if it has just one.
+    /// A service's script among files that an unseen step assembles is the project's own of that name, if it has just one,
+    /// or just one in a folder of the same name.
     pub fn adopt_script(&mut self, path: &str) {
         if !self.is_launching() || !matches!(path::extension(path), "sh" | "") {
             return;
@@ -40,10 +41,14 @@ impl Evaluator<'_> {
                 !path::extension(file).is_empty()
                     || ["src/main/", "src/dist/", "src/assembly/"].iter().any(|folder| file.contains(folder))
             };
-            let mut alike = (all.iter())
-                .filter(|file| path::name(file) == path::name(path) && may_be_it(file) && !is_aside(file));
-            if let (Some(only), None, true) = (alike.next(), alike.next(), self.spend(all.len() / 64)) {
-                self.write(path, Entry::Source(only.clone()));
+            let mut alike: Vec<&String> = (all.iter())
+                .filter(|file| path::name(file) == path::name(path) && may_be_it(file) && !is_aside(file))
+                .collect();
+            if alike.len() > 1 {
+                alike.retain(|file| path::name(path::parent(file)) == path::name(path::parent(path)));
+            }
+            if let ([only], true) = (&alike[..], self.spend(all.len() / 64)) {
+                self.write(path, Entry::Source((*only).clone()));
             }
         }
     }

@@ -224,8 +224,9 @@ fn each_target(
         evaluator.problem(source.head(), "it has no `FROM` instruction");
     }
     let chosen = targets::choose(&sections, request.target.as_deref());
+    let hands_flags = request.args.iter().any(|(name, _)| super::holds_flags(name));
     let has_other_platforms =
-        request.platform.is_some() && request.args.is_empty() && is_baked(evaluator.project, source.path());
+        request.platform.is_some() && !hands_flags && is_baked(evaluator.project, source.path());
     if targets::speak_for_the_file(&sections, &chosen) && !has_other_platforms {
         evaluator.reach(source.id);
     }

@@ -107,8 +107,13 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("useblacksmith/build-push-action", &[Effect::BuildsImage { file: "file" }]),
 ];
 
+/// Actions that are out of upkeep, and live on under other owners.
+const FORKS: &[(&str, &str)] = &[("*/docker-run-action*", "addnab/docker-run-action")];
+
 fn effects(uses: &str) -> &'static [Effect] {
     let name = uses.split('@').next().unwrap_or(uses);
+    let name =
+        FORKS.iter().find(|(fork, _)| pattern::matches(fork, name)).map_or(name, |(_, original)| original);
     ACTIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map_or(&[], |(_, effects)| effects)
 }
 

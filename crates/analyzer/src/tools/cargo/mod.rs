@@ -24,6 +24,11 @@ const WITH_VALUE: &str = "-C -Z -p -j -F --config --package --bin --exclude --fe
     --path --root --git --branch --tag --rev --version --jobs --example --test --bench --recipe-path --color --message-format --artifact-dir --out-dir";
 /// Subcommands that only pass the rest on.
 const PREFIXES: &[&str] = &["auditable", "chef", "lambda", "pgo"];
+/// Subcommands with no model, and the programs behind them.
+const OTHER_PROGRAMS: &[(&str, &str)] =
+    &[("cbuild", "cargo-c"), ("cinstall", "cargo-c"), ("make", "cargo-make")];
+const LAMBDA_TARGETS: &[(&str, &str)] =
+    &[("--arm64", "aarch64-unknown-linux-gnu"), ("--x86-64", "x86_64-unknown-linux-gnu")];
 /// Programs that builds install to run, not to ship.
 const BUILD_TOOLS: &[&str] = &[
     "bindgen-cli",
@@ -95,8 +100,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let options = options::parse(&args, WITH_VALUE);
     let verb = verb(&options).unwrap_or_default();
-    if verb == "make" {
-        let argv = std::iter::once("cargo-make".into()).chain(args).collect();
+    if let Some((_, program)) = OTHER_PROGRAMS.iter().find(|(own, _)| *own == verb) {
+        let argv = std::iter::once((*program).into()).chain(args).collect();
         return evaluator.run(&command.with_argv(argv));
     }
     let builds = matches!(verb.as_str(), "build" | "b" | "rustc" | "zigbuild" | "install" | "cook" | "deb")
@@ -188,6 +193,10 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         .values(&["--target"])
         .map(|triple| Some(triple.first_choice()).filter(|triple| !triple.is_empty()))
         .collect();
+    if command.has(&["lambda"]) {
+        let processors = LAMBDA_TARGETS.iter().filter(|(option, _)| command.has(&[option]));
+        triples.extend(processors.map(|&(_, triple)| Some(triple.into())));
+    }
     if triples.is_empty() {
         triples.push(
             config.value(command, &["build", "target"]).or_else(|| evaluator.image.as_ref()?.cargo_target()),

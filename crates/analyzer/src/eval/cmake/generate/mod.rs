@@ -186,8 +186,7 @@ impl<'b> Builder<'b, '_> {
 
     fn run(&mut self, target: &Target, argv: Vec<Text>) {
         let (model, directory) = (self.model(), &self.model().directories[target.directory]);
-        let has_other_languages =
-            model.languages.iter().any(|language| !matches!(language.as_str(), "C" | "CXX"));
+        let has_other_languages = model.has_other_languages;
         let sites = model
             .home
             .map(|(after, language)| {
