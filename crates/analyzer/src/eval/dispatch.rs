@@ -7,6 +7,8 @@ use crate::tools;
 
 const NO_SCRIPTS: &[&str] =
     &["cfg", "conf", "h", "html", "ini", "json", "md", "service", "txt", "xml", "yaml", "yml"];
+/// These look for tools in ways that can't be followed. A build that ships has found them.
+const AUTOTOOLS_STARTERS: &[&str] = &["autogen", "bootstrap", "buildconf"];
 
 impl Evaluator<'_> {
     pub fn run(&mut self, command: &Command) -> Exit {
@@ -138,8 +140,11 @@ impl Evaluator<'_> {
             return Some(Exit::success());
         }
         self.running.push(key);
-        let exit = shell::run_file(self, &content, command);
+        let mut exit = shell::run_file(self, &content, command);
         self.running.pop();
+        if exit.status == Status::Failure && AUTOTOOLS_STARTERS.contains(&path::stem(path)) {
+            exit.status = Status::Presumed;
+        }
         Some(exit)
     }
 }

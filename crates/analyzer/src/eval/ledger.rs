@@ -90,6 +90,12 @@ impl Ledger {
         })
     }
 
+    /// The product that a path with an unknown part most likely means: the latest of that name whose place is not known.
+    pub fn at_unknown_path(&self, path: &str) -> Option<ProductId> {
+        let name = path.contains(UNKNOWN).then(|| Text::from(path::name(path)).to_string())?;
+        self.products.iter().rposition(|product| product.fate.at_large && product.name == name)
+    }
+
     /// A program that turns up after a downloaded source was built is most likely what that build made.
     pub fn ascribe_to_download(&mut self, id: ProductId) {
         let latest = self.products[..id].iter().rfind(|product| !product.made.compiles.is_empty());

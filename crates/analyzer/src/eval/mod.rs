@@ -96,6 +96,8 @@ pub(crate) struct Evaluator<'a> {
     pub generating: bool,
     /// Set once a goal for releases has built something, so that other goals may be for development.
     pub has_released: bool,
+    /// Set once a helper script has cloned the project. What it tries out there says nothing of releases.
+    pub has_trial_clone: bool,
     /// Set in a shell whose `echo` takes backslashes for escapes, as Debian's `sh` does.
     pub echo_unescapes: bool,
     /// Set inside a recipe that is also run by a shell of Windows.
@@ -152,6 +154,7 @@ impl<'a> Evaluator<'a> {
             probing: false,
             generating: false,
             has_released: false,
+            has_trial_clone: false,
             echo_unescapes: false,
             has_windows_shell: false,
             container_env: None,
@@ -205,6 +208,12 @@ impl<'a> Evaluator<'a> {
 
     pub fn spend_on(&mut self, text: &Text) -> bool {
         self.spend(if text.len() > crate::source::MAX_TEXT_BYTES { MAX_STEPS } else { text.steps() })
+    }
+
+    /// Charges for what was added to a text in place.
+    pub fn spend_on_growth<'t>(&mut self, whole: &Text, added: impl IntoIterator<Item = &'t Text>) -> bool {
+        let is_too_long = whole.len() > crate::source::MAX_TEXT_BYTES;
+        self.spend(if is_too_long { MAX_STEPS } else { added.into_iter().map(Text::steps).sum() })
     }
 
     /// Charges for copies that are kept, so that the budget bounds memory too.
@@ -294,7 +303,9 @@ impl<'a> Evaluator<'a> {
 
     /// Records that this root speaks for a build file, which is then no root of its own.
     pub fn reach(&mut self, file: FileId) {
-        self.root.reached.insert(self.project.file(file).path().to_owned());
+        if !self.has_trial_clone {
+            self.root.reached.insert(self.project.file(file).path().to_owned());
+        }
     }
 
     /// A developer's script for a debug build leaves open how the project is released, so it speaks for nothing.

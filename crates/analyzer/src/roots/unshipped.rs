@@ -103,6 +103,12 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
             Some("a package for OpenWrt's build")
         }
         Start::Dockerfile
+            if has_line(|line| line.starts_with("{{") || line.starts_with("{%"))
+                && !has_line(|line| line.contains("<<")) =>
+        {
+            Some("a template")
+        }
+        Start::Dockerfile
             if path::name(file).contains(['.', '-', '_'])
                 && has_line(|line| line.starts_with("RUN "))
                 && !has_line(|line| {

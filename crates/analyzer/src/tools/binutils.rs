@@ -26,7 +26,6 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 
 /// The product at a path. A binary that came from an unseen step gets an entry now, to carry what is done to it.
 fn binary_at(evaluator: &mut Evaluator, path: &str, command: &Command) -> Option<ProductId> {
-    let shown = Text::from(path::name(path)).to_string();
     let target = evaluator.machine.target(Target::of_triple(cc::split_name(command.program()).0));
     // Cross builds put their output in a folder that is named for the target.
     let mut triples = path::parent(path).split('/').filter(|folder| folder.contains("-linux-"));
@@ -37,17 +36,10 @@ fn binary_at(evaluator: &mut Evaluator, path: &str, command: &Command) -> Option
     match evaluator.find(path) {
         Found::Here(Entry::Product(id)) => return Some(id),
         Found::Here(Entry::Folder) => return None,
-        _ if path.contains(crate::source::UNKNOWN) => {
-            if let Some(id) = evaluator
-                .ledger
-                .products
-                .iter()
-                .rposition(|product| product.fate.at_large && product.name == shown)
-            {
-                return Some(id);
-            }
-        }
         _ => {}
+    }
+    if let Some(id) = evaluator.ledger.at_unknown_path(path) {
+        return Some(id);
     }
     let is_part = matches!(path::extension(path), "a" | "o" | "ko");
     let silent =

@@ -99,6 +99,9 @@ pub(crate) fn copy(evaluator: &mut Evaluator, command: &Command, from: &str, to:
     if to.contains(UNKNOWN) {
         return evaluator.let_escape(from);
     }
+    if let Some(id) = evaluator.ledger.at_unknown_path(from) {
+        return evaluator.write(to, Entry::Product(id));
+    }
     match evaluator.find(from) {
         Found::Here(Entry::Folder) => {
             let subtree = evaluator.disk.subtree(&evaluator.disk.resolve(from));

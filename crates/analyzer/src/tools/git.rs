@@ -67,6 +67,7 @@ fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Opt
             }
     };
     if is_own {
+        evaluator.has_trial_clone |= evaluator.is_in_helper_script();
         evaluator.graft(Disk::with_project("/"), &place);
     } else {
         download(evaluator, command, &place);

@@ -49,6 +49,7 @@ fn hostile() -> Vec<(&'static str, String)> {
         ("CMakeLists.txt", "project(a C)\nwhile(1)\nwhile(1)\nendwhile()\nendwhile()\n".to_owned()),
         ("CMakeLists.txt", "project(a C)\nadd_subdirectory(. b)\ninclude(CMakeLists.txt)\n".to_owned()),
         ("CMakeLists.txt", format!("set(A x)\n{}", lines(60, |_| "set(A \"${A};${A}\")".to_owned()))),
+        ("CMakeLists.txt", format!("set(A x)\n{}", lines(60, |_| "string(APPEND A \"${A}\")".to_owned()))),
         ("CMakeLists.txt", format!("if({}\nset(A {})", open("("), open("${"))),
         ("CMakeLists.txt", for_each("add_compile_options(${B})", "add_executable(${n} a.c)")),
         ("CMakeLists.txt", for_each("add_compile_options(${B})", "add_subdirectory(empty ${n})")),

@@ -6,14 +6,10 @@ use crate::source::Text;
 
 impl CMake<'_, '_> {
     pub(super) fn list(&mut self, operation: &str, variable: &str, args: &[Text]) {
-        let mut value = self.value(variable);
         if operation == "APPEND" {
-            for item in args {
-                value.push_str(if value.is_empty() { "" } else { ";" });
-                value.push(item);
-            }
-            return self.set(variable, value);
+            return self.append(variable, ";", args);
         }
+        let value = self.value(variable);
         let mut items = all_items(&value);
         self.evaluator.spend(items.len());
         let count = items.len() as i64;

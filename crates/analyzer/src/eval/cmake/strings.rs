@@ -73,9 +73,7 @@ impl CMake<'_, '_> {
         let joined = |parts: &[Text]| Text::join(parts, "");
         let number = |number: i64| Text::from(number.to_string().as_str());
         let (output, value) = match (operation, args) {
-            ("APPEND", [output, parts @ ..]) => {
-                (output, Some(joined(&[self.value(output.as_str()), joined(parts)])))
-            }
+            ("APPEND", [output, parts @ ..]) => return self.append(output.as_str(), "", parts),
             ("PREPEND", [output, parts @ ..]) => {
                 (output, Some(joined(&[joined(parts), self.value(output.as_str())])))
             }

@@ -53,6 +53,14 @@ impl Variables {
         self.store(self.scopes.len() - 1, name, slot);
     }
 
+    /// The value, if the current scope holds it and a change to it need not be journalled.
+    fn own(&mut self, name: &str) -> Option<&mut Text> {
+        let level = self.scopes.len() - 1;
+        let is_noted =
+            self.journal.as_ref().is_none_or(|journal| journal.contains_key(&(level, name.to_owned())));
+        self.scopes[level].get_mut(name).filter(|_| is_noted)?.as_mut()
+    }
+
     pub fn set_cache(&mut self, name: &str, slot: Slot) {
         self.store(CACHE, name, slot);
     }
@@ -151,6 +159,20 @@ impl CMake<'_, '_> {
     pub(super) fn set(&mut self, name: &str, value: Text) {
         self.evaluator.spend_on(&value);
         self.variables.set(name, Some(value));
+    }
+
+    /// Adds in place, since loops build long lists an item at a time.
+    pub(super) fn append(&mut self, name: &str, glue: &str, parts: &[Text]) {
+        if self.variables.own(name).is_none() {
+            let inherited = self.value(name);
+            self.set(name, inherited);
+        }
+        let Some(value) = self.variables.own(name) else { return };
+        for part in parts {
+            value.push_str(if value.is_empty() { "" } else { glue });
+            value.push(part);
+        }
+        self.evaluator.spend_on_growth(value, parts);
     }
 
     /// Runs `step` in a scope of its own.
