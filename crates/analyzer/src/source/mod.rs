@@ -14,7 +14,7 @@ pub use gap::Gap;
 pub(crate) use gap::{hints_at_unwinding, readings};
 pub(crate) use project::Listed;
 pub use project::{Files, Listing, MAX_FILE_BYTES, Project};
-pub(crate) use regex::regex;
+pub(crate) use regex::{from_posix, regex};
 pub use text::Text;
 pub(crate) use text::{BYTES_PER_STEP, MAX_TEXT_BYTES, UNKNOWN};
 

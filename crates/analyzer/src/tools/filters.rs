@@ -1,22 +1,29 @@
 //! The text filters that builds pick flags and platforms with. What they can't do is unknown output.
 
+use super::Model;
 use super::options::{self, Parsed};
-use super::{Model, sed};
 use crate::eval::shell::arithmetic;
 use crate::eval::{Command, Evaluator, Exit, Status};
-use crate::source::{Gap, Text, UNKNOWN, pattern};
+use crate::source::{Gap, Text, UNKNOWN, from_posix, pattern};
+
+/// The options of `grep` that have a model, and those that change only what it prints.
+const PLAIN_GREP: &str =
+    "-E -F -G -P -a -c -e -h -i -m -o -q -s -v -w -x --color --colour --quiet --silent --text";
+const DECORATING_GREP: &str = "-A -B -C -H -b -n";
 
 type Filter = fn(&Parsed, Vec<Text>) -> Option<Vec<Text>>;
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "cat" => |evaluator, command| {
-            let files = options::parse(command.args(), "").operands;
+            let parsed = options::parse(command.args(), "");
+            let files = &parsed.operands;
             // `cat program > copy`
             if let ([file], true) = (&files[..], evaluator.generating) {
                 evaluator.let_escape(&command.path(file));
             }
-            Exit::printing(input(evaluator, command, &files))
+            let input = input(evaluator, command, files);
+            if parsed.has_only("-u") { Exit::printing(input) } else { unknown_result(command, &input) }
         },
         "head" => |evaluator, command| {
             by_lines(evaluator, command, "-n -c", |parsed, lines| {
@@ -25,7 +32,12 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         },
         "tail" => |evaluator, command| {
             by_lines(evaluator, command, "-n -c", |parsed, lines| {
-                Some(lines[lines.len().saturating_sub(count(parsed)?)..].to_vec())
+                let first = parsed.value(&["-n"]).and_then(|first| first.as_str().strip_prefix('+'));
+                let skipped = match first {
+                    Some(first) => first.parse::<usize>().ok()?.saturating_sub(1),
+                    None => lines.len().saturating_sub(count(parsed)?),
+                };
+                Some(lines.into_iter().skip(skipped).collect())
             })
         },
         "sort" | "uniq" => |evaluator, command| {
@@ -110,7 +122,7 @@ fn sort(parsed: &Parsed, mut lines: Vec<Text>) -> Option<Vec<Text>> {
     if parsed.has(&["-u"]) {
         lines.dedup_by(|a, b| a.as_str() == b.as_str());
     }
-    (!parsed.has(&["-k", "-c", "-C"])).then_some(lines)
+    parsed.has_only("-n -V -r -u -s").then_some(lines)
 }
 
 fn unique(parsed: &Parsed, mut lines: Vec<Text>) -> Option<Vec<Text>> {
@@ -129,8 +141,13 @@ fn cut(parsed: &Parsed, lines: Vec<Text>) -> Option<Vec<Text>> {
             },
         )
     };
-    let ranges: Vec<_> =
-        parsed.value(&["-f", "-c"])?.as_str().split(',').map(range).collect::<Option<_>>()?;
+    let ranges: Vec<_> = parsed
+        .value(&["-f", "-c"])
+        .filter(|_| parsed.has_only("-c -d -f -s"))?
+        .as_str()
+        .split(',')
+        .map(range)
+        .collect::<Option<_>>()?;
     let delimiter =
         parsed.value(&["-d"]).and_then(|delimiter| delimiter.as_str().chars().next()).unwrap_or('\t');
     let pick = |parts: Vec<Text>, glue: &str| {
@@ -150,7 +167,8 @@ fn cut(parsed: &Parsed, lines: Vec<Text>) -> Option<Vec<Text>> {
         }
         false => line,
     };
-    Some(lines.into_iter().map(cut).collect())
+    let is_kept = |line: &Text| !parsed.has(&["-s"]) || line.as_str().contains(delimiter);
+    Some(lines.into_iter().filter(is_kept).map(cut).collect())
 }
 
 fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
@@ -165,7 +183,7 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
     );
     let sources: Vec<String> = wanted
         .iter()
-        .map(|word| if fixed { regex::escape(word.as_str()) } else { sed::modern(word.as_str(), extended) })
+        .map(|word| if fixed { regex::escape(word.as_str()) } else { from_posix(word.as_str(), extended) })
         .collect();
     let (open, close) = if parsed.has(&["-x"]) {
         ("^", "$")
@@ -179,8 +197,8 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
         if parsed.has(&["-i"]) { "(?i)" } else { "" },
         sources.join("|")
     ));
-    let is_known =
-        wanted.iter().all(|word| word.known().is_some()) && !parsed.has(&["-f", "-l", "-L", "-r", "-R"]);
+    let is_known = wanted.iter().all(|word| word.known().is_some())
+        && parsed.has_only(&format!("{PLAIN_GREP} {DECORATING_GREP}"));
     let Some(regex) = regex.filter(|_| is_known && evaluator.spend(input.len() / 4)) else {
         return Exit { status: Status::Unknown, ..unknown_result(command, &input) };
     };
@@ -191,6 +209,8 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
     } else {
         input.known().map(|_| false).into()
     };
+    lines.truncate(parsed.value(&["-m"]).and_then(|most| most.as_str().parse().ok()).unwrap_or(usize::MAX));
+    let adds_to_lines = files.len() > 1 && !parsed.has(&["-h"]) || !parsed.has_only(PLAIN_GREP);
     if parsed.has(&["-o"]) {
         lines = lines
             .iter()
@@ -198,8 +218,8 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .collect();
     }
     let printed = match () {
-        _ if parsed.has(&["-q"]) => Exit::success(),
-        _ if input.known().is_none() => unknown_result(command, &input),
+        _ if parsed.has(&["-q", "--quiet", "--silent"]) => Exit::success(),
+        _ if input.known().is_none() || adds_to_lines => unknown_result(command, &input),
         _ if parsed.has(&["-c"]) => Exit::line(lines.len().to_string().as_str().into()),
         _ => print_lines(lines),
     };
@@ -255,11 +275,15 @@ fn expr(args: &[Text]) -> Option<i64> {
 
 fn sequence(args: &[Text]) -> Option<Text> {
     let numbers: Vec<i64> = args.iter().map(|word| word.as_str().parse().ok()).collect::<Option<_>>()?;
-    let (first, last) = match numbers[..] {
-        [last] => (1, last),
-        [first, last] => (first, last),
+    let (first, step, last) = match numbers[..] {
+        [last] => (1, 1, last),
+        [first, last] => (first, 1, last),
+        [first, step, last] if step > 0 => (first, usize::try_from(step).ok()?, last),
         _ => return None,
     };
     // Builds count only to retry or wait, so a few passes stand for all.
-    Some(Text::join((first..=last).take(100).map(|number| Text::from(number.to_string().as_str())), "\n"))
+    Some(Text::join(
+        (first..=last).step_by(step).take(100).map(|number| Text::from(number.to_string().as_str())),
+        "\n",
+    ))
 }

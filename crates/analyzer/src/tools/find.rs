@@ -1,10 +1,10 @@
 //! `find` and `xargs`, through which builds list sources and strip whole trees.
 
-use super::options;
+use super::{filters, options};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::ledger::Form;
 use crate::eval::{Command, Evaluator, Exit};
-use crate::source::{Gap, Text, path, pattern};
+use crate::source::{Gap, Text, from_posix, path, pattern, regex};
 
 /// The tests whose result is known for each file. Any other is taken to hold, except that it removes nothing.
 const DECIDED: &[&str] = &[
@@ -30,6 +30,8 @@ const DECIDED: &[&str] = &[
     "-xtype",
 ];
 
+const MAX_DEPTH: usize = 32;
+
 struct Candidate {
     shown: String,
     found: Found,
@@ -47,11 +49,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .position(|word| matches!(word.as_str(), "-exec" | "-execdir" | "-delete"))
             .unwrap_or(expression.len()),
     );
-    let depth = tests
-        .windows(2)
-        .find(|pair| pair[0] == *"-maxdepth")
-        .and_then(|pair| pair[1].as_str().parse().ok())
-        .unwrap_or(32);
+    let value_of = |test: &str| tests.windows(2).find(|pair| pair[0] == *test).map(|pair| &pair[1]);
+    let [least, depth] = [("-mindepth", 0), ("-maxdepth", MAX_DEPTH)].map(|(test, default)| {
+        value_of(test).and_then(|depth| depth.as_str().parse().ok()).unwrap_or(default)
+    });
     let mut matched = Vec::new();
     for start in starts.iter().cloned().chain(starts.is_empty().then(|| ".".into())) {
         let mut open = vec![(start.as_str().to_owned(), 0)];
@@ -61,7 +62,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             let is_program = matches!(found, Found::Here(Entry::Product(id)) if evaluator.ledger.products[id].made.form != Form::Part);
             let candidate = Candidate { shown, found, is_program };
             let (mut rest, mut pruned) = (tests, false);
-            if candidate.found.is_here() && alternatives(&mut rest, &candidate, &mut pruned, 0) && !pruned {
+            if candidate.found.is_here()
+                && level >= least
+                && alternatives(&mut rest, &candidate, &mut pruned, 0)
+                && !pruned
+            {
                 matched.push(Text::derived(&candidate.shown, start.span()));
             }
             if candidate.found.is_folder() && level < depth && !pruned {
@@ -75,10 +80,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             }
         }
         if matched.is_empty() && evaluator.disk.may_hide(&command.path(&start)) {
-            let name = tests
-                .windows(2)
-                .find(|pair| pair[0] == *"-name")
-                .map(|pair| pair[1].as_str().trim_start_matches('*'));
+            let name = value_of("-name").map(|name| name.as_str().trim_start_matches('*'));
             matched.push(Text::join(
                 [
                     start,
@@ -91,7 +93,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
     }
     let Some((verb, template)) = action.split_first() else {
-        return if matched.is_empty() { Exit::success() } else { Exit::line(Text::join(matched, "\n")) };
+        return match value_of("-printf") {
+            Some(format) => print(format, &matched).map_or_else(|| Exit::unmodelled(command), Exit::printing),
+            None => filters::print_lines(matched),
+        };
     };
     let template =
         &template[..template.iter().position(|word| word == ";" || word == "+").unwrap_or(template.len())];
@@ -114,6 +119,18 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         evaluator.run(&command.with_argv(argv));
     }
     Exit::unmodelled(command)
+}
+
+/// `None` for a format that asks for more than paths.
+fn print(format: &Text, files: &[Text]) -> Option<Text> {
+    let format = super::print::unescape(format);
+    let fill = |file: &Text| {
+        let parts =
+            [("%p", file.as_str()), ("%f", path::name(file.as_str())), ("%h", path::parent(file.as_str()))];
+        parts.into_iter().fold(format.clone(), |text, (marker, part)| text.replace(marker, &file.sub(part)))
+    };
+    let is_plain = format.as_str().split('%').skip(1).all(|rest| rest.starts_with(['p', 'f', 'h']));
+    is_plain.then(|| Text::join(files.iter().map(fill), ""))
 }
 
 /// Reads tests joined by `-o`, up to a closing bracket.
@@ -141,9 +158,15 @@ fn alternatives(rest: &mut &[Text], candidate: &Candidate, pruned: &mut bool, de
             "-type" | "-xtype" => value() == if candidate.found.is_folder() { "d" } else { "f" },
             "-executable" => candidate.is_program,
             "-perm" => !value().is_empty() && candidate.is_program,
-            "-maxdepth" | "-mindepth" | "-regex" | "-newer" | "-size" | "-mtime" | "-printf" => {
-                !value().is_empty()
+            "-regex" => {
+                // Its kind of expression is set by another option, so a match of either kind counts.
+                let written = value();
+                let whole = |extended| regex(&format!("^(?:{})$", from_posix(written, extended)));
+                [false, true]
+                    .into_iter()
+                    .any(|extended| whole(extended).is_none_or(|whole| whole.is_match(&candidate.shown)))
             }
+            "-maxdepth" | "-mindepth" | "-newer" | "-size" | "-mtime" | "-printf" => !value().is_empty(),
             "-empty" => false,
             "-prune" => {
                 *pruned |= all;
@@ -167,7 +190,15 @@ pub(super) fn xargs(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .map(|line| run(template.iter().map(|word| word.replace(marker.as_str(), &line)).collect()))
             .collect(),
         None if input.trim().is_empty() => Vec::new(),
-        None => vec![run(template.into_iter().chain(input.words()).collect())],
+        None => {
+            let most =
+                parsed.value(&["-n"]).and_then(|most| most.as_str().parse().ok()).filter(|&most| most > 0);
+            let words: Vec<Text> = input.words().collect();
+            words
+                .chunks(most.unwrap_or(words.len().max(1)))
+                .map(|some| run([&template, some].concat()))
+                .collect()
+        }
     };
     Exit { stdout: Text::join(outputs, ""), ..Exit::unmodelled(command) }
 }

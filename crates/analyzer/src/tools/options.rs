@@ -81,6 +81,11 @@ impl Parsed {
         self.options.iter().any(|option| option.is(names))
     }
 
+    /// Whether it has no other options than these, which are separated by spaces.
+    pub fn has_only(&self, names: &str) -> bool {
+        self.options.iter().all(|option| names.split(' ').any(|name| name == option.name))
+    }
+
     pub fn values(&self, names: &[&str]) -> impl Iterator<Item = &Text> {
         self.options.iter().filter(|option| option.is(names)).filter_map(|option| option.value.as_ref())
     }

@@ -3,6 +3,8 @@
 use crate::eval::{Command, Evaluator, Exit};
 use crate::source::Text;
 
+const MAX_WIDTH: usize = 256;
+
 pub(super) fn echo(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let is_option = |word: &&Text| {
         word.len() > 1
@@ -48,7 +50,6 @@ pub(crate) fn unescape(text: &Text) -> Text {
     plain
 }
 
-/// Widths are ignored: padding decides nothing about a build.
 pub(crate) fn format(template: &Text, mut values: &[Text]) -> Text {
     let (template, mut output) = (unescape(template), Text::default());
     loop {
@@ -62,8 +63,13 @@ pub(crate) fn format(template: &Text, mut values: &[Text]) -> Text {
             done = at + length + 2;
             match rest.as_bytes()[length] {
                 b'%' => output.push_str("%"),
+                b'q' => output.push(&quoted(&values.split_off_first().cloned().unwrap_or_default())),
                 b'b' => output.push(&values.split_off_first().map(unescape).unwrap_or_default()),
-                _ => output.push(&values.split_off_first().cloned().unwrap_or_default()),
+                kind => output.push(&convert(
+                    &values.split_off_first().cloned().unwrap_or_default(),
+                    &rest[..length],
+                    kind,
+                )),
             }
         }
         output.push_slice(&template, done..);
@@ -71,4 +77,36 @@ pub(crate) fn format(template: &Text, mut values: &[Text]) -> Text {
             return output;
         }
     }
+}
+
+/// One value, as a conversion such as `%03d` prints it. Scripts pad the parts of versions to compare them.
+fn convert(value: &Text, layout: &str, kind: u8) -> Text {
+    let Some(known) = value.known() else { return value.clone() };
+    let (width, precision) = layout.split_once('.').unwrap_or((layout, ""));
+    let number = if known.is_empty() { Some(0) } else { known.parse::<i64>().ok() };
+    let value = match (kind, number, precision.parse::<usize>()) {
+        (b'd' | b'i' | b'u', Some(0), _) => "0".into(),
+        (b'x', Some(number), _) => Text::derived(&format!("{number:x}"), value.span()),
+        (b's', _, Ok(most)) => {
+            value.slice(..known.char_indices().nth(most).map_or(known.len(), |(at, _)| at))
+        }
+        _ => value.clone(),
+    };
+    let missing =
+        width.trim_start_matches('-').parse().unwrap_or(0_usize).min(MAX_WIDTH).saturating_sub(value.len());
+    let padding =
+        Text::from(if width.starts_with('0') && kind != b's' { "0" } else { " " }.repeat(missing).as_str());
+    Text::join(if width.starts_with('-') { [value, padding] } else { [padding, value] }, "")
+}
+
+/// The value as one word of shell code.
+fn quoted(value: &Text) -> Text {
+    let (mut word, mut done) = (Text::from(if value.is_empty() { "''" } else { "" }), 0);
+    for (at, _) in value.as_str().match_indices(|next| " \t!\"$&'()*,;<>?[\\]^`{|}".contains(next)) {
+        word.push_slice(value, done..at);
+        word.push_str("\\");
+        done = at;
+    }
+    word.push_slice(value, done..);
+    word
 }

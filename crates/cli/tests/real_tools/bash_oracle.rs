@@ -4,6 +4,8 @@ use fastrand::Rng;
 
 use crate::support::{Files, Sandbox, evaluate};
 
+/// What stands for an unknown piece in a transcript.
+const UNKNOWN: char = '\u{1}';
 const NAMES: &[&str] = &["a", "b", "c"];
 const LITERALS: &[&str] =
     &["-O2", "x.c", "src/y.c", "'two words'", "\"\"", "a\\ b", "7", "*.c", "{p,q}.o", "--k=v"];
@@ -90,33 +92,39 @@ fn generated_scripts_run_the_commands_that_bash_runs() {
         // Whether an unknown program succeeds is unknown, so each chain ends in `true`.
         let script = format!("{helper}{body}show \"$a\" \"$b\" \"$c\" \"${{list[@]}}\"\n")
             .replace("\n} || show", "\ntrue; } || show");
-        assert_same_as_bash(&script, &format!("seed {seed}"));
+        let [actual, printed] = shown_by_both(&script);
+        assert_eq!(actual, printed, "seed {seed}\n{script}");
     }
 }
 
+/// The lines after the blank one use something with no model, and must not be guessed at.
 #[test]
-fn paths_are_worked_out_as_by_coreutils() {
-    let questions = [
-        "basename -s .c src/y.c x.c",
-        "basename -a src/ x.c",
-        "basename .c .c",
-        "basename src/y.c/ .c",
-        "dirname src/y.c x.c /",
-        "realpath --relative-to src x.c",
-        "realpath --relative-to=. . src/../src/y.c",
-        "realpath --relative-base=src src/y.c /",
-    ];
-    assert_same_as_bash(&questions.map(|question| format!("show $({question})\n")).concat(), "paths");
+fn idioms_print_what_they_print_in_bash_or_else_something_unknown() {
+    let (modelled, others) = include_str!("shell_idioms.txt").split_once("\n\n").unwrap();
+    let run = |idiom: &str| shown_by_both(&format!("show \"$( {idiom}\n)\"\n"));
+    for idiom in modelled.lines() {
+        let [actual, printed] = run(idiom);
+        assert_eq!(actual, printed, "{idiom}");
+    }
+    for idiom in others.lines() {
+        let [actual, _] = run(idiom);
+        assert!(actual.contains(UNKNOWN), "{idiom}: {actual}");
+    }
 }
 
-fn assert_same_as_bash(script: &str, name: &str) {
-    let files: Files = [("build.sh", script), ("x.c", ""), ("w.c", ""), ("src/y.c", "")]
+/// What a script hands to `show`, in fpguard and in bash.
+fn shown_by_both(script: &str) -> [String; 2] {
+    let script = format!("#!/bin/bash\n{script}");
+    let sources =
+        [("x.c", "main\n"), ("w.c", ""), ("src/y.c", "main\n"), ("src/a.h", ""), ("src/sub/z.c", "")];
+    let files: Files = sources
+        .into_iter()
+        .chain([("build.sh", script.as_str())])
         .map(|(name, text)| (name.to_owned(), text.into()))
-        .into();
+        .collect();
     let printed = Sandbox::with(&files)
         .output("bash", &["-c", "show() { printf '[%s]' show \"$@\"; echo; }; . ./build.sh"]);
     let roots = evaluate(files, "build.sh");
     let shown = roots[0].transcript.iter().filter(|command| command[0] == "show");
-    let actual: String = shown.map(|command| format!("[{}]\n", command.join("]["))).collect();
-    assert_eq!(actual, printed, "{name}\n{script}");
+    [shown.map(|command| format!("[{}]\n", command.join("]["))).collect(), printed]
 }

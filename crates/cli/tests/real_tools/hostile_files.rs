@@ -39,6 +39,8 @@ fn hostile() -> Vec<(&'static str, String)> {
         ("Makefile", lines(20_000, |_| "ifeq ($(shell who),a)".to_owned())),
         ("build.sh", format!("A=x\n{}cc $A\n", lines(60, |_| "A=\"$A $A\"".to_owned()))),
         ("build.sh", "i=0\nwhile true; do while true; do i=$((i+1)); cc -c $i.c; done; done\n".to_owned()),
+        ("build.sh", format!("echo a > f\n{}cc $(cat f)\n", lines(60, |_| "sed -i 'p;a b' f".to_owned()))),
+        ("build.sh", format!("echo a | sed '{}{}'; cc a.c\n", open("{"), open("}"))),
         ("build.sh", "f() { f; f; }\nf\ncc a.c\n".to_owned()),
         (
             "build.sh",

@@ -186,6 +186,9 @@ impl Shell<'_, '_> {
             if word.contains('f') || long == Some("noglob") {
                 self.state.globs = !on;
             }
+            if long == Some("pipefail") {
+                self.state.fails_pipelines = on;
+            }
             args = &rest[usize::from(long.is_some())..];
         }
         Status::Success
@@ -251,6 +254,11 @@ impl Shell<'_, '_> {
                         .shadow(outer, None, Some(self.at), || format!("a local variable hides this {name}"));
                 }
                 self.state.make_local(&name);
+            }
+            if options.contains('n') && keyword != "export" {
+                let assigned = assignment.and_then(|(_, mut values)| Some(values.pop()?.1));
+                self.state.refer(&name, assigned.or(value).unwrap_or_default().as_str());
+                continue;
             }
             if options.contains('A') {
                 self.state.set_array(&name, Array { associative: true, ..self.state.array(&name) });

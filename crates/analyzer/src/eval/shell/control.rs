@@ -173,9 +173,14 @@ impl Shell<'_, '_> {
             [only] => self.command(only),
             commands => {
                 let outer = self.stdin.clone();
+                let mut has_failed = false;
                 for command in commands {
                     let ((), output) = self.capture(|shell| shell.subshell(|shell| shell.command(command)));
                     self.stdin = Some(output);
+                    has_failed |= self.state.status == Status::Failure;
+                }
+                if has_failed && self.state.fails_pipelines {
+                    self.state.status = Status::Failure;
                 }
                 let output = std::mem::replace(&mut self.stdin, outer);
                 self.stdout.push(&output.unwrap_or_default());
@@ -386,6 +391,23 @@ fn leaves_loop(flow: Flow) -> Option<Flow> {
 }
 
 pub(super) fn matches(wanted: &str, subject: &Text) -> Option<bool> {
+    if let Some((before, (choices, after))) =
+        wanted.split_once("@(").and_then(|(before, rest)| Some((before, rest.split_once(')')?)))
+        && !after.contains("@(")
+    {
+        let mut each =
+            choices.split('|').map(|choice| matches_plainly(&format!("{before}{choice}{after}"), subject));
+        return each.try_fold(false, |any, found| Some(any || found?));
+    }
+    // The other groups of `extglob` have no model.
+    if ["@(", "+(", "!("].iter().any(|group| wanted.contains(group)) {
+        None
+    } else {
+        matches_plainly(wanted, subject)
+    }
+}
+
+fn matches_plainly(wanted: &str, subject: &Text) -> Option<bool> {
     let found = pattern::matches(wanted, subject.as_str());
     if subject.known().is_some() && !wanted.contains(UNKNOWN) {
         return Some(found);

@@ -241,10 +241,27 @@ fn innermost_alternatives(word: &Text) -> Option<Vec<Text>> {
     let alternatives: Vec<Text> = if inner.as_str().contains(',') {
         inner.split(',').collect()
     } else {
-        let (first, last) = inner.as_str().split_once("..")?;
-        let numbers = first.parse::<i64>().ok()?..=last.parse().ok()?;
-        numbers.take(MAX_BRACE_WORDS).map(|number| Text::derived(&number.to_string(), inner.span())).collect()
+        sequence(inner.as_str())?.iter().map(|item| Text::derived(item, inner.span())).collect()
     };
     let (before, after) = (word.slice(..open), word.slice(close + 1..));
     Some(alternatives.iter().map(|middle| Text::join([&before, middle, &after], "")).collect())
+}
+
+/// The items of `1..9`, `01..10..3` or `z..a`.
+fn sequence(range: &str) -> Option<Vec<String>> {
+    let (first, rest) = range.split_once("..")?;
+    let (last, step) = rest.split_once("..").unwrap_or((rest, "1"));
+    let letter = |end: &str| Some(end.parse::<char>().ok().filter(char::is_ascii_alphabetic)? as i64);
+    let letters = letter(first).zip(letter(last));
+    let (from, to) = letters.or_else(|| first.parse().ok().zip(last.parse().ok()))?;
+    let is_padded = [first, last].iter().any(|end| end.len() > 1 && end.starts_with('0'));
+    let width = if is_padded { first.len().max(last.len()).min(20) } else { 0 };
+    let step = step.parse::<i64>().ok()?.checked_abs()?.max(1) * if from <= to { 1 } else { -1 };
+    let numbers = std::iter::successors(Some(from), |number| number.checked_add(step))
+        .take_while(|number| (from.min(to)..=from.max(to)).contains(number));
+    let spell = |number: i64| match letters {
+        Some(_) => char::from(number as u8).to_string(),
+        None => format!("{number:0width$}"),
+    };
+    Some(numbers.take(MAX_BRACE_WORDS).map(spell).collect())
 }

@@ -28,6 +28,8 @@ pub(super) struct State {
     pub status: Status,
     pub exports_all: bool,
     pub globs: bool,
+    /// `pipefail`.
+    pub fails_pipelines: bool,
     /// A sourced file of the project's that is out of sight, and may have set any flags variable.
     pub missing_source: Option<Arc<Gap>>,
 }
@@ -38,6 +40,8 @@ pub(super) enum Value {
     Array(Array),
     /// Exported before it has a value.
     Promised,
+    /// From `declare -n`: it stands for the variable of this name.
+    Reference(CompactString),
 }
 
 #[derive(Clone, Default)]
@@ -109,6 +113,7 @@ impl State {
             status: Status::Success,
             exports_all: false,
             globs: true,
+            fails_pipelines: false,
             missing_source: None,
         }
     }
@@ -117,18 +122,33 @@ impl State {
         self.variables.get(name).map(Rc::as_ref)
     }
 
-    pub fn get(&self, name: &str) -> Option<&Text> {
+    /// The variable that a name stands for, and its value unless it is exported.
+    fn resolve<'s: 'n, 'n>(&'s self, name: &'n str) -> (&'n str, Option<&'s Value>) {
         match self.private(name) {
+            Some(Value::Reference(target)) => (target, self.private(target)),
+            own => (name, own),
+        }
+    }
+
+    pub fn refer(&mut self, name: &str, target: &str) {
+        let target = self.resolve(target).0.into();
+        self.env.remove(name);
+        self.store(name, Some(Value::Reference(target)));
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Text> {
+        let (name, value) = self.resolve(name);
+        match value {
             Some(Value::Scalar(text)) => Some(text),
             Some(Value::Array(array)) => array.get("0"),
-            Some(Value::Promised) => None,
+            Some(Value::Promised | Value::Reference(_)) => None,
             None => self.env.get(name),
         }
     }
 
     /// The variable as an array: a scalar is its only element.
     pub fn array(&self, name: &str) -> Array {
-        match self.private(name) {
+        match self.resolve(name).1 {
             Some(Value::Array(array)) => array.clone(),
             _ => self.get(name).cloned().into_iter().collect(),
         }
@@ -139,7 +159,9 @@ impl State {
     }
 
     pub fn set(&mut self, name: &str, value: Text) {
-        if matches!(self.private(name), Some(Value::Array(_))) {
+        let (name, own) = self.resolve(name);
+        let (name, is_array) = (&CompactString::from(name), matches!(own, Some(Value::Array(_))));
+        if is_array {
             let mut array = self.array(name);
             array.set("0".to_owned(), value);
             self.set_array(name, array);
@@ -156,6 +178,7 @@ impl State {
     }
 
     pub fn set_array(&mut self, name: &str, array: Array) {
+        let name = &CompactString::from(self.resolve(name).0);
         self.env.remove(name);
         self.store(name, Some(Value::Array(array)));
     }
