@@ -10,8 +10,14 @@ use crate::syntax::shell;
 
 /// Parts of the name of a variable that chooses a cross compiler.
 const PREFIXES: &[&str] = &["CROSS", "HOST", "PREFIX", "TARGET", "TOOLCHAIN"];
-const TARGET_OPTIONS: &[&str] =
-    &["--cross-compile-prefix", "--cross-prefix", "--host", "-DCMAKE_C_COMPILER", "-DCMAKE_TOOLCHAIN_FILE"];
+const TARGET_OPTIONS: &[&str] = &[
+    "--cross-compile-prefix",
+    "--cross-prefix",
+    "--host",
+    "--toolchain",
+    "-DCMAKE_C_COMPILER",
+    "-DCMAKE_TOOLCHAIN_FILE",
+];
 /// What a makefile mentions if it is written for more than GNU make.
 const OTHER_MAKES: &[&str] = &[".POSIX:", "AIX", "HP-UX", "Solaris", "SunOS"];
 /// Where a project lists the platforms of its images, besides its workflows.
@@ -67,10 +73,13 @@ fn is_chosen_by_argument(file: &SourceFile, compiler: &Compiler) -> bool {
         })
     };
     // Options are often gathered in a variable before the command.
-    command.file == file.id
-        && written_compiler(file, compiler).is_none()
+    let is_chosen_here = command.file == file.id
         && (has_variable(file.content().get(command.range()).unwrap_or_default(), "CC")
-            || TARGET_OPTIONS.iter().any(|option| has_variable(file.content(), option)))
+            || TARGET_OPTIONS.iter().any(|option| has_variable(file.content(), option)));
+    let is_chosen_elsewhere = Format::of(file) == Format::Shell
+        && file.content().contains("CROSS_COMPILE")
+        && !file.content().contains("CC=");
+    (is_chosen_here || is_chosen_elsewhere) && written_compiler(file, compiler).is_none()
 }
 
 /// Shell code that prints the flag if the compiler takes it.

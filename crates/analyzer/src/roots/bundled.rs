@@ -17,6 +17,7 @@ const BUILD_FILES: &[&str] = &[
     "WORKSPACE",
     "go.mod",
     "meson.build",
+    "SConstruct",
 ];
 
 const LICENCE_FILES: &[&str] = &["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING", "COPYRIGHT"];
@@ -43,7 +44,10 @@ impl Bundled {
 fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
     let folders: Vec<&str> =
         path::ancestors(folder).take_while(|folder| path::below(top, folder).is_some()).collect();
-    let has_build = |folder: &str| BUILD_FILES.iter().any(|name| project.has(&path::join(folder, name)));
+    let has_build = |folder: &str| {
+        BUILD_FILES.iter().any(|name| project.has(&path::join(folder, name)))
+            || folder == top && project.names_in(folder).iter().any(|name| path::extension(name) == "pro")
+    };
     let Some(outermost) = folders.iter().rposition(|folder| has_build(folder)) else { return false };
     let differs = |folder: &str| {
         licence(project, folder)

@@ -36,6 +36,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "fuzzer",
     "fuzzers",
     "fuzzing",
+    "lint",
     "local-dev",
     "local-env",
     "local-environment",

@@ -29,7 +29,7 @@ fn builds_go(evaluator: &Evaluator, make: &Command, goals: &[Text], has_c_flags:
     // Further down lies what a Go project has cloned for itself.
     let is_in_gopath = import_path.split('/').count() <= 3
         && import_path.split_once('/').is_some_and(|(host, _)| host.contains('.'));
-    let has_goal = goals.iter().any(|goal| goal == "build");
+    let has_goal = goals.iter().any(|goal| goal.as_str().split(['-', '_']).next() == Some("build"));
     make.env.get("CGO_ENABLED").is_some_and(|value| value == "0")
         || !has_c_flags && (is_in_gopath || has_go && has_goal)
 }

@@ -96,6 +96,8 @@ const KNOWN: &[Known] = &[
             "openjdk*",
             "amazoncorretto",
             "java",
+            "base-java",
+            "java[-_]base",
             "jre",
             "jdk",
             "sapmachine",

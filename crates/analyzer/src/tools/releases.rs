@@ -4,6 +4,9 @@ use crate::source::{Text, path};
 
 const PLAIN_FOLDERS: &[&str] = &["", "local", "obj", "opt", "out", "root", "source", "src", "tmp", "usr"];
 
+/// Folders that hold one part of a release.
+const PARTS: &[&str] = &["c", "core", "cpp", "lib", "native", "unix"];
+
 /// Releases that are built to build others with.
 const BUILD_TOOLS: &[&str] = &[
     "autoconf",
@@ -85,8 +88,9 @@ pub(crate) fn name_of(source: &str, binary: &str, is_cmake: bool) -> String {
             || is_cmake && matches!(name, "make" | "cmake")
             || words.find(|word| !word.is_empty()) == Some("build"))
     };
-    let around =
-        path::ancestors(binary).find(is_telling).filter(|folder| path::below(folder, source).is_some());
+    let is_beside = path::parent(binary) == path::parent(source) && !PARTS.contains(&path::name(source));
+    let around = (path::ancestors(binary).find(is_telling))
+        .filter(|folder| path::below(folder, source).is_some() && !is_beside && !folder.ends_with("-prefix"));
     let name = around
         .or_else(|| path::ancestors(source).find(is_telling))
         .map_or("the downloaded source", path::name);

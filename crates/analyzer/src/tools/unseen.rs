@@ -82,7 +82,7 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if (verbs.is_empty() || command.has(verbs))
         && !command.has(&["--version"])
         && !only_packs
-        && !packs_no_machine_code(evaluator, command)
+        && !compiles_nothing_judged(evaluator, command)
     {
         unknown_build(
             evaluator,
@@ -93,14 +93,31 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
     Exit::unmodelled(command)
 }
 
-/// Whether it builds Debian packages, all of which are for any processor.
-fn packs_no_machine_code(evaluator: &mut Evaluator, command: &Command) -> bool {
+/// Whether its recipe or its profile shows that it compiles nothing for Linux.
+fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool {
+    let spec = command.args().iter().find(|word| path::extension(word.as_str()) == "spec");
+    if let Some(spec) = spec.filter(|_| command.program() == "rpmbuild") {
+        return evaluator.peek(&command.path(spec)).is_some_and(|spec| only_packs_files(spec.as_str()));
+    }
+    if command.args().iter().any(|word| crate::roots::is_for_another_platform(path::name(word.as_str()))) {
+        return true;
+    }
     DEBIAN_BUILDERS.contains(&command.program())
         && evaluator.peek(&path::join(&command.cwd, "debian/control")).is_some_and(|control| {
             let mut kinds =
                 control.as_str().lines().filter_map(|line| line.strip_prefix("Architecture:")).peekable();
             kinds.peek().is_some() && kinds.all(|kind| kind.trim() == "all")
         })
+}
+
+/// Whether an RPM spec is for any processor, or has no step that compiles.
+fn only_packs_files(spec: &str) -> bool {
+    let mut code = spec.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let mut after_heading = code.clone().skip_while(|line| *line != "%build").skip(1);
+    let mut of_main_package = code.clone().take_while(|line| !line.starts_with("%package"));
+    of_main_package.any(|line| line.starts_with("BuildArch:") && line.ends_with("noarch"))
+        || after_heading.next().is_none_or(|line| line == "%install")
+            && !code.any(|line| ["make", "cargo", "BuildSystem:"].iter().any(|sign| line.contains(sign)))
 }
 
 pub(crate) fn unknown_build(evaluator: &mut Evaluator, command: &Command, what: String) {

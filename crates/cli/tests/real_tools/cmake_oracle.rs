@@ -152,3 +152,38 @@ fn generated_projects_get_the_options_that_cmake_writes() {
         );
     }
 }
+
+/// Each line is a few commands, with ` | ` between them, that leave a value in `v`.
+#[test]
+fn idioms_give_the_values_that_cmake_gives() {
+    let idioms: Vec<&str> = include_str!("cmake_idioms.txt").lines().collect();
+    let in_function = |(index, idiom): (usize, &&str)| {
+        let commands = idiom.replace(" | ", "\n");
+        format!(
+            "function(idiom{index})\n{commands}\nshow({index} \"${{v}}\")\nendfunction()\nidiom{index}()\n"
+        )
+    };
+    let top = r#"cmake_minimum_required(VERSION 3.25)
+project(p VERSION 1.2 LANGUAGES C)
+function(show index value)
+  string(REGEX REPLACE "[; \n]" "," value "${value}")
+  add_compile_options("-fshow${index}=${value}")
+  message(STATUS "-fshow${index}=${value}")
+endfunction()
+"#;
+    let body: String = idioms.iter().enumerate().map(in_function).collect();
+    let listfile = format!("{top}{body}add_executable(app x.c)\n");
+    let sources = [("x.c", "main\nb\n"), ("src/y.c", ""), ("src/a.h", ""), ("src/sub/z.c", "")];
+    let files: Files = (sources.into_iter().chain([("CMakeLists.txt", listfile.as_str())]))
+        .map(|(name, text)| (name.to_owned(), text.into()))
+        .collect();
+    let printed = Sandbox::with(&files).output("cmake", &["-B", "build"]);
+    let expected: Vec<&str> = printed.lines().filter_map(|line| line.strip_prefix("-- -fshow")).collect();
+    let roots = evaluate(files, "CMakeLists.txt");
+    let words = &roots[0].artifacts[0].compiles[0].command.words;
+    let actual: Vec<&str> = words.iter().filter_map(|word| word.as_str().strip_prefix("-fshow")).collect();
+    assert_eq!([actual.len(), expected.len()], [idioms.len(); 2]);
+    for ((actual, expected), idiom) in actual.iter().zip(&expected).zip(&idioms) {
+        assert_eq!(actual, expected, "{idiom}");
+    }
+}

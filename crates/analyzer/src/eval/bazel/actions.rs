@@ -77,9 +77,15 @@ impl Bazel<'_, '_> {
             .collect::<Vec<_>>()
         {
             if let Some(needed) = self.target(label.as_str(), &target.package) {
-                inputs.extend(self.build(&needed, toolchain).iter().cloned());
+                let outputs = self.build(&needed, toolchain);
+                if self.evaluator.spend(outputs.len()) {
+                    inputs.extend(outputs.iter().cloned());
+                }
             }
         }
+        // What several dependencies share would else double at each level.
+        let mut seen = rustc_hash::FxHashSet::default();
+        inputs.retain(|word| seen.insert((word.as_str().to_owned(), word.span())));
         let output =
             path::join(&path::join(&self.workspace, "bazel-bin"), &path::join(&target.package, &target.name));
         match target.kind.as_str() {
@@ -189,11 +195,7 @@ impl Bazel<'_, '_> {
         }
         objects.append(&mut inputs);
         objects.extend(self.words(target, "linkopts"));
-        let mut seen = rustc_hash::FxHashSet::default();
-        objects.retain(|word| word.as_str().starts_with('-') || seen.insert(word.as_str().to_owned()));
-        self.evaluator.spend(objects.len() / 4);
         if target.kind == "cc_library" {
-            objects.dedup_by(|a, b| a.as_str() == b.as_str());
             return objects;
         }
         let strips_debug = self

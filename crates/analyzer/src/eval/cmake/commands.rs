@@ -5,6 +5,7 @@ use super::arguments::{after, has, list, sections};
 use super::flow::Flow;
 use crate::eval::{Interpreter, shell};
 use crate::source::{Gap, Text};
+use crate::syntax::cmake as syntax;
 
 /// Commands that decide nothing about flags, whatever they are given.
 const WITHOUT_EFFECT: &[&str] = &[
@@ -40,6 +41,15 @@ impl CMake<'_, '_> {
                 return self
                     .nested(|cmake| cmake.dispatch(&callee.as_str().to_ascii_lowercase(), rest))
                     .unwrap_or(Flow::Next);
+            }
+            ("cmake_language", [form, _, code @ ..]) if form == "EVAL" => {
+                let code = Text::join(code, " ");
+                if self.evaluator.spend(code.len() / 8) {
+                    return self.nested(|cmake| cmake.run(&syntax::parse(&code).body)).unwrap_or(Flow::Next);
+                }
+            }
+            ("cmake_policy", [form, _, output, ..]) if form == "GET" => {
+                self.set(output.as_str(), self.unknown(name, []))
             }
             ("set" | "unset", [variable, values @ ..]) => {
                 self.assign(variable.first_choice().as_str(), values, name == "unset")

@@ -171,7 +171,7 @@ impl CMake<'_, '_> {
             "COMMAND" => Some(
                 self.callables.contains_key(&name.to_ascii_lowercase())
                     || name.to_ascii_lowercase().starts_with("cmake_")
-                    || name.starts_with("target_"),
+                    || ["target_", "add_link_", "add_compile_"].iter().any(|start| name.starts_with(start)),
             ),
             _ => Some(operator == "POLICY"),
         }

@@ -117,8 +117,9 @@ impl CMake<'_, '_> {
             .flat_map(|keyword| sections(args, keyword))
             .flatten()
             .cloned();
-        let configure = step("CONFIGURE_COMMAND")
-            .unwrap_or_else(|| words(&["cmake", source.as_str()]).into_iter().chain(settings).collect());
+        let configure = step("CONFIGURE_COMMAND").unwrap_or_else(|| {
+            words(&["cmake", "-S", source.as_str()]).into_iter().chain(settings).collect()
+        });
         let fill = |word: &Text| {
             word.replace("<SOURCE_DIR>", &source)
                 .replace("<INSTALL_DIR>", &prefix.as_str().into())

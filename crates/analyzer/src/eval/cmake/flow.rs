@@ -145,6 +145,9 @@ impl CMake<'_, '_> {
         }
         let args = self.expand_all(&head.arguments);
         match (head.name.as_str(), args.split_first()) {
+            ("foreach", _) if args.iter().any(|word| word == "ZIP_LISTS") => {
+                return self.for_each_row(&args, body);
+            }
             ("foreach", Some((name, rest))) => return self.for_each(name.as_str(), rest, body),
             ("block", _) if args.len() == 2 && args[1] == *"POLICIES" => return self.run(body),
             ("block", _) => {
@@ -229,16 +232,39 @@ impl CMake<'_, '_> {
             }
             _ => args.to_vec(),
         };
-        let outer = self.variables.normal(name).cloned();
+        self.loop_over(&[name.to_owned()], values.into_iter().map(|value| [value]), body)
+    }
+
+    /// `foreach(a b IN ZIP_LISTS first second)`. One name stands for `name_0`, `name_1` and so on.
+    fn for_each_row(&mut self, args: &[Text], body: &[Node]) -> Flow {
+        let mut names: Vec<String> =
+            args.iter().take_while(|word| *word != "IN").map(Text::to_string).collect();
+        let lists: Vec<Vec<Text>> =
+            args.iter().skip(names.len() + 2).map(|list| all_items(&self.value(list.as_str()))).collect();
+        if let [name] = &names[..] {
+            names = (0..lists.len()).map(|index| format!("{name}_{index}")).collect();
+        }
+        let row = |index: usize| lists.iter().map(move |list| list.get(index).cloned().unwrap_or_default());
+        self.loop_over(&names, (0..lists.iter().map(Vec::len).max().unwrap_or(0)).map(row), body)
+    }
+
+    fn loop_over<R: IntoIterator<Item = Text>>(
+        &mut self,
+        names: &[String],
+        rows: impl Iterator<Item = R>,
+        body: &[Node],
+    ) -> Flow {
+        let outer: Vec<Option<Text>> =
+            names.iter().map(|name| self.variables.normal(name).cloned()).collect();
         let mut flow = Flow::Next;
-        for value in values {
-            self.set(name, value);
+        for row in rows {
+            names.iter().zip(row).for_each(|(name, value)| self.set(name, value));
             flow = self.run(body);
             if !matches!(flow, Flow::Next | Flow::Continue) {
                 break;
             }
         }
-        self.variables.set(name, outer);
+        names.iter().zip(outer).for_each(|(name, value)| self.variables.set(name, value));
         if matches!(flow, Flow::Return | Flow::Abort) { flow } else { Flow::Next }
     }
 

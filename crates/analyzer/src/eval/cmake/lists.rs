@@ -62,7 +62,12 @@ impl CMake<'_, '_> {
                 items.retain(|item| item.known().is_none_or(|item| seen.insert(item.to_owned())));
             }
             ("REVERSE", _) => items.reverse(),
-            ("SORT", _) => items.sort_by(|a, b| a.as_str().cmp(b.as_str())),
+            ("SORT", _) => {
+                items.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+                if has(args, "DESCENDING") {
+                    items.reverse();
+                }
+            }
             ("POP_FRONT" | "POP_BACK", _) => {
                 for output in args.iter().map(Some).chain(args.is_empty().then_some(None)) {
                     let popped = if operation == "POP_BACK" || items.is_empty() {
@@ -91,7 +96,23 @@ impl CMake<'_, '_> {
                     ("TOLOWER", _) => item.recased(str::make_ascii_lowercase),
                     _ => item.trim(),
                 };
-                let changed = list(items.iter().map(|item| change(self, item)).collect::<Vec<_>>());
+                let wanted = after(rest, "REGEX").and_then(|wanted| self.regex(wanted));
+                let numbers = |keyword: &str| -> Vec<usize> {
+                    rest.iter().skip_while(|word| *word != keyword).skip(1).map_while(index).collect()
+                };
+                let (chosen, range) = (numbers("AT"), numbers("FOR"));
+                let is_chosen = |at: usize, item: &Text| match range[..] {
+                    [from, to, ref step @ ..] => {
+                        (from..=to).contains(&at)
+                            && (at - from).is_multiple_of(step.first().copied().unwrap_or(1))
+                    }
+                    _ if !chosen.is_empty() => chosen.contains(&at),
+                    _ => wanted.as_ref().is_none_or(|wanted| wanted.is_match(item.as_str())),
+                };
+                let each = items.iter().enumerate();
+                let changed = each
+                    .map(|(at, item)| if is_chosen(at, item) { change(self, item) } else { item.clone() });
+                let changed = list(changed.collect::<Vec<_>>());
                 return self.set(after(rest, "OUTPUT_VARIABLE").map_or(variable, Text::as_str), changed);
             }
             _ => return,

@@ -182,11 +182,22 @@ impl CMake<'_, '_> {
 
     fn project(&mut self, name: &Text, args: &[Text]) {
         let (source, binary) = (Text::from(self.source_folder()), Text::from(self.binary_folder()));
+        let version = after(args, "VERSION").cloned().unwrap_or_default();
+        let part = |index: usize| match version.known() {
+            Some(_) => version.split('.').nth(index).unwrap_or_default(),
+            None => version.clone(),
+        };
         for (suffix, value) in [
             ("SOURCE_DIR", source),
             ("BINARY_DIR", binary),
-            ("VERSION", after(args, "VERSION").cloned().unwrap_or_default()),
+            ("VERSION", version.clone()),
+            ("VERSION_MAJOR", part(0)),
+            ("VERSION_MINOR", part(1)),
+            ("VERSION_PATCH", part(2)),
         ] {
+            if self.directory == 0 && suffix.starts_with("VERSION") {
+                self.variables.set_cache(&format!("CMAKE_PROJECT_{suffix}"), Some(value.clone()));
+            }
             self.set(&format!("PROJECT_{suffix}"), value.clone());
             self.variables.set_cache(&format!("{name}_{suffix}"), Some(value));
         }

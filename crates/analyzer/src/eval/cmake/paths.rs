@@ -47,6 +47,9 @@ impl CMake<'_, '_> {
                 &path::join(&self.model.directories[self.directory].binary, file.as_str()),
                 Hidden { at: self.at, downloaded: true },
             ),
+            ("SIZE" | "TIMESTAMP" | "MD5" | "SHA1" | "SHA256" | "READ_SYMLINK", [_, output, ..]) => {
+                self.set(output.as_str(), self.unknown("file", []))
+            }
             ("TO_CMAKE_PATH" | "TO_NATIVE_PATH", [input, output]) => self.set(output.as_str(), input.clone()),
             ("REAL_PATH", [input, output, ..]) => {
                 self.set(output.as_str(), self.in_source(input).as_str().into())
@@ -84,6 +87,32 @@ impl CMake<'_, '_> {
         found
     }
 
+    /// The forms of `cmake_path` that change a variable, or test it.
+    fn change_path(&mut self, form: &str, variable: &Text, args: &[Text]) {
+        let old = self.value(variable.as_str());
+        let inputs = args.split(|word| word == "OUTPUT_VARIABLE").next().unwrap_or_default();
+        let base = after(args, "BASE_DIRECTORY")
+            .map_or(self.source_folder().to_owned(), |base| self.in_source(base));
+        let new = match (form, old.known()) {
+            ("APPEND", _) => {
+                Some(inputs.iter().fold(old.clone(), |start, part| match part.as_str().starts_with('/') {
+                    false if !start.is_empty() => {
+                        Text::join([&start.sub(start.as_str().trim_end_matches('/')), part], "/")
+                    }
+                    _ => part.clone(),
+                }))
+            }
+            ("NORMAL_PATH", Some(old)) => Some(path::join("", old).as_str().into()),
+            ("ABSOLUTE_PATH", Some(old)) => Some(path::join(&base, old).as_str().into()),
+            ("RELATIVE_PATH", Some(old)) => Some(path::relative(&base, old).as_str().into()),
+            _ => None,
+        };
+        let answers =
+            ["HAS_", "IS_", "COMPARE", "HASH", "NATIVE_PATH"].iter().any(|start| form.starts_with(start));
+        let output = after(args, "OUTPUT_VARIABLE").or(args.last().filter(|_| answers)).unwrap_or(variable);
+        self.set(output.as_str(), new.unwrap_or_else(|| self.unknown("cmake_path", [])));
+    }
+
     pub(super) fn path_command(&mut self, name: &str, args: &[Text]) {
         let (output, file, part) = match (name, args) {
             ("aux_source_directory", [folder, output]) => {
@@ -102,6 +131,9 @@ impl CMake<'_, '_> {
                 (output, self.value(variable.as_str()), part.as_str())
             }
             ("cmake_path", [form, output, .., file]) if form == "SET" => (output, file.clone(), ""),
+            ("cmake_path", [form, variable, rest @ ..]) => {
+                return self.change_path(form.as_str(), variable, rest);
+            }
             _ => return,
         };
         let whole = file.as_str();

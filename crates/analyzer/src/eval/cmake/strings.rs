@@ -35,6 +35,10 @@ impl CMake<'_, '_> {
     }
 
     pub(super) fn note_groups(&mut self, subject: &Text, groups: Option<&Captures>) {
+        if let Some(groups) = groups {
+            let last = (0..groups.len()).rfind(|&index| groups.get(index).is_some()).unwrap_or(0);
+            self.set("CMAKE_MATCH_COUNT", last.to_string().as_str().into());
+        }
         for index in 0..groups
             .map_or(0, Captures::len)
             .max(if self.variables.normal("CMAKE_MATCH_1").is_some() { 4 } else { 0 })
@@ -83,7 +87,11 @@ impl CMake<'_, '_> {
             ("TOUPPER", [input, output]) => (output, Some(recase(input, str::make_ascii_uppercase))),
             ("TOLOWER", [input, output]) => (output, Some(recase(input, str::make_ascii_lowercase))),
             ("STRIP" | "GENEX_STRIP", [input, output]) => (output, Some(input.trim())),
-            ("CONFIGURE", [input, output, ..]) => (output, Some(self.expand(input))),
+            ("CONFIGURE", [input, output, options @ ..]) => {
+                let filled = self.fill_at_signs(input);
+                let is_done = options.iter().any(|option| option == "@ONLY");
+                (output, Some(if is_done { filled } else { self.expand(&filled) }))
+            }
             ("LENGTH", [input, output]) => (output, input.known().map(|input| number(input.len() as i64))),
             ("MAKE_C_IDENTIFIER", [input, output]) => (
                 output,
@@ -135,6 +143,21 @@ impl CMake<'_, '_> {
             _ => return,
         };
         self.set(output.as_str(), value.unwrap_or_else(|| self.unknown("string", args)));
+    }
+
+    /// Replaces each `@NAME@`.
+    fn fill_at_signs(&mut self, template: &Text) -> Text {
+        let (mut filled, mut rest) = (Text::default(), template.as_str());
+        while let Some((before, after)) =
+            rest.split_once('@').filter(|_| filled.len() < crate::source::MAX_TEXT_BYTES)
+        {
+            filled.push(&template.sub(before));
+            let reference = after.split_once('@').filter(|(name, _)| crate::syntax::is_identifier(name));
+            filled.push(&reference.map_or("@".into(), |(name, _)| self.value(name)));
+            rest = reference.map_or(after, |(_, rest)| rest);
+        }
+        filled.push(&template.sub(rest));
+        filled
     }
 
     fn find_matches(&mut self, wanted: &Text, subject: &Text, all: bool) -> Option<Text> {

@@ -218,6 +218,14 @@ impl CMake<'_, '_> {
         }
         match scope {
             "GLOBAL" => store(&mut self.global_properties, &[]),
+            "CACHE" if name == "VALUE" => {
+                for owner in owners.iter().map(Text::as_str) {
+                    let old = self.variables.cached(owner).filter(|old| glue.is_some() && !old.is_empty());
+                    let new = Text::join(old.into_iter().chain([value]), glue.unwrap_or_default());
+                    self.evaluator.spend_on(&new);
+                    self.variables.set_cache(owner, Some(new));
+                }
+            }
             "DIRECTORY" => {
                 let directory = &mut self.model.directories[self.directory];
                 store(&mut directory.properties, &directory.doubts);

@@ -50,6 +50,20 @@ struct Service {
     is_for_developers: bool,
 }
 
+/// Words in the name of a service that does one job and ends.
+const ONE_RUN: &[&str] = &["gen", "init", "migrate", "migration", "migrations", "seed", "setup"];
+
+impl Service {
+    fn is_named_for_one_run(&self) -> bool {
+        let stays =
+            self.text(&["restart"]).is_some_and(|when| matches!(when.as_str(), "always" | "unless-stopped"));
+        let listens = ["ports", "expose", "healthcheck"]
+            .iter()
+            .any(|key| self.layers.iter().any(|(_, layer)| !layer.at(&[key]).is_null()));
+        !stays && !listens && self.name.split(['-', '_']).any(|word| ONE_RUN.contains(&word))
+    }
+}
+
 /// Builds the images of the services.
 pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
     for service in services(evaluator, file) {
@@ -417,7 +431,7 @@ impl Service {
                 .and_then(|(_, layer)| Place::in_yaml(layer, "environment", Form::MapOrList)),
             open_ends: self.written_pairs(&["environment"]).into_iter().filter_map(open_end).collect(),
             confinement,
-            is_init: self.is_awaited,
+            is_init: self.is_awaited || self.is_named_for_one_run(),
             answers_for_libc: false,
         }
     }

@@ -71,8 +71,10 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
     let mut best = (own, (0, false));
     for folder in path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some()) {
         let found = sources.iter().filter(|source| !evaluator.glob(folder, source).is_empty()).count();
+        // In a folder for Docker's files, a makefile builds the image.
         let has_manifest = copies_all
-            && MANIFESTS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())
+            && (MANIFESTS.iter().filter(|name| **name != "Makefile" || path::name(folder) != "docker"))
+                .any(|name| evaluator.find(&path::join(folder, name)).is_here())
             && !needs_its_workspace(evaluator, folder);
         let has_code = copies_all
             && folder == own

@@ -15,6 +15,9 @@ use crate::tools::test::{self, Operands};
 const WITHOUT_EFFECT: &[&str] =
     &[":", "alias", "unalias", "shopt", "trap", "umask", "ulimit", "wait", "disown", "complete"];
 
+/// The names of sourced files that set no flags.
+const WITHOUT_FLAGS: &[&str] = &["activate", "version"];
+
 impl Shell<'_, '_> {
     pub(super) fn builtin(&mut self, argv: &[Text]) -> Option<Flow> {
         let (name, args) = argv.split_first()?;
@@ -139,7 +142,11 @@ impl Shell<'_, '_> {
             // What an image or the host keeps, such as /etc/os-release, is not the project's flags.
             let is_the_projects =
                 !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();
-            if is_the_projects && !path::name(&path).starts_with(['.']) && path::name(&path) != "activate" {
+            let stem = path::stem(&path).to_ascii_lowercase();
+            if is_the_projects
+                && !path::name(&path).starts_with(['.'])
+                && !WITHOUT_FLAGS.contains(&stem.as_str())
+            {
                 let written = written.to_string().replace(&format!("{CHECKOUT}/"), "");
                 self.state.missing_source =
                     Some(Gap::flags(Some(self.at), format!("the sourced file `{written}`")));

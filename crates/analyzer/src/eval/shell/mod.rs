@@ -37,6 +37,8 @@ struct Shell<'e, 'a> {
     early_successes: Vec<Flow>,
     /// Whether the current pass of a loop has run `sleep`.
     has_slept: bool,
+    /// `$_`.
+    last_argument: Text,
     calls: Calls,
 }
 
@@ -173,6 +175,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             may_have_left: false,
             early_successes: Vec::new(),
             has_slept: false,
+            last_argument: Text::default(),
             calls: Calls::default(),
         }
     }

@@ -45,7 +45,9 @@ impl Shell<'_, '_> {
             self.test_guessed =
                 self.guesses > guesses || argv.iter().any(|word| tools::test::is_file_test(word.as_str()));
         }
+        let last = argv.last().cloned();
         let flow = self.call(argv);
+        self.last_argument = last.unwrap_or_default();
         self.state.restore(saved);
         flow
     }

@@ -266,6 +266,9 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 true => evaluator.produce(&path::join(&folder, &binary.file), command.at, made),
                 false => evaluator.produce_untracked(&binary.file, command.at, made),
             }
+            if verb == "deb" {
+                evaluator.let_escape(&path::join(&folder, &binary.file));
+            }
         }
     }
 }

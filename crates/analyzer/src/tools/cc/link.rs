@@ -32,7 +32,30 @@ pub(super) fn link(
     let is_test = !tests.is_empty() && tests.iter().all(|(_, silent)| *silent)
         || tests.iter().any(|(name, silent)| *silent && is_its_main(name))
         || evaluator.is_test_path(&output);
-    let mut folders: Vec<String> = Vec::new();
+    parts.extend(libraries(evaluator, command, call));
+    let form = if command.has(&["-r"]) { Form::Part } else { Form::Program };
+    let strip = stripping(command, command.args(), &output).filter(|_| is_judged);
+    if !parts.is_empty() || !call.sources.is_empty() || strip.is_some() {
+        evaluator.produce(
+            &output,
+            command.at,
+            Made { form, parts, compiles, strip, silent: is_test || !is_judged, ..Made::default() },
+        );
+    }
+}
+
+/// The project's own products that the options of another language's link name.
+pub(crate) fn own_inputs(evaluator: &mut Evaluator, command: &Command, options: &[Text]) -> Vec<ProductId> {
+    let call = Call::of(&super::Driver::default(), options);
+    let mut parts = libraries(evaluator, command, &call);
+    parts.extend(call.objects.iter().filter_map(|file| evaluator.product_at(&command.path(file))));
+    parts.retain(|&id| !evaluator.ledger.products[id].made.is_downloaded);
+    parts
+}
+
+/// The products that `-l` names.
+fn libraries(evaluator: &mut Evaluator, command: &Command, call: &Call) -> Vec<ProductId> {
+    let (mut parts, mut folders) = (Vec::new(), Vec::<String>::new());
     for folder in call.library_folders.iter().map(|folder| command.path(folder)) {
         let is_of_use = !folders.contains(&folder) && evaluator.disk.has_entries_in(&folder);
         folders.extend(is_of_use.then_some(folder));
@@ -50,15 +73,7 @@ pub(super) fn link(
             || names[..2].iter().filter_map(|name| evaluator.ledger.libraries.get(name)).max().copied();
         parts.extend(found.or_else(installed));
     }
-    let form = if command.has(&["-r"]) { Form::Part } else { Form::Program };
-    let strip = stripping(command, command.args(), &output).filter(|_| is_judged);
-    if !parts.is_empty() || !call.sources.is_empty() || strip.is_some() {
-        evaluator.produce(
-            &output,
-            command.at,
-            Made { form, parts, compiles, strip, silent: is_test || !is_judged, ..Made::default() },
-        );
-    }
+    parts
 }
 
 /// The products among a command's inputs. For one that can't be traced, any loose object may stand in.

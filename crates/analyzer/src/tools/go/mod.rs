@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::cc;
 use crate::edit::{Compiler, Intent, Site, Statement};
-use crate::eval::ledger::{Form, Made};
+use crate::eval::ledger::{Form, Made, ProductId};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::facts::{Arch, Cause, Code, CommandLine, Compile, Language, Outcome, Removal, Strip};
@@ -119,7 +119,8 @@ impl Build<'_> {
                     .is_some_and(|folder| evaluator.is_test_path(&path::join(folder, "main.go")));
             let mut compiles =
                 vec![self.compile(evaluator, Language::Go, name, command.line(Vec::new()), None)];
-            compiles.extend(self.cgo(evaluator, module.as_mut().zip(folder.as_deref()), name));
+            let (halves, parts) = self.cgo(evaluator, module.as_mut().zip(folder.as_deref()), name);
+            compiles.extend(halves);
             let output = match self.option("o").map(|output| (output, command.path(output))) {
                 Some((written, place))
                     if written.as_str().ends_with('/')
@@ -138,8 +139,14 @@ impl Build<'_> {
                 ),
                 None => path::join(&command.cwd, name),
             };
-            let made =
-                Made { form: Form::Program, compiles, strip: self.strip(&output), silent, ..Made::default() };
+            let made = Made {
+                form: Form::Program,
+                parts,
+                compiles,
+                strip: self.strip(&output),
+                silent,
+                ..Made::default()
+            };
             if self.option("o").is_none() && !installs && programs.len() > 1 {
                 evaluator.produce_untracked(name, command.at, made);
             } else {
@@ -234,15 +241,16 @@ impl Build<'_> {
         }
     }
 
+    /// The C halves of a program, and the products that it links.
     fn cgo(
         &self,
         evaluator: &mut Evaluator,
         program: Option<(&mut Module, &str)>,
         name: &str,
-    ) -> Vec<Compile> {
+    ) -> (Vec<Compile>, Vec<ProductId>) {
         let enabled = self.command.env.get("CGO_ENABLED").filter(|value| !value.is_empty());
         if enabled.is_some_and(|value| value != "1") {
-            return Vec::new();
+            return Default::default();
         }
         let (packages, dependency) =
             program.map(|(module, folder)| module.cgo_packages(evaluator, folder)).unwrap_or_default();
@@ -277,7 +285,13 @@ impl Build<'_> {
             let cause = unseen.clone().map(Cause::Unseen);
             compiles.extend(cause.map(|cause| self.c_half(evaluator, None, cause, variable, name)));
         }
-        compiles
+        let written = packages.iter().flat_map(|package| {
+            let own = package.cgo_flags.iter().filter(|(variable, _)| variable == "LDFLAGS");
+            own.map(|(_, word)| word.replace("${SRCDIR}", &package.folder.as_str().into()))
+        });
+        let given = self.command.env.get("CGO_LDFLAGS").filter(|_| !compiles.is_empty());
+        let for_linker: Vec<Text> = written.chain(given.into_iter().flat_map(Text::words)).collect();
+        (compiles, cc::link::own_inputs(evaluator, self.command, &for_linker))
     }
 
     /// The C or C++ of a package, or with none, of a dependency that is out of sight. `unset` is the cause if no option is.
