@@ -76,6 +76,8 @@ const INERT: &[&str] = &[
     "readelf",
     "rmdir",
     "rustup",
+    "s6-svc",
+    "s6-svwait",
     "setcap",
     "sha1sum",
     "sha256sum",

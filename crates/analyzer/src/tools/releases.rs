@@ -94,7 +94,7 @@ pub(crate) fn name_of(source: &str, binary: &str, is_cmake: bool) -> String {
     let name = around
         .or_else(|| path::ancestors(source).find(is_telling))
         .map_or("the downloaded source", path::name);
-    Text::from(name.trim_end_matches("-src").trim_end_matches("_src")).to_string()
+    Text::from(name.trim_end_matches("-src").trim_end_matches("_src").trim_end_matches('-')).to_string()
 }
 
 pub(super) fn has_own_configure(release: &str) -> bool {

@@ -97,7 +97,9 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
 fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool {
     let spec = command.args().iter().find(|word| path::extension(word.as_str()) == "spec");
     if let Some(spec) = spec.filter(|_| command.program() == "rpmbuild") {
-        return evaluator.peek(&command.path(spec)).is_some_and(|spec| only_packs_files(spec.as_str()));
+        return evaluator
+            .peek(&command.path(spec))
+            .is_some_and(|spec| spec.file().is_some() && only_packs_files(spec.as_str()));
     }
     if command.args().iter().any(|word| crate::roots::is_for_another_platform(path::name(word.as_str()))) {
         return true;
