@@ -2,9 +2,10 @@
 
 use memchr::{memchr, memchr2};
 
+use super::variables::Origin;
 use super::words::{self, Pattern};
 use super::{Make, functions};
-use crate::eval::{Interpreter, shell};
+use crate::eval::{Interpreter, Status, shell};
 use crate::source::{Gap, Text, UNKNOWN};
 use crate::syntax::make::reference_end;
 
@@ -108,15 +109,23 @@ impl Make<'_, '_> {
         if let Some(answer) =
             self.answers.as_ref().zip(code.known()).and_then(|(answers, code)| answers.get(code))
         {
-            return answer.clone();
+            let answer = answer.clone();
+            self.note_status(false);
+            return answer;
         }
         let command = self.shell_command(self.env.clone());
-        let output = self.evaluator.probe(|evaluator| shell::run_generated(evaluator, code, &command)).stdout;
+        let exit = self.evaluator.probe(|evaluator| shell::run_generated(evaluator, code, &command));
+        let (output, has_failed) = (exit.stdout, exit.status == Status::Failure);
+        self.note_status(has_failed);
         let answer = output.sub(output.as_str().trim_end_matches('\n')).replace("\n", &" ".into());
-        if let Some((answers, code)) = self.answers.as_mut().zip(code.known()) {
+        if let Some((answers, code)) = self.answers.as_mut().zip(code.known()).filter(|_| !has_failed) {
             answers.insert(code.to_owned(), answer.clone());
         }
         answer
+    }
+
+    fn note_status(&mut self, has_failed: bool) {
+        self.define(".SHELLSTATUS", if has_failed { "1" } else { "0" }.into(), false, Origin::Default);
     }
 }
 
