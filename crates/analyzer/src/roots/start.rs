@@ -272,7 +272,8 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
         let builds_image = offer.image_goals.contains(&offer.default_goal);
         let only_tests =
             offer.default_goal.split(['-', '_']).next().is_some_and(|word| matches!(word, "test" | "tests"))
-                && offer.default_goal.contains(['-', '_']);
+                && offer.default_goal.contains(['-', '_'])
+                && !has_c(evaluator, &make.cwd);
         _ = !builds_image && !only_tests && run_goal(evaluator, make, None)
             || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
         offered(&["install"]).for_each(|goal| _ = run_goal(evaluator, make, Some(goal)));

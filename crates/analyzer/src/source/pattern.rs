@@ -12,7 +12,7 @@ pub(crate) fn has_wildcard(pattern: &str) -> bool {
 
 pub(crate) fn escape(literal: &str, into: &mut String) {
     for character in literal.chars() {
-        if matches!(character, '*' | '?' | '[' | ']' | '\\') {
+        if matches!(character, '*' | '?' | '[' | ']' | '(' | '\\') {
             into.push('\\');
         }
         into.push(character);

@@ -14,7 +14,13 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         "basename" => basename,
         "readlink" => |evaluator, command| match options::parse(command.args(), "") {
             parsed if parsed.has(RESOLVING) => resolve(evaluator, command, &parsed),
-            _ => Exit::failure(),
+            parsed => {
+                let is_plain = |file: &Text| {
+                    let place = command.path(file);
+                    evaluator.disk.resolve(&place) == place && evaluator.find(&place).exists().is_some()
+                };
+                if parsed.operands.iter().all(is_plain) { Exit::failure() } else { Exit::unmodelled(command) }
+            }
         },
         "realpath" => |evaluator, command| {
             resolve(evaluator, command, &options::parse(command.args(), "--relative-to --relative-base"))

@@ -174,7 +174,7 @@ fn list(evaluator: &mut Evaluator, command: &Command) -> Exit {
             _ => return Exit::unmodelled(command),
         }
     }
-    if !parsed.has_only("-1 -A -d") || names.is_empty() {
+    if !parsed.has_only("-1 -A -d -v --color") || names.is_empty() {
         Exit::unmodelled(command)
     } else {
         Exit::line(Text::join(names, "\n"))

@@ -7,8 +7,7 @@ use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::{Gap, Text, UNKNOWN, from_posix, pattern};
 
 /// The options of `grep` that have a model, and those that change only what it prints.
-const PLAIN_GREP: &str =
-    "-E -F -G -P -a -c -e -h -i -m -o -q -s -v -w -x --color --colour --quiet --silent --text";
+const PLAIN_GREP: &str = "-E -F -G -I -P -a -c -e -h -i -m -o -q -s -v -w -x --color --colour --line-buffered --quiet --silent --text";
 const DECORATING_GREP: &str = "-A -B -C -H -b -n";
 
 type Filter = fn(&Parsed, Vec<Text>) -> Option<Vec<Text>>;
@@ -119,10 +118,10 @@ fn sort(parsed: &Parsed, mut lines: Vec<Text>) -> Option<Vec<Text>> {
     if parsed.has(&["-r"]) {
         lines.reverse();
     }
-    if parsed.has(&["-u"]) {
+    if parsed.has(&["-u", "--unique"]) {
         lines.dedup_by(|a, b| a.as_str() == b.as_str());
     }
-    parsed.has_only("-n -V -r -u -s").then_some(lines)
+    parsed.has_only("-n -V -r -u -s --unique").then_some(lines)
 }
 
 fn unique(parsed: &Parsed, mut lines: Vec<Text>) -> Option<Vec<Text>> {

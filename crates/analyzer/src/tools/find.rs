@@ -183,20 +183,24 @@ pub(super) fn xargs(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse_leading(command.args(), "-I -n -P -L -d -s");
     let input = command.stdin.clone().unwrap_or_default();
     let template = if parsed.operands.is_empty() { vec!["echo".into()] } else { parsed.operands.clone() };
-    let mut run = |argv: Vec<Text>| evaluator.run(&Command { stdin: None, ..command.with_argv(argv) }).stdout;
+    let mut run = |argv: Vec<Text>| {
+        let output = evaluator.run(&Command { stdin: None, ..command.with_argv(argv) }).stdout;
+        evaluator.spend_on(&output).then_some(output)
+    };
     let outputs: Vec<Text> = match parsed.value(&["-I"]).filter(|marker| !marker.is_empty()) {
         Some(marker) => input
             .lines()
-            .map(|line| run(template.iter().map(|word| word.replace(marker.as_str(), &line)).collect()))
+            .map_while(|line| run(template.iter().map(|word| word.replace(marker.as_str(), &line)).collect()))
             .collect(),
         None if input.trim().is_empty() => Vec::new(),
         None => {
             let most =
                 parsed.value(&["-n"]).and_then(|most| most.as_str().parse().ok()).filter(|&most| most > 0);
-            let words: Vec<Text> = input.words().collect();
+            let words: Vec<Text> =
+                if parsed.has(&["-d"]) { input.lines().collect() } else { input.words().collect() };
             words
                 .chunks(most.unwrap_or(words.len().max(1)))
-                .map(|some| run([&template, some].concat()))
+                .map_while(|some| run([&template, some].concat()))
                 .collect()
         }
     };

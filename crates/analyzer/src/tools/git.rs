@@ -9,6 +9,7 @@ use crate::source::{SourceFile, Text, path};
 use crate::syntax::{cmake, toml};
 
 const WITH_VALUE: &str = "-C -c -b -o -j --branch --depth --origin --config --jobs --reference --filter";
+const READMES: &[&str] = &["README.md", "README.rst", "README"];
 const SUBMODULES: &str = ".gitmodules";
 /// Finds a project's name or address in a file.
 type NameReader = fn(&SourceFile) -> Option<String>;
@@ -57,13 +58,13 @@ fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Opt
     let name = repository_name(source.as_str());
     let place = path::join(&command.cwd, place.map_or(name, Text::as_str));
     let is_own = if super::fetch::is_url(source.as_str()) {
-        is_own_name(evaluator, name)
+        is_own_address(evaluator, source.as_str())
     } else {
         // A folder that is mounted from outside shows only by the name that its copy gets.
         source.known().is_some()
             && match evaluator.project_path(&command.path(source)) {
                 Some(folder) => folder.is_empty() && !source.is_empty(),
-                None => is_own_name(evaluator, path::name(&place)),
+                None => !own_names_like(evaluator, path::name(&place)).is_empty(),
             }
     };
     if is_own {
@@ -83,10 +84,26 @@ fn repository_name(address: &str) -> &str {
     path::name(address.trim().trim_end_matches('/')).trim_end_matches(".git")
 }
 
-fn is_own_name(evaluator: &mut Evaluator, name: &str) -> bool {
-    OWN_NAMES.iter().any(|&(file, read)| {
-        let own = consult(evaluator, file).and_then(|file| read(&file));
-        own.is_some_and(|own| repository_name(&own).eq_ignore_ascii_case(name))
+/// The last two parts of an address, such as `team/relay`, in lower case.
+fn owner_and_name(address: &str) -> Option<String> {
+    let mut parts = address.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
+    let (name, owner) = (parts.next()?, parts.next()?);
+    Some(format!("{owner}/{name}").to_lowercase())
+}
+
+/// What the project's manifests say, where that ends in this name.
+fn own_names_like(evaluator: &mut Evaluator, name: &str) -> Vec<String> {
+    let all = OWN_NAMES.iter().filter_map(|&(file, read)| read(&*consult(evaluator, file)?));
+    all.filter(|own| repository_name(own).eq_ignore_ascii_case(name)).collect()
+}
+
+/// Others have a `server` too, so a manifest or the README must also name the owner.
+fn is_own_address(evaluator: &mut Evaluator, address: &str) -> bool {
+    let Some(wanted) = owner_and_name(address) else { return false };
+    own_names_like(evaluator, repository_name(address)).iter().any(|own| match owner_and_name(own) {
+        Some(own) => own == wanted,
+        None => (READMES.iter().filter_map(|name| consult(evaluator, name)))
+            .any(|readme| readme.content().to_lowercase().contains(&wanted)),
     })
 }
 
@@ -97,8 +114,12 @@ fn consult(evaluator: &mut Evaluator, file: &str) -> Option<Arc<SourceFile>> {
 }
 
 /// What `rev-parse` answers about the place that it runs in.
-fn locate(evaluator: &Evaluator, command: &Command, parsed: &Parsed) -> Option<Text> {
+fn locate(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) -> Option<Text> {
     let inside = evaluator.project_path(&command.cwd)?;
+    let is_in_download = super::unseen::is_downloaded(&evaluator.find(&path::join(&command.cwd, ".git")));
+    if !inside.is_empty() && (is_in_download || is_in_submodule(evaluator, &command.cwd)) {
+        return None;
+    }
     let top =
         path::ancestors(&command.cwd).find(|above| path::below(above, &command.cwd) == Some(&inside))?;
     let as_folder = |place: String| if inside.is_empty() { String::new() } else { place + "/" };

@@ -102,7 +102,7 @@ fn convert(value: &Text, layout: &str, kind: u8) -> Text {
 /// The value as one word of shell code.
 fn quoted(value: &Text) -> Text {
     let (mut word, mut done) = (Text::from(if value.is_empty() { "''" } else { "" }), 0);
-    for (at, _) in value.as_str().match_indices(|next| " \t!\"$&'()*,;<>?[\\]^`{|}".contains(next)) {
+    for (at, _) in value.as_str().match_indices(|next| " \t!\"#$&'()*,;<>?[\\]^`{|}".contains(next)) {
         word.push_slice(value, done..at);
         word.push_str("\\");
         done = at;

@@ -38,6 +38,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
 /// With these options they only pack sources, or write installers.
 const NO_COMPILING: &[(&str, &str)] =
     &[("rpmbuild", "-bs"), ("dpkg-buildpackage", "-S"), ("debuild", "-S"), ("dist", "--artifacts=global")];
+const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];
 const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage"];
 pub(crate) const MESON: &str = "meson.build";
 /// Programs that run a project's own steps, written in a language with no model.
@@ -101,7 +102,12 @@ fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool
             .peek(&command.path(spec))
             .is_some_and(|spec| spec.file().is_some() && only_packs_files(spec.as_str()));
     }
-    if command.args().iter().any(|word| crate::roots::is_for_another_platform(path::name(word.as_str()))) {
+    let names_profile =
+        |word: &Text| word.as_str().starts_with("-pr") || word.as_str().starts_with("--profile");
+    let is_for_others = |pair: &[Text]| {
+        names_profile(&pair[0]) && crate::roots::is_for_another_platform(path::name(pair[1].as_str()))
+    };
+    if command.args().windows(2).any(is_for_others) {
         return true;
     }
     DEBIAN_BUILDERS.contains(&command.program())
@@ -112,14 +118,19 @@ fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool
         })
 }
 
-/// Whether an RPM spec is for any processor, or has no step that compiles.
+/// Whether an RPM spec is for any processor, or builds nothing and only moves files into place.
 fn only_packs_files(spec: &str) -> bool {
-    let mut code = spec.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let mut after_heading = code.clone().skip_while(|line| *line != "%build").skip(1);
-    let mut of_main_package = code.clone().take_while(|line| !line.starts_with("%package"));
+    let code = || spec.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let mut of_main_package = code().take_while(|line| !line.starts_with("%package"));
+    let mut steps = code().skip_while(|line| *line != "%build").skip(1);
+    let moves_files = |line: &str| FILE_MOVERS.contains(&line.split(' ').next().unwrap_or_default());
     of_main_package.any(|line| line.starts_with("BuildArch:") && line.ends_with("noarch"))
-        || after_heading.next().is_none_or(|line| line == "%install")
-            && !code.any(|line| ["make", "cargo", "BuildSystem:"].iter().any(|sign| line.contains(sign)))
+        || steps.next() == Some("%install")
+            && steps
+                .take_while(|line| {
+                    !["%files", "%pre", "%post", "%clean"].iter().any(|next| line.starts_with(next))
+                })
+                .all(moves_files)
 }
 
 pub(crate) fn unknown_build(evaluator: &mut Evaluator, command: &Command, what: String) {

@@ -62,6 +62,12 @@ fn hostile() -> Vec<(&'static str, String)> {
         ),
         ("CMakeLists.txt", copied("set_source_files_properties(${N} PROPERTIES COMPILE_FLAGS ${B})")),
         ("CMakeLists.txt", copied("install(TARGETS ${N} DESTINATION ${B})")),
+        (
+            "CMakeLists.txt",
+            copied(
+                "string(REGEX REPLACE \"a[0-9]+.c\" N M \"${N};${N}\")\nforeach(n IN ZIP_LISTS ${M})\nendforeach()",
+            ),
+        ),
         ("configure.ac", "m4_define([A], [A A])\nA\n".to_owned()),
         (
             "BUILD",

@@ -45,7 +45,7 @@ impl CMake<'_, '_> {
             ("cmake_language", [form, _, code @ ..]) if form == "EVAL" => {
                 let code = Text::join(code, " ");
                 if self.evaluator.spend(code.len() / 8) {
-                    return self.nested(|cmake| cmake.run(&syntax::parse(&code).body)).unwrap_or(Flow::Next);
+                    self.nested(|cmake| cmake.run(&syntax::parse(&code).body));
                 }
             }
             ("cmake_policy", [form, _, output, ..]) if form == "GET" => {

@@ -171,7 +171,8 @@ impl CMake<'_, '_> {
             "COMMAND" => Some(
                 self.callables.contains_key(&name.to_ascii_lowercase())
                     || name.to_ascii_lowercase().starts_with("cmake_")
-                    || ["target_", "add_link_", "add_compile_"].iter().any(|start| name.starts_with(start)),
+                    || name.starts_with("target_")
+                    || matches!(name, "add_compile_definitions" | "add_compile_options" | "add_link_options"),
             ),
             _ => Some(operator == "POLICY"),
         }

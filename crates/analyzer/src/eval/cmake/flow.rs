@@ -145,7 +145,7 @@ impl CMake<'_, '_> {
         }
         let args = self.expand_all(&head.arguments);
         match (head.name.as_str(), args.split_first()) {
-            ("foreach", _) if args.iter().any(|word| word == "ZIP_LISTS") => {
+            ("foreach", _) if args.windows(2).any(|pair| pair[0] == *"IN" && pair[1] == *"ZIP_LISTS") => {
                 return self.for_each_row(&args, body);
             }
             ("foreach", Some((name, rest))) => return self.for_each(name.as_str(), rest, body),
@@ -226,7 +226,7 @@ impl CMake<'_, '_> {
                 lists
                     .iter()
                     .skip(1)
-                    .flat_map(|list| all_items(&self.value(list.as_str())))
+                    .flat_map(|list| self.items_of(list))
                     .chain(own.iter().skip(1).cloned())
                     .collect()
             }
@@ -235,12 +235,19 @@ impl CMake<'_, '_> {
         self.loop_over(&[name.to_owned()], values.into_iter().map(|value| [value]), body)
     }
 
+    fn items_of(&mut self, list: &Text) -> Vec<Text> {
+        let value = self.evaluator.spend(1).then(|| self.value(list.as_str())).unwrap_or_default();
+        let items = all_items(&value);
+        self.evaluator.spend(value.steps() + items.len());
+        items
+    }
+
     /// `foreach(a b IN ZIP_LISTS first second)`. One name stands for `name_0`, `name_1` and so on.
     fn for_each_row(&mut self, args: &[Text], body: &[Node]) -> Flow {
         let mut names: Vec<String> =
             args.iter().take_while(|word| *word != "IN").map(Text::to_string).collect();
         let lists: Vec<Vec<Text>> =
-            args.iter().skip(names.len() + 2).map(|list| all_items(&self.value(list.as_str()))).collect();
+            args.iter().skip(names.len() + 2).map(|list| self.items_of(list)).collect();
         if let [name] = &names[..] {
             names = (0..lists.len()).map(|index| format!("{name}_{index}")).collect();
         }
@@ -258,6 +265,9 @@ impl CMake<'_, '_> {
             names.iter().map(|name| self.variables.normal(name).cloned()).collect();
         let mut flow = Flow::Next;
         for row in rows {
+            if !self.evaluator.spend(names.len() / 2) {
+                break;
+            }
             names.iter().zip(row).for_each(|(name, value)| self.set(name, value));
             flow = self.run(body);
             if !matches!(flow, Flow::Next | Flow::Continue) {

@@ -64,12 +64,19 @@ fn generated(evaluator: &mut Evaluator, binary: &str) -> Option<Rc<dyn Generated
 }
 
 fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
-    // Of several paths the last counts, unless it is the folder that CMake runs in.
-    let paths = parsed
-        .operands
-        .iter()
-        .filter(|operand| operand.known().is_some_and(|word| !word.is_empty() && !word.contains('=')));
-    let last = paths.map(|folder| command.path(folder)).rfind(|folder| *folder != command.cwd);
+    let paths: Vec<String> = (parsed.operands.iter())
+        .filter(|operand| operand.known().is_some_and(|word| !word.is_empty() && !word.contains('=')))
+        .map(|folder| command.path(folder))
+        .collect();
+    // Of several paths the last counts, unless it is the folder that CMake runs in, and follows a project's.
+    let last = match &paths[..] {
+        [.., earlier, last]
+            if *last == command.cwd && evaluator.find(&path::join(earlier, "CMakeLists.txt")).is_here() =>
+        {
+            Some(earlier.clone())
+        }
+        _ => paths.last().cloned(),
+    };
     let named = parsed.value(&["-S", "-H"]).map(|folder| command.path(folder)).or(last);
     // A flag that was meant for a variable's value, and fell out of it.
     for word in command.args().iter().filter(|word| word.as_str().ends_with("-frame-pointer")) {

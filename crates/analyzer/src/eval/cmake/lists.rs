@@ -1,5 +1,7 @@
 //! `list()`.
 
+use std::collections::BTreeSet;
+
 use super::CMake;
 use super::arguments::{after, all_items, has, list};
 use crate::source::Text;
@@ -100,7 +102,8 @@ impl CMake<'_, '_> {
                 let numbers = |keyword: &str| -> Vec<usize> {
                     rest.iter().skip_while(|word| *word != keyword).skip(1).map_while(index).collect()
                 };
-                let (chosen, range) = (numbers("AT"), numbers("FOR"));
+                let (chosen, range): (BTreeSet<usize>, _) =
+                    (numbers("AT").into_iter().collect(), numbers("FOR"));
                 let is_chosen = |at: usize, item: &Text| match range[..] {
                     [from, to, ref step @ ..] => {
                         (from..=to).contains(&at)

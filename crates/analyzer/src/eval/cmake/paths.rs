@@ -102,9 +102,9 @@ impl CMake<'_, '_> {
                     _ => part.clone(),
                 }))
             }
-            ("NORMAL_PATH", Some(old)) => Some(path::join("", old).as_str().into()),
+            ("NORMAL_PATH", Some(old)) => Some(or_here(&path::join("", old))),
             ("ABSOLUTE_PATH", Some(old)) => Some(path::join(&base, old).as_str().into()),
-            ("RELATIVE_PATH", Some(old)) => Some(path::relative(&base, old).as_str().into()),
+            ("RELATIVE_PATH", Some(old)) => Some(or_here(&path::relative(&base, old))),
             _ => None,
         };
         let answers =
@@ -148,6 +148,10 @@ impl CMake<'_, '_> {
         };
         self.set(output.as_str(), value);
     }
+}
+
+fn or_here(path: &str) -> Text {
+    if path.is_empty() { "." } else { path }.into()
 }
 
 /// The part of a path that `get_filename_component` or `cmake_path(GET)` names, or else all of it.

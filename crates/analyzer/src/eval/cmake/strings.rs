@@ -35,10 +35,8 @@ impl CMake<'_, '_> {
     }
 
     pub(super) fn note_groups(&mut self, subject: &Text, groups: Option<&Captures>) {
-        if let Some(groups) = groups {
-            let last = (0..groups.len()).rfind(|&index| groups.get(index).is_some()).unwrap_or(0);
-            self.set("CMAKE_MATCH_COUNT", last.to_string().as_str().into());
-        }
+        let last = groups.and_then(|groups| (0..groups.len()).rfind(|&index| groups.get(index).is_some()));
+        self.set("CMAKE_MATCH_COUNT", last.unwrap_or(0).to_string().as_str().into());
         for index in 0..groups
             .map_or(0, Captures::len)
             .max(if self.variables.normal("CMAKE_MATCH_1").is_some() { 4 } else { 0 })

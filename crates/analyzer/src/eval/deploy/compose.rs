@@ -57,10 +57,11 @@ impl Service {
     fn is_named_for_one_run(&self) -> bool {
         let stays =
             self.text(&["restart"]).is_some_and(|when| matches!(when.as_str(), "always" | "unless-stopped"));
-        let listens = ["ports", "expose", "healthcheck"]
+        let listens = ["ports", "expose", "healthcheck", "network_mode"]
             .iter()
             .any(|key| self.layers.iter().any(|(_, layer)| !layer.at(&[key]).is_null()));
-        !stays && !listens && self.name.split(['-', '_']).any(|word| ONE_RUN.contains(&word))
+        let has_command = ["command", "entrypoint"].iter().any(|key| self.words(key).is_some());
+        has_command && !stays && !listens && self.name.split(['-', '_']).any(|word| ONE_RUN.contains(&word))
     }
 }
 

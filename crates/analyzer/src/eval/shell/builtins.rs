@@ -210,8 +210,11 @@ impl Shell<'_, '_> {
                 let key = self.array_key(&array, &key.into());
                 array.items.retain(|(existing, _)| *existing != key);
                 self.state.set_array(name, array);
-            } else {
+            } else if args[0] == *"-n" {
                 self.state.unset(name);
+            } else {
+                let target = self.state.resolve(name).0.to_owned();
+                self.state.unset(&target);
             }
         }
         Status::Success
@@ -255,6 +258,14 @@ impl Shell<'_, '_> {
                     Some(self.state.functions.contains_key(&name) || self.state.get(&name).is_some()).into(),
                 );
             }
+            let target = (options.contains('n') && keyword != "export").then(|| {
+                let assigned = assignment.as_ref().and_then(|(_, values)| Some(&values.last()?.1));
+                assigned.or(value.as_ref()).cloned().unwrap_or_default()
+            });
+            // A reference to its own name means the variable outside.
+            if target.as_ref().is_some_and(|target| *target == *name) {
+                continue;
+            }
             if matches!(keyword, "local" | "declare" | "typeset") && !options.contains('g') {
                 if let Some(outer) = self.state.get(&name) {
                     self.evaluator
@@ -262,9 +273,8 @@ impl Shell<'_, '_> {
                 }
                 self.state.make_local(&name);
             }
-            if options.contains('n') && keyword != "export" {
-                let assigned = assignment.and_then(|(_, mut values)| Some(values.pop()?.1));
-                self.state.refer(&name, assigned.or(value).unwrap_or_default().as_str());
+            if let Some(target) = target {
+                self.state.refer(&name, target.as_str());
                 continue;
             }
             if options.contains('A') {

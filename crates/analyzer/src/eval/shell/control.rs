@@ -173,13 +173,14 @@ impl Shell<'_, '_> {
             [only] => self.command(only),
             commands => {
                 let outer = self.stdin.clone();
-                let mut has_failed = false;
+                let (mut has_failed, guesses) = (false, self.guesses);
                 for command in commands {
                     let ((), output) = self.capture(|shell| shell.subshell(|shell| shell.command(command)));
                     self.stdin = Some(output);
                     has_failed |= self.state.status == Status::Failure;
                 }
-                if has_failed && self.state.fails_pipelines {
+                // The run that ships may have the variable that is unset here.
+                if has_failed && self.state.fails_pipelines && self.guesses == guesses {
                     self.state.status = Status::Failure;
                 }
                 let output = std::mem::replace(&mut self.stdin, outer);

@@ -137,7 +137,7 @@ impl Shell<'_, '_> {
                 Status::Failure => "1".into(),
                 Status::Unknown => unknown(self),
             },
-            ("_", _) => self.last_argument.clone(),
+            ("_", None) => self.last_argument.clone(),
             ("PWD", _) => self.state.cwd.as_str().into(),
             (_, Some(text)) => text.clone(),
             ("$" | "!", _) => "1".into(),

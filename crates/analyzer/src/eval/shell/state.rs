@@ -123,7 +123,7 @@ impl State {
     }
 
     /// The variable that a name stands for, and its value unless it is exported.
-    fn resolve<'s: 'n, 'n>(&'s self, name: &'n str) -> (&'n str, Option<&'s Value>) {
+    pub fn resolve<'s: 'n, 'n>(&'s self, name: &'n str) -> (&'n str, Option<&'s Value>) {
         match self.private(name) {
             Some(Value::Reference(target)) => (target, self.private(target)),
             own => (name, own),

@@ -35,6 +35,11 @@ impl Address {
 impl Step {
     /// `open` holds the line at which this step's range began, while it lasts.
     fn applies(&self, line: &Line, open: &mut Option<usize>) -> bool {
+        // An earlier command may have ended the turn of either line.
+        if let (Some(Address::Line(first)), Some(Address::Line(last))) = (&self.first, &self.last) {
+            *open = Some(*first).filter(|_| line.number < *last);
+            return (*first..=*last.max(first)).contains(&line.number) != self.is_negated;
+        }
         let is_selected = open.is_some() || self.first.as_ref().is_none_or(|first| first.selects(line));
         if let Some(last) = self.last.as_ref().filter(|_| is_selected) {
             *open = Some(open.unwrap_or(line.number)).filter(|&start| !last.ends_at(line, start));

@@ -7,6 +7,7 @@ use super::{filters, options};
 use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::{Gap, Text};
 use editing::edit;
+use script::{Action, Step};
 
 /// `perl -pi -e s/a/b/` is the portable `sed -i`, as long as the replacement refers to no group.
 pub(super) fn perl(evaluator: &mut Evaluator, command: &Command) -> Exit {
@@ -25,16 +26,16 @@ pub(super) fn perl(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if !(has('p') && has('i') && has('e') && rest.first().is_some_and(is_plain)) {
         return evaluator.run_unknown(command);
     }
+    let only_replaces = |step: &Step| matches!(step.action, Action::Substitute(_) | Action::Translate(_));
+    if !script::parse(&rest[0], true).is_some_and(|steps| steps.iter().all(only_replaces)) {
+        return Status::Presumed.into();
+    }
     let sed = ["sed", "-E", "-i"].map(Text::from);
     run(evaluator, &command.with_argv(sed.into_iter().chain(rest.iter().cloned()).collect()))
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let args: Vec<Text> = command
-        .args()
-        .iter()
-        .map(|word| if word.as_str().starts_with("-i.") { "-i".into() } else { word.clone() })
-        .collect();
+    let args: Vec<Text> = command.args().iter().map(without_backup_suffix).collect();
     let parsed = options::parse(&args, "-e -f --expression");
     let given: Vec<&Text> = parsed.values(&["-e", "--expression"]).collect();
     let files = &parsed.operands[usize::from(given.is_empty()).min(parsed.operands.len())..];
@@ -65,4 +66,13 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
     }
     Status::Presumed.into()
+}
+
+/// All that follows `-i` in its word names the backup.
+fn without_backup_suffix(word: &Text) -> Text {
+    let letters =
+        word.as_str().strip_prefix('-').map(|letters| letters.trim_start_matches(['E', 'n', 'r', 's', 'u']));
+    letters
+        .and_then(|rest| rest.strip_prefix('i'))
+        .map_or(word.clone(), |suffix| word.slice(..word.len() - suffix.len()))
 }

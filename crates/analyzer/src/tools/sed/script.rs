@@ -153,7 +153,15 @@ impl<'s> Reader<'s> {
             }
             _ => return None,
         };
-        Some(Step { first, last, is_negated, action })
+        let takes_rest =
+            matches!(action, Action::Block(_) | Action::Append(_) | Action::Insert(_) | Action::Change(_));
+        let rest = self.rest.trim_start_matches([' ', '\t']);
+        (takes_rest || rest.is_empty() || rest.starts_with([';', '\n', '}', '#'])).then_some(Step {
+            first,
+            last,
+            is_negated,
+            action,
+        })
     }
 
     /// The rest of the line, or the lines that backslashes join to it.
@@ -176,10 +184,10 @@ impl<'s> Reader<'s> {
     fn substitution(&mut self) -> Option<Substitution> {
         let delimiter = self.character()?;
         let (posix, with) = (self.until(delimiter)?, self.until(delimiter)?);
-        let flags = self.take_while(|next| next.is_ascii_alphanumeric());
-        let is_known = flags.chars().all(|flag| flag.is_ascii_digit() || "gpiI".contains(flag));
+        let flags = self.take_while(|next| next.is_ascii_alphanumeric() || next == ' ');
+        let is_known = flags.chars().all(|flag| flag.is_ascii_digit() || "gpiI ".contains(flag));
         let changes_case = ["\\U", "\\L", "\\u", "\\l"].iter().any(|escape| with.contains(escape));
-        let position: usize = flags.trim_matches(char::is_alphabetic).parse().unwrap_or(1);
+        let position: usize = flags.trim_matches(|flag: char| !flag.is_ascii_digit()).parse().unwrap_or(1);
         Some(Substitution {
             pattern: self
                 .compile(posix, delimiter, flags.contains(['i', 'I']))
