@@ -4,7 +4,7 @@
 //! assignment keeps what it finds.
 
 use super::{Edit, Flag, Format, Place, Program, above_comments, format, guard, indentation, lead, step};
-use crate::source::SourceFile;
+use crate::source::{SourceFile, path};
 use crate::syntax::{dockerfile, shell};
 
 pub(super) fn create(
@@ -27,12 +27,21 @@ pub(super) fn create(
     let may_be_set = is_mentioned || matches!(place, Place::Command(program) if program.may_inherit);
     let new = New { file, name, base, is_mentioned, may_be_set, words: guarded.words.join(" ") };
     match place {
+        // A branch that other values turn on would set it a second time.
+        Place::Yaml(_) if is_set_by_template(file, name, &new.words) => Vec::new(),
         Place::Yaml(section) => section.add(file, name, &new.value()),
         Place::Before(_) => vec![new.before_instruction(at.start, true)],
         Place::After(_) => vec![vec![Edit::lines_after(file, at.end, &new.instruction(at.start, true))]],
         Place::Command(program) => step::add_variable(file, program.command, name, base, &new.words)
             .unwrap_or_else(|| new.for_command(program, &guarded.helpers)),
     }
+}
+
+/// Whether a template names the variable anywhere but where an earlier fix has given it these words.
+fn is_set_by_template(file: &SourceFile, name: &str, words: &str) -> bool {
+    let mut after_mentions = file.content().split(name).skip(1);
+    path::parent(file.path()).split('/').any(|folder| folder == "templates")
+        && after_mentions.any(|rest| !rest.lines().take(2).any(|line| line.contains(words)))
 }
 
 /// Whether a makefile sets `SHELL` to one of Windows, or tests for it. Without a POSIX shell, make says `sh.exe`.

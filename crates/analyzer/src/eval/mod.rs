@@ -308,9 +308,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// A developer's script for a debug build leaves open how the project is released, so it speaks for nothing.
-    pub fn configure<T>(&mut self, is_debug: bool, read: impl FnOnce(&mut Self) -> T) -> T {
-        let reached = (is_debug && self.is_in_helper_script()).then(|| self.root.reached.clone());
+    /// A developer's script that builds for debugging, or only a part, says nothing of how the project is released.
+    pub fn configure<T>(&mut self, is_aside: bool, read: impl FnOnce(&mut Self) -> T) -> T {
+        let reached = (is_aside && self.is_in_helper_script()).then(|| self.root.reached.clone());
         let result = read(self);
         reached.into_iter().for_each(|before| self.root.reached = before);
         result

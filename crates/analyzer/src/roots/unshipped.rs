@@ -73,7 +73,9 @@ pub(super) fn reason_to_pass(
         && project.open(file).is_some_and(|script| names::builds_fuzzers(script.content()))
     {
         Some("it builds fuzzers")
-    } else if names::is_development_file(name) && start != Start::Workflow {
+    } else if names::is_development_file(name) && start != Start::Workflow
+        || start == Start::Script && name.starts_with("verify")
+    {
         Some("named for development or tests")
     } else if let Some(why) = reason_in_content(project, file, start) {
         Some(why)
@@ -97,6 +99,12 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
         {
             Some("for BSD make")
         }
+        Start::MakeFragment
+            if has_line(|line| line.trim_end() == "fi") && !has_line(|line| line.starts_with("define ")) =>
+        {
+            Some("shell code")
+        }
+        Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
         Start::Makefile
             if has_line(|line| OPENWRT_RULES.iter().any(|rules| line.trim_end().ends_with(rules))) =>
         {

@@ -19,6 +19,9 @@ const NOT_ON_LINUX: &[&str] = &[
     "xcrun",
 ];
 
+const WITH_GCC: &[&str] = &["alpine-sdk", "build-base", "g++", "gcc"];
+pub(super) const GCC_FOLDER: &str = "/usr/lib/gcc";
+
 pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "uname" => uname,
@@ -32,7 +35,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         },
         "apk" => |evaluator, command| match command.has(&["--print-arch"]) {
             true => Exit::line(evaluator.machine.look().uname().into()),
-            false => Exit::unmodelled(command),
+            false => add_packages(evaluator, command),
         },
         "xx-info" => |evaluator, command| match command.args().first().map(Text::as_str) {
             Some("os") => Exit::line("linux".into()),
@@ -45,6 +48,16 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         "pg_config" => postgres_settings,
         _ => return None,
     })
+}
+
+/// Go looks for a C compiler, which Alpine has only once it is added.
+fn add_packages(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let brings_gcc =
+        |word: &Text| WITH_GCC.contains(&word.as_str().split(['=', '~', '>']).next().unwrap_or_default());
+    if command.has(&["add"]) && command.args().iter().any(brings_gcc) {
+        evaluator.make_folder(GCC_FOLDER);
+    }
+    Exit::unmodelled(command)
 }
 
 fn uname(evaluator: &mut Evaluator, command: &Command) -> Exit {

@@ -2,7 +2,7 @@
 
 use super::{Model, java, node, options};
 use crate::eval::disk::{Found, Hidden};
-use crate::eval::{Command, Evaluator, Exit, Sight};
+use crate::eval::{Command, Evaluator, Exit, Sight, shell};
 use crate::facts::{Artifact, Runtime};
 use crate::source::{Gap, Text, path};
 
@@ -110,7 +110,7 @@ pub(super) fn model_for(script: &str) -> Option<Model> {
         let own =
             evaluator.peek(&command.path(&command.argv[0])).filter(|content| content.as_str().len() < 4096);
         match own {
-            Some(content) => crate::eval::shell::run_file(evaluator, &content, command),
+            Some(content) => shell::run_file(evaluator, &content, command),
             None => evaluator.run_unknown(command),
         }
     })
@@ -153,6 +153,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         return Exit::unmodelled(command);
     }
     if let Some(launcher) = known_launcher(evaluator, command) {
+        let command = &with_tomcat_settings(evaluator, command);
         java::through(evaluator, command, Some(launcher), launcher.title.to_owned(), Sight::Seen);
     } else if NODE_LAUNCHERS.contains(&command.program()) {
         node::through(evaluator, command, format!("`{}`", command.program()), Sight::Seen);
@@ -171,6 +172,22 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         }
     }
     Exit::unmodelled(command)
+}
+
+/// Tomcat's launcher first reads a `setenv.sh`, which may replace its variables.
+fn with_tomcat_settings(evaluator: &mut Evaluator, command: &Command) -> Command {
+    let mut command = command.clone();
+    let homes = ["CATALINA_BASE", "CATALINA_HOME"].into_iter().filter_map(|name| command.env.get(name));
+    let own = path::parent(&command.path(&command.argv[0])).to_owned();
+    let folders: Vec<String> =
+        homes.map(|home| path::join(&command.path(home), "bin")).chain([own]).collect();
+    let mut folders = folders.iter().filter(|_| command.program() == "catalina.sh");
+    if let Some(settings) = folders.find_map(|folder| evaluator.peek(&path::join(folder, "setenv.sh"))) {
+        let script = settings.parsed(crate::syntax::shell::parse);
+        let left = evaluator.probe(|evaluator| shell::run_for_variables(evaluator, &script, &command));
+        left.into_iter().for_each(|(name, value)| command.env.set(&name, value));
+    }
+    command
 }
 
 /// The command behind `npx`, if its program is known.
@@ -208,7 +225,7 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
     if copied.is_some() && command.env.get("JAVA_HOME").is_some() && home == Some(command.program()) {
         return java::through(evaluator, command, None, what, Sight::Guessed);
     }
-    let artifact = copied.map(|at| {
+    let artifact = copied.filter(|_| path::extension(program.as_str()) != "wasm").map(|at| {
         let name = Text::from(command.program()).to_string();
         let gaps =
             vec![Gap::flags(Some(at), format!("the build of `{name}`, which happens outside the image"))];

@@ -109,7 +109,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "bazel" | "bazelisk" => bazel::invoke,
         "npm" | "yarn" | "pnpm" => npm::invoke,
         "docker" | "podman" | "buildah" | "nerdctl" => docker::run,
-        "cargo" | "cross" | "xx-cargo" => cargo::run,
+        "cargo" | "cargo-zigbuild" | "cross" | "xx-cargo" => cargo::run,
         "maturin" | "napi" => cargo::frontends::run,
         "rustc" => rustc::run,
         "go" | "xx-go" => go::run,

@@ -2,7 +2,8 @@
 
 use crate::source::{Text, path};
 
-const PLAIN_FOLDERS: &[&str] = &["", "local", "obj", "opt", "out", "root", "source", "src", "tmp", "usr"];
+const PLAIN_FOLDERS: &[&str] =
+    &["", "dev", "local", "obj", "opt", "out", "root", "source", "src", "tmp", "usr"];
 
 /// Folders that hold one part of a release.
 const PARTS: &[&str] = &["c", "core", "cpp", "lib", "native", "unix"];
@@ -55,6 +56,7 @@ const HEADER_ONLY: &[&str] = &[
     "pybind11",
     "range-v3",
     "rapidjson",
+    "restinio",
     "simde",
     "sparsehash",
     "utf8cpp",

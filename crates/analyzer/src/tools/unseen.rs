@@ -24,6 +24,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("cargo-c", &[]),
     ("conan", &["build", "create"]),
     ("dist", &["build"]),
+    ("abuild", &["-r", "build"]),
     ("apkg", &["build"]),
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),

@@ -21,9 +21,10 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
 }
 
 fn report(artifact: &Artifact, loss: &Loss, predicate: &str, flag: &'static str) -> Finding {
-    // Every JVM that finds this variable prints a line about it, which some scripts parse.
+    // Every JVM that finds one of these variables prints a line about it, which some scripts parse.
     let add = loss.sites.iter().map(|site| {
-        Remedy::add(site, &[flag.into()]).safe_if(site.new_variable() != Some("JAVA_TOOL_OPTIONS"))
+        Remedy::add(site, &[flag.into()])
+            .safe_if(!matches!(site.new_variable(), Some("JAVA_TOOL_OPTIONS" | "JDK_JAVA_OPTIONS")))
     });
     Finding::of_loss(artifact, loss, predicate, &format!("compiled Java code keeps none without `{flag}`"))
         .with_remedies(Remedy::replace(loss, &[flag]).map(|flip| flip.safe_if(false)))

@@ -75,7 +75,8 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if asks_for_top {
         return Exit::line(workspace.as_str().into());
     }
-    evaluator.build(command, "bazel".to_owned(), |evaluator| {
+    let is_partial = workspace != command.cwd;
+    let build = |evaluator: &mut Evaluator| {
         let options = Options::read(evaluator, command, &workspace, &command.args()[verb + 1..]);
         let (package, file_package, modules, loaded_packages, targets, toolchains, built) =
             Default::default();
@@ -98,7 +99,8 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
         bazel.targets.clear();
         bazel.build_patterns();
-    });
+    };
+    evaluator.configure(is_partial, |evaluator| evaluator.build(command, "bazel".to_owned(), build));
     Exit::unmodelled(command)
 }
 

@@ -95,6 +95,7 @@ impl Call {
                 ["--target=", "-o", "-x", "-L", "-l"]
                     .into_iter()
                     .find_map(|name| Some((name.trim_end_matches('='), word.strip_prefix(name)?)))
+                    .filter(|(name, value)| *name != "-x" || is_language(value))
             };
             let with_value = match WITH_VALUE.contains(&word.as_str()) {
                 true => Some((word.as_str(), rest.next().cloned().unwrap_or_default())),
@@ -151,4 +152,9 @@ impl Call {
             self.sources.push((word.clone(), language));
         }
     }
+}
+
+/// Whether `-x` takes it. Other compilers have options such as `-xHost` and `-xldscope=hidden`.
+fn is_language(word: &Text) -> bool {
+    matches!(word.as_str().split(['-', '+']).next(), Some("c" | "assembler" | "none" | "objective"))
 }

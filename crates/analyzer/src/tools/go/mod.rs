@@ -273,7 +273,8 @@ impl Build<'_> {
         }
         // Go turns cgo off by itself in a cross build, and where it finds no C compiler.
         let is_on_by_default = self.command.env.get("GOARCH").is_none()
-            && evaluator.image.as_ref().is_none_or(|image| image.musl().is_none());
+            && (evaluator.image.as_ref().is_none_or(|image| image.musl().is_none())
+                || evaluator.find(super::host::GCC_FOLDER).is_here());
         let unseen = match dependency {
             Some(module) if enabled.is_some() || is_on_by_default => Some(format!("the C code of {module}")),
             _ => enabled

@@ -5,7 +5,7 @@ mod script;
 
 use super::{filters, options};
 use crate::eval::{Command, Evaluator, Exit, Status};
-use crate::source::{Gap, Text};
+use crate::source::{Gap, Text, path};
 use editing::edit;
 use script::{Action, Step};
 
@@ -60,7 +60,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         if let Some((steps, content)) = steps.as_ref().zip(evaluator.peek(&file)) {
             let edited = filters::print_lines(edit(evaluator, steps, &content.text(), is_quiet)).stdout;
             if edited.as_str() != content.as_str() {
-                content.file().into_iter().for_each(|original| evaluator.reach(original.id));
+                // What builds from the edited copy can't tell its origin, but for `docker build`.
+                let original = content.file().filter(|_| !crate::roots::is_dockerfile(path::name(&file)));
+                original.into_iter().for_each(|original| evaluator.reach(original.id));
                 evaluator.write(&file, crate::eval::disk::Entry::Written(edited));
             }
         }
