@@ -98,8 +98,8 @@ pub(crate) struct Evaluator<'a> {
     pub has_released: bool,
     /// Set once a helper script has cloned the project. What it tries out there says nothing of releases.
     pub has_trial_clone: bool,
-    /// Set in a shell whose `echo` takes backslashes for escapes, as Debian's `sh` does.
-    pub echo_unescapes: bool,
+    /// Set in Debian's `sh`, whose `echo` takes backslashes for escapes.
+    pub is_in_dash: bool,
     /// Set inside a recipe that is also run by a shell of Windows.
     pub has_windows_shell: bool,
     /// The variables of a container whose supervisor keeps them from its services.
@@ -155,7 +155,7 @@ impl<'a> Evaluator<'a> {
             generating: false,
             has_released: false,
             has_trial_clone: false,
-            echo_unescapes: false,
+            is_in_dash: false,
             has_windows_shell: false,
             container_env: None,
             detached: false,

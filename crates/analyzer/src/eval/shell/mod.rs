@@ -62,7 +62,7 @@ impl<'a> Interpreter<'a> for Shell<'_, 'a> {
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let is_dash = command.program() == "dash"
         || command.program() == "sh" && evaluator.image.as_ref().is_some_and(|image| image.musl().is_none());
-    evaluator.with(|evaluator| &mut evaluator.echo_unescapes, is_dash, |evaluator| start(evaluator, command))
+    evaluator.with(|evaluator| &mut evaluator.is_in_dash, is_dash, |evaluator| start(evaluator, command))
 }
 
 fn start(evaluator: &mut Evaluator, command: &Command) -> Exit {

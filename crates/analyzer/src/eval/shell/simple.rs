@@ -34,9 +34,11 @@ impl Shell<'_, '_> {
             .filter(|_| !argv.is_empty())
             .map(|assignment| self.state.save(&assignment.name))
             .collect();
+        // Debian's `sh` does not export what is assigned before `eval`.
+        let exports = argv.first().is_some_and(|program| program != "eval" || !self.evaluator.is_in_dash);
         for assignment in assignments {
             self.assign(assignment);
-            if !argv.is_empty() {
+            if exports {
                 self.state.export(&assignment.name);
             }
         }
