@@ -236,7 +236,10 @@ impl CMake<'_, '_> {
     }
 
     fn items_of(&mut self, list: &Text) -> Vec<Text> {
-        let value = self.evaluator.spend(1).then(|| self.value(list.as_str())).unwrap_or_default();
+        if !self.evaluator.spend(1) {
+            return Vec::new();
+        }
+        let value = self.value(list.as_str());
         let items = all_items(&value);
         self.evaluator.spend(value.steps() + items.len());
         items
