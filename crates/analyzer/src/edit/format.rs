@@ -31,7 +31,7 @@ impl Format {
             "bzl" | "bazel" | "bazelrc" | "ac" | "m4" | "am" | "go" => Format::Declarative,
             _ if matches!(name, "CMakePresets.json" | "BUILD" | "configure.in") => Format::Declarative,
             "yml" | "yaml" | "tpl" => Format::Lines,
-            "json" | "toml" | "options" | "args" => Format::Other,
+            "hcl" | "json" | "toml" | "options" | "args" => Format::Other,
             _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,
             _ if file.content()[file.body_start()..].starts_with("#!")
                 && !file.content()[file.head().range()].contains("make") =>

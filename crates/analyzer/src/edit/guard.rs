@@ -1,7 +1,7 @@
 //! Flags that some compilers refuse go into portable files only behind a probe.
 
 use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_lead};
-use crate::eval::dockerfile::BAKE_FILES;
+use crate::eval::bake;
 use crate::eval::machine::names_other_processor;
 use crate::facts::Language;
 use crate::source::{Project, SourceFile, path};
@@ -146,7 +146,7 @@ fn builds_images_for_other_processors(project: &Project) -> bool {
         .iter()
         .map(String::as_str)
         .chain(PLATFORM_LISTS.iter().copied())
-        .chain(BAKE_FILES);
+        .chain(bake::FILES);
     lists.filter(|list| path::extension(list) != "md").filter_map(|list| project.open(list)).any(|list| {
         list.content()
             .split("linux/")

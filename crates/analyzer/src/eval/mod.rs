@@ -1,6 +1,7 @@
 //! The evaluator: one world in which the interpreters of all formats run, meeting at [`Evaluator::run`].
 
 pub(crate) mod autotools;
+pub(crate) mod bake;
 pub(crate) mod bazel;
 mod calls;
 pub(crate) mod cmake;

@@ -10,7 +10,7 @@ use super::unshipped::reason_to_pass;
 use super::{PassedOver, Request, Start, names};
 use crate::eval::deploy::{compose, kubernetes};
 use crate::eval::make::DEFAULT_NAMES;
-use crate::eval::{autotools, bazel, helm, workflow};
+use crate::eval::{autotools, bake, bazel, helm, workflow};
 use crate::probe;
 use crate::source::{Project, path};
 use crate::tools::unseen::MESON;
@@ -79,6 +79,7 @@ pub(super) fn kind_of(file: &str) -> Option<Start> {
         _ if name == helm::MANIFEST => Some(Start::Chart),
         _ if workflow::is_workflow(file) => Some(Start::Workflow),
         _ if goreleaser::is_config(name) => Some(Start::GoReleaser),
+        _ if bake::FILES.contains(&name) => Some(Start::Bake),
         _ if compose::is_compose_file(file) => Some(Start::ComposeServices),
         _ if probe::is_source(name) => Some(Start::ProfilerSource),
         "yaml" | "yml" => Some(Start::Manifest),
@@ -239,6 +240,7 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
                 && holds(&kubernetes::is_manifest)
                 && project.open(file).is_some_and(|file| !kubernetes::manifests(&file).0.is_empty())
         }
+        Start::Bake => path::name(file) == bake::FILES[1] || !beside(bake::FILES[1]),
         Start::Chart => !is_subchart(project, folder),
         _ => true,
     };

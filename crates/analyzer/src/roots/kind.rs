@@ -9,6 +9,7 @@ pub(crate) enum Start {
     ImageScript,
     Workflow,
     GoReleaser,
+    Bake,
     ComposeBuilds,
     Dockerfile,
     Script,
@@ -43,6 +44,7 @@ impl Start {
             | Start::ImageScript
             | Start::Workflow
             | Start::GoReleaser
+            | Start::Bake
             | Start::ComposeBuilds => 1,
             Start::Dockerfile => 2,
             Start::ComposeServices | Start::Manifest | Start::Chart => 3,

@@ -8,7 +8,7 @@ use super::names::starts_service;
 use super::{Request, Start};
 use crate::eval::deploy::{compose, kubernetes, links::Links};
 use crate::eval::machine::Machine;
-use crate::eval::{CHECKOUT, Command, Evaluator, Shared, dockerfile, helm, make, shell, workflow};
+use crate::eval::{CHECKOUT, Command, Evaluator, Shared, bake, dockerfile, helm, make, shell, workflow};
 use crate::facts::{Arch, Artifact, Problem, Root};
 use crate::probe;
 use crate::source::{Project, Span, Text, path};
@@ -171,6 +171,7 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
                 path::ancestors(folder).find(|above| evaluator.find(&path::join(above, "go.mod")).is_here());
             run(evaluator, &["goreleaser", "release", "-f", &place], top.unwrap_or(folder), head)
         }
+        Start::Bake => bake::run(evaluator, &Command::new(&["docker"], folder, head), &bake::Call::default()),
         Start::ComposeBuilds => compose::build(evaluator, &place),
         Start::ComposeServices => compose::deploy(evaluator, &place),
         Start::Manifest => {

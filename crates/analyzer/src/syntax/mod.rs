@@ -6,6 +6,7 @@ pub(crate) mod dockerfile;
 pub(crate) mod dockerignore;
 pub(crate) mod dotenv;
 pub(crate) mod go;
+pub(crate) mod hcl;
 pub(crate) mod ignores;
 pub(crate) mod json;
 pub(crate) mod just;

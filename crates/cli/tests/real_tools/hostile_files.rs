@@ -23,6 +23,18 @@ fn hostile() -> Vec<(&'static str, String)> {
     };
     let for_each =
         |first: &str, each: &str| copied(&format!("{first}\nforeach(n ${{N}})\n{each}\nendforeach()"));
+    let baked =
+        |value: &str, rest: String| format!("{rest}target \"default\" {{ args = {{ A = {value} }} }}\n");
+    let doubled = |twice: &str| {
+        let next = |index: usize| format!("A{index} = {}", twice.replace('A', &format!("A{}", index - 1)));
+        format!("A0 = \"x\"\n{}", lines(60, next))
+    };
+    let chained = |link: &str| {
+        let next = |index: usize| {
+            format!("target \"t{index}\" {{ {} }}", link.replace('N', &(index + 1).to_string()))
+        };
+        format!("group \"default\" {{ targets = [\"t1\"] }}\n{}", lines(60, next))
+    };
     vec![
         ("Makefile", "include Makefile\nall:\n\tcc a.c\n".to_owned()),
         ("Makefile", "all:\n\t$(MAKE) all\n\t$(MAKE) all\n".to_owned()),
@@ -41,6 +53,23 @@ fn hostile() -> Vec<(&'static str, String)> {
         ("build.sh", "i=0\nwhile true; do while true; do i=$((i+1)); cc -c $i.c; done; done\n".to_owned()),
         ("build.sh", format!("echo a > f\n{}cc $(cat f)\n", lines(60, |_| "sed -i 'p;a b' f".to_owned()))),
         ("build.sh", format!("echo a | sed '{}{}'; cc a.c\n", open("{"), open("}"))),
+        ("docker-bake.hcl", format!("a = {}", open("["))),
+        ("docker-bake.hcl", baked("A", "A = B\nB = A\n".to_owned())),
+        ("docker-bake.hcl", baked("A60", doubled("\"${A}${A}\""))),
+        ("docker-bake.hcl", baked("flatten(A60)", doubled("[A, A]"))),
+        (
+            "docker-bake.hcl",
+            baked("f(1)", "function \"f\" {\nparams = [a]\nresult = f([a]) + f(a)\n}\n".to_owned()),
+        ),
+        (
+            "docker-bake.hcl",
+            format!(
+                "target \"default\" {{\nmatrix = {{\n{}}}\n}}\n",
+                lines(60, |index| format!("a{index} = [1, 2]"))
+            ),
+        ),
+        ("docker-bake.hcl", chained("inherits = [\"tN\", \"tN\"]")),
+        ("docker-bake.hcl", chained("contexts = { a = \"target:tN\", b = \"target:tN\" }")),
         ("build.sh", "f() { f; f; }\nf\ncc a.c\n".to_owned()),
         (
             "build.sh",

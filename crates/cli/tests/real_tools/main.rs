@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod bake_oracle;
 mod bash_oracle;
 mod built_images;
 mod built_programs;

@@ -63,30 +63,39 @@ impl Service {
         let has_command = ["command", "entrypoint"].iter().any(|key| self.words(key).is_some());
         has_command && !stays && !listens && self.name.split(['-', '_']).any(|word| ONE_RUN.contains(&word))
     }
+
+    fn request(&self, file: &str) -> Option<dockerfile::Request> {
+        let (context, field) = (self.context()?, |key: &str| self.text(&["build", key]));
+        Some(dockerfile::Request {
+            file: path::join(&context, field("dockerfile").as_ref().map_or("Dockerfile", Text::as_str)),
+            context: Some(context),
+            further_contexts: self.further_contexts(),
+            bases: Vec::new(),
+            target: field("target").map(|target| target.as_str().to_owned()),
+            args: self.pairs(&["build", "args"]),
+            platform: self.text(&["platform"]).and_then(|platform| Target::of_platform(platform.as_str())),
+            tags: vec![self.own_tag(file), self.image(file).as_str().to_owned()],
+        })
+    }
 }
 
 /// Builds the images of the services.
 pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
     for service in services(evaluator, file) {
-        let Some(context) = service.context() else { continue };
-        let field = |key: &str| service.text(&["build", key]);
-        let dockerfile =
-            path::join(&context, field("dockerfile").as_ref().map_or("Dockerfile", Text::as_str));
-        if service.is_for_development(file) {
-            dockerfile::leave_to_development(evaluator, &dockerfile);
-            continue;
+        match service.request(file) {
+            Some(request) if service.is_for_development(file) => {
+                dockerfile::leave_to_development(evaluator, &request.file)
+            }
+            Some(request) => dockerfile::build_if_shipped(evaluator, &request),
+            None => {}
         }
-        let request = dockerfile::Request {
-            file: dockerfile,
-            context: Some(context),
-            further_contexts: service.further_contexts(),
-            target: field("target").map(|target| target.as_str().to_owned()),
-            args: service.pairs(&["build", "args"]),
-            platform: service.text(&["platform"]).and_then(|platform| Target::of_platform(platform.as_str())),
-            tags: vec![service.own_tag(file), service.image(file).as_str().to_owned()],
-        };
-        dockerfile::build_if_shipped(evaluator, &request);
     }
+}
+
+/// What the services that are not for development build, by their names.
+pub(crate) fn requests(evaluator: &mut Evaluator, file: &str) -> Vec<(String, dockerfile::Request)> {
+    let services = services(evaluator, file).into_iter().filter(|service| !service.is_for_development(file));
+    services.filter_map(|service| Some((service.name.clone(), service.request(file)?))).collect()
 }
 
 /// Starts the services.

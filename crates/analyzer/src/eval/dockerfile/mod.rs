@@ -23,11 +23,9 @@ use super::disk::{Content, Disk};
 use super::machine::Target;
 use super::{Env, Evaluator, Interpreter};
 use crate::edit::Place;
-use crate::source::{Project, SourceFile, Text, UNKNOWN, path, pattern};
+use crate::source::{SourceFile, Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
-
-pub(crate) const BAKE_FILES: [&str; 2] = ["docker-bake.hcl", "docker-bake.json"];
 
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
 #[derive(Clone, Debug, Default)]
@@ -37,11 +35,19 @@ pub(crate) struct Request {
     pub context: Option<String>,
     /// The folders that `--from` can name, each after its name.
     pub further_contexts: Vec<(String, String)>,
+    /// What `FROM` and `--from` get in the place of a name.
+    pub bases: Vec<(String, Base)>,
     pub target: Option<String>,
     pub args: Vec<(String, Text)>,
     /// Set when the caller builds for one platform.
     pub platform: Option<Target>,
     pub tags: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Base {
+    Image(Text),
+    Built(Request),
 }
 
 impl Request {
@@ -57,9 +63,17 @@ impl Request {
             let [first, second] = [&ours.1, &theirs.1].map(Text::with_sides);
             ours.0 == theirs.0 && first.len() == second.len() && first.iter().zip(&second).all(is_alike)
         };
+        let same_base = |(ours, theirs): (&(String, Base), &(String, Base))| match (&ours.1, &theirs.1) {
+            _ if ours.0 != theirs.0 => false,
+            (Base::Image(first), Base::Image(second)) => first.is(second),
+            (Base::Built(first), Base::Built(second)) => first.is(second),
+            _ => false,
+        };
         (&self.file, &self.context, &self.target, &self.platform)
             == (&other.file, &other.context, &other.target, &other.platform)
             && self.further_contexts == other.further_contexts
+            && self.bases.len() == other.bases.len()
+            && self.bases.iter().zip(&other.bases).all(same_base)
             && self.args.len() == other.args.len()
             && self.args.iter().zip(&other.args).all(same)
     }
@@ -79,6 +93,8 @@ struct Builder<'e, 'a, 'd> {
     context: Disk,
     further_contexts: &'d [(&'d str, Disk)],
     built: Vec<Option<Rc<Stage>>>,
+    /// The same for the request's bases.
+    built_bases: Vec<Option<Rc<Stage>>>,
 }
 
 impl<'a> Interpreter<'a> for Builder<'_, 'a, '_> {
@@ -125,6 +141,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
             evaluator.published.takes_builds |= has_built && image.takes_files;
         }
         None if evaluator.image.is_none()
+            && request.bases.is_empty()
             && evaluator.disk.is_untouched(context)
             && request.further_contexts.iter().all(|(_, folder)| evaluator.disk.is_untouched(folder))
             && evaluator.disk.is_untouched(&request.file) =>
@@ -162,7 +179,7 @@ pub(crate) fn leave_to_development(evaluator: &mut Evaluator, file: &str) {
 
 pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
     let ledger = std::mem::take(&mut evaluator.ledger);
-    each_target(evaluator, request, |builder, stage, key| {
+    each_target(evaluator, request, &mut |builder, stage, key| {
         builder.ship(stage, key);
         builder.evaluator.ledger = Default::default();
     });
@@ -174,7 +191,7 @@ pub(crate) fn final_stage(evaluator: &mut Evaluator, image: &BuiltImage) -> Opti
     let mut last = None;
     // A container speaks for how the image starts. Its build is still judged where it was found.
     let reached = evaluator.root.reached.clone();
-    each_target(evaluator, &image.request, |_, stage, key| {
+    each_target(evaluator, &image.request, &mut |_, stage, key| {
         last = last.take().or((key == image.key).then(|| stage.clone()))
     });
     evaluator.root.reached = reached;
@@ -185,7 +202,7 @@ pub(crate) fn final_stage(evaluator: &mut Evaluator, image: &BuiltImage) -> Opti
 pub(crate) fn workplace(evaluator: &mut Evaluator, request: &Request) -> Option<Stage> {
     let mut last = None;
     let (ledger, reached) = (std::mem::take(&mut evaluator.ledger), evaluator.root.reached.clone());
-    each_target(evaluator, request, |_, stage, _| last = Some(stage.clone()));
+    each_target(evaluator, request, &mut |_, stage, _| last = Some(stage.clone()));
     (evaluator.ledger, evaluator.root.reached) = (ledger, reached);
     last.map(|stage| Stage { disk: stage.disk.into_context(None), ..stage })
 }
@@ -200,16 +217,10 @@ fn origin(evaluator: &mut Evaluator, place: &str, content: &Content) -> Option<A
     Some(file).filter(|file| file.fault().is_none())
 }
 
-/// Whether Docker Bake, whose files are not read, may also build this Dockerfile.
-fn is_baked(project: &Project, dockerfile: &str) -> bool {
-    path::ancestors(path::parent(dockerfile))
-        .any(|folder| BAKE_FILES.iter().any(|name| project.has(&path::join(folder, name))))
-}
-
 fn each_target(
     evaluator: &mut Evaluator,
     request: &Request,
-    mut finish: impl FnMut(&mut Builder, &Stage, ImageKey),
+    finish: &mut dyn FnMut(&mut Builder, &Stage, ImageKey),
 ) {
     let Some(content) = evaluator.read(&request.file) else { return };
     let Some(source) = origin(evaluator, &request.file, &content) else { return };
@@ -224,10 +235,7 @@ fn each_target(
         evaluator.problem(source.head(), "it has no `FROM` instruction");
     }
     let chosen = targets::choose(&sections, request.target.as_deref());
-    let hands_flags = request.args.iter().any(|(name, _)| super::holds_flags(name));
-    let has_other_platforms =
-        request.platform.is_some() && !hands_flags && is_baked(evaluator.project, source.path());
-    if targets::speak_for_the_file(&sections, &chosen) && !has_other_platforms {
+    if targets::speak_for_the_file(&sections, &chosen) {
         evaluator.reach(source.id);
     }
     let context = context::open(evaluator, request, &file);
@@ -247,6 +255,7 @@ fn each_target(
             context: context.clone(),
             further_contexts: &further_contexts,
             built,
+            built_bases: vec![None; request.bases.len()],
         };
         for instruction in file.instructions.iter().take_while(|instruction| instruction.keyword != "FROM") {
             builder.global_arg(instruction);
@@ -259,8 +268,12 @@ fn each_target(
 }
 
 impl Builder<'_, '_, '_> {
-    /// The earlier stage that a name or number stands for.
+    /// The base or the earlier stage that a name or number stands for.
     fn stage_named(&mut self, name: &str, before: usize) -> Option<Rc<Stage>> {
+        let is_base = |(own, _): &(String, Base)| own == name.strip_suffix(":latest").unwrap_or(name);
+        if let Some(base) = self.request.bases.iter().position(is_base).and_then(|index| self.base(index)) {
+            return Some(base);
+        }
         // Where an argument picks between stages such as `build-$VARIANT`, and is not known, the first stands for all.
         let wanted = name.to_lowercase().replace(UNKNOWN, "*");
         let is_it = |own: &str| {
@@ -268,6 +281,23 @@ impl Builder<'_, '_, '_> {
         };
         let by_name = self.sections.iter().position(|section| section.name.as_deref().is_some_and(is_it));
         self.stage(by_name.or(name.parse().ok()).filter(|&index| index < before)?)
+    }
+
+    fn base(&mut self, index: usize) -> Option<Rc<Stage>> {
+        if self.built_bases[index].is_none() {
+            let mut last = None;
+            match &self.request.bases[index].1 {
+                Base::Image(name) => {
+                    let at = name.extent(..)?;
+                    last = Some(Stage::of(Image::named(name, at), at, self.request.platform.clone()));
+                }
+                Base::Built(request) => self.evaluator.nested(|evaluator| {
+                    each_target(evaluator, request, &mut |_, stage, _| last = Some(stage.clone()))
+                })?,
+            }
+            self.built_bases[index] = last.map(Rc::new);
+        }
+        self.built_bases[index].clone()
     }
 
     fn stage(&mut self, index: usize) -> Option<Rc<Stage>> {

@@ -5,7 +5,7 @@ use super::expression::{fill, truth};
 use crate::edit::{Form, Place, Site};
 use crate::eval::disk::{Disk, Hidden};
 use crate::eval::machine::Target;
-use crate::eval::{CHECKOUT, Command, dockerfile, shell};
+use crate::eval::{CHECKOUT, Command, bake, dockerfile, shell};
 use crate::source::{Text, UNKNOWN, path, pattern};
 use crate::syntax::yaml::Node;
 use crate::tools::{docker, goreleaser, options};
@@ -25,6 +25,7 @@ enum Effect {
     BuildsImage {
         file: &'static str,
     },
+    Bakes,
     PushesImage,
     /// A job that logs in to a registry may leave the push to a goal or a script of any name.
     LogsIn,
@@ -65,7 +66,9 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ),
     ("clechasseur/rs-cargo", &[Effect::Runs("cargo ${{ inputs.command }} ${{ inputs.args }}")]),
     ("crazy-max/ghaction-upx", &[PACKS]),
+    ("depot/bake-action", &[Effect::Bakes]),
     ("depot/build-push-action", &[Effect::BuildsImage { file: "file" }]),
+    ("docker/bake-action", &[Effect::Bakes]),
     ("docker/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/login-action", &[Effect::LogsIn]),
     ("docker/metadata-action", &[Effect::NamesImages]),
@@ -129,6 +132,10 @@ pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
             !matches!(step.str_at(&["with", "push"]), "" | "false")
                 || !step.at(&["with", "outputs"]).is_null()
         }
+        Effect::Bakes => {
+            !matches!(step.str_at(&["with", "push"]), "" | "false")
+                || ["push=", "registry"].iter().any(|sign| step.str_at(&["with", "set"]).contains(sign))
+        }
         Effect::GoReleaser => {
             step.str_at(&["with", "install-only"]) != "true"
                 && goreleaser::publishes(step.str_at(&["with", "args"]))
@@ -189,6 +196,10 @@ fn may_hold_programs(place: &str) -> bool {
         && !place.starts_with('!')
         && !crate::tools::files::is_data(place)
         && !names_evidence(place)
+}
+
+fn may_be_on(input: &Node) -> bool {
+    input.text().is_some_and(|value| !value.is_empty() && value != "false") && truth(input) != Some(false)
 }
 
 fn listed(text: Option<&Text>) -> Vec<Text> {
@@ -265,6 +276,7 @@ impl Job<'_, '_> {
                         self.evaluator.uploaded_builds.iter().any(is_wanted);
                 }
                 Effect::BuildsImage { file } => self.build_image(inputs, file, command),
+                Effect::Bakes => self.bake(inputs, command),
                 Effect::LogsIn => {}
                 Effect::PushesImage => self.evaluator.published.images = true,
                 Effect::Sets { variable, input, default } => {
@@ -307,11 +319,32 @@ impl Job<'_, '_> {
         shell::run_generated(self.evaluator, &code, command);
     }
 
+    fn bake(&mut self, inputs: &Node, command: &Command) {
+        let input = |name: &str| inputs.text_at(&[name]);
+        let mut command = command.clone();
+        for folder in ["workdir", "source"].into_iter().filter_map(input) {
+            let folder =
+                folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..));
+            if folder.known().is_some() && dockerfile::is_folder_context(&folder) {
+                command.cwd = command.path(&folder);
+            }
+        }
+        let call = bake::Call {
+            files: listed(input("files")),
+            targets: Some(listed(input("targets"))),
+            overrides: input("set")
+                .into_iter()
+                .flat_map(Text::lines)
+                .map(|line| line.sub(line.as_str().trim().trim_matches('"')))
+                .collect(),
+            pushes: may_be_on(inputs.at(&["push"])),
+        };
+        bake::run(self.evaluator, &command, &call);
+    }
+
     fn build_image(&mut self, inputs: &Node, file_input: &str, command: &Command) {
         let input = |name: &str| inputs.text_at(&[name]).filter(|value| !value.is_empty());
-        let is_on = |name: &str| {
-            input(name).is_some_and(|value| value != "false" && truth(inputs.at(&[name])) != Some(false))
-        };
+        let is_on = |name: &str| may_be_on(inputs.at(&[name]));
         let is_sent = |output: &Text| {
             ["push=", "type=registry"]
                 .iter()
@@ -340,6 +373,7 @@ impl Job<'_, '_> {
                 .map_or(path::join(&context, "Dockerfile"), |file| command.path(file)),
             context: Some(context).filter(|context| Text::from(context.as_str()).known().is_some()),
             further_contexts,
+            bases: Vec::new(),
             target: input("target").and_then(Text::known).map(str::to_owned),
             args: input("build-args").into_iter().flat_map(Text::lines).filter_map(argument).collect(),
             platform: platforms

@@ -5,15 +5,15 @@ mod container;
 use super::options;
 use crate::eval::deploy::links::repository;
 use crate::eval::machine::Target;
-use crate::eval::{Command, Evaluator, Exit, dockerfile};
+use crate::eval::{Command, Evaluator, Exit, bake, dockerfile};
 use crate::source::{Text, path};
 
 const WITH_VALUE: &str = "-f -t -o -m --file --tag --target --build-arg --platform --label --output --cache-from --cache-to --secret --ssh \
-    --network --progress --builder --build-context --iidfile --metadata-file --add-host --ulimit --shm-size --annotation --format";
+    --network --progress --builder --build-context --iidfile --metadata-file --add-host --ulimit --shm-size --annotation --format --set --allow";
 
 /// Whether shell code, as written, seems to build an image.
 pub(crate) fn mentions_build(code: &str) -> bool {
-    (code.contains("build") || code.contains("bud")) && mentions(code, &["build", "bud"])
+    (code.contains("build") || code.contains("bud")) && mentions(code, &["bake", "build", "bud"])
 }
 
 /// Whether what follows this shell code seems to be meant for an image or a container.
@@ -54,6 +54,15 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         let args = command.args().splitn(2, |word| word == "run").nth(1).unwrap_or_default();
         container::run(evaluator, command, args);
     }
+    if verb == "bake" && !parsed.options.iter().any(|given| given.is(&["--print", "--list", "--check"])) {
+        let call = bake::Call {
+            files: parsed.values(&["-f", "--file"]).cloned().collect(),
+            targets: Some(operands.clone().cloned().collect()),
+            overrides: parsed.values(&["--set"]).cloned().collect(),
+            pushes: command.has(&["--push"]),
+        };
+        bake::run(evaluator, command, &call);
+    }
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }
@@ -78,6 +87,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         file,
         context,
         further_contexts,
+        bases: Vec::new(),
         target: parsed.value(&["--target"]).and_then(Text::known).map(str::to_owned),
         args: parsed.values(&["--build-arg"]).filter_map(|word| setting(command, word)).collect(),
         platform: platforms
