@@ -93,8 +93,7 @@ struct Builder<'e, 'a, 'd> {
     context: Disk,
     further_contexts: &'d [(&'d str, Disk)],
     built: Vec<Option<Rc<Stage>>>,
-    /// The same for the request's bases.
-    built_bases: Vec<Option<Rc<Stage>>>,
+    bases: Vec<(&'d str, Rc<Stage>)>,
 }
 
 impl<'a> Interpreter<'a> for Builder<'_, 'a, '_> {
@@ -217,6 +216,21 @@ fn origin(evaluator: &mut Evaluator, place: &str, content: &Content) -> Option<A
     Some(file).filter(|file| file.fault().is_none())
 }
 
+fn base_stage(evaluator: &mut Evaluator, base: &Base, above: &Request) -> Option<Stage> {
+    match base {
+        Base::Image(name) => {
+            name.extent(..).map(|at| Stage::of(Image::named(name, at), at, above.platform.clone()))
+        }
+        Base::Built(request) => {
+            let mut last = None;
+            evaluator.nested(|evaluator| {
+                each_target(evaluator, request, &mut |_, stage, _| last = Some(stage.clone()))
+            });
+            last
+        }
+    }
+}
+
 fn each_target(
     evaluator: &mut Evaluator,
     request: &Request,
@@ -243,6 +257,9 @@ fn each_target(
         .map(|(name, folder)| (name.as_str(), context::open_folder(evaluator, folder, None)))
         .collect();
     for &target in &chosen {
+        let bases = (request.bases.iter())
+            .filter_map(|(name, base)| Some((name.as_str(), Rc::new(base_stage(evaluator, base, request)?))))
+            .collect();
         let outer =
             (std::mem::take(&mut evaluator.disk), evaluator.image.take(), evaluator.machine.pinned.take());
         let built = vec![None; sections.len()];
@@ -255,7 +272,7 @@ fn each_target(
             context: context.clone(),
             further_contexts: &further_contexts,
             built,
-            built_bases: vec![None; request.bases.len()],
+            bases,
         };
         for instruction in file.instructions.iter().take_while(|instruction| instruction.keyword != "FROM") {
             builder.global_arg(instruction);
@@ -270,9 +287,9 @@ fn each_target(
 impl Builder<'_, '_, '_> {
     /// The base or the earlier stage that a name or number stands for.
     fn stage_named(&mut self, name: &str, before: usize) -> Option<Rc<Stage>> {
-        let is_base = |(own, _): &(String, Base)| own == name.strip_suffix(":latest").unwrap_or(name);
-        if let Some(base) = self.request.bases.iter().position(is_base).and_then(|index| self.base(index)) {
-            return Some(base);
+        let untagged = name.strip_suffix(":latest").unwrap_or(name);
+        if let Some((_, base)) = self.bases.iter().find(|(own, _)| *own == untagged) {
+            return Some(base.clone());
         }
         // Where an argument picks between stages such as `build-$VARIANT`, and is not known, the first stands for all.
         let wanted = name.to_lowercase().replace(UNKNOWN, "*");
@@ -281,23 +298,6 @@ impl Builder<'_, '_, '_> {
         };
         let by_name = self.sections.iter().position(|section| section.name.as_deref().is_some_and(is_it));
         self.stage(by_name.or(name.parse().ok()).filter(|&index| index < before)?)
-    }
-
-    fn base(&mut self, index: usize) -> Option<Rc<Stage>> {
-        if self.built_bases[index].is_none() {
-            let mut last = None;
-            match &self.request.bases[index].1 {
-                Base::Image(name) => {
-                    let at = name.extent(..)?;
-                    last = Some(Stage::of(Image::named(name, at), at, self.request.platform.clone()));
-                }
-                Base::Built(request) => self.evaluator.nested(|evaluator| {
-                    each_target(evaluator, request, &mut |_, stage, _| last = Some(stage.clone()))
-                })?,
-            }
-            self.built_bases[index] = last.map(Rc::new);
-        }
-        self.built_bases[index].clone()
     }
 
     fn stage(&mut self, index: usize) -> Option<Rc<Stage>> {
