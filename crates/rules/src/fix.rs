@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fpguard_analyzer::edit::{self, Edit, Intent};
 use fpguard_analyzer::facts::Root;
-use fpguard_analyzer::{Project, reevaluate};
+use fpguard_analyzer::{Memory, Project};
 
 use crate::engine::{Report, findings, with_request};
 use crate::{Finding, Remedy, Settings, Severity};
@@ -36,8 +36,13 @@ pub struct Declined {
 pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe: bool) -> Fixed {
     let analysis = with_request(settings, true, |request| fpguard_analyzer::analyze(project, request));
 
-    let mut fixer =
-        Fixer { project: project.clone(), roots: analysis.roots, watchful: watchful(settings), allow_unsafe };
+    let mut fixer = Fixer {
+        project: project.clone(),
+        roots: analysis.roots,
+        memory: analysis.memory,
+        watchful: watchful(settings),
+        allow_unsafe,
+    };
     let (mut applied, mut declined, mut tried) = (Vec::new(), Vec::new(), BTreeSet::new());
     let mut left = findings(&fixer.project, settings, &fixer.roots);
     let mut is_retry_due = false;
@@ -110,8 +115,10 @@ pub fn try_fix<'r>(
     let affected: Vec<&Root> =
         report.roots.iter().filter(|root| paths.iter().any(|path| root.inputs.contains(path))).collect();
     let watchful = watchful(settings);
-    let roots = with_request(&watchful, true, |request| reevaluate(project, request, &affected));
-    let mut fixer = Fixer { project: project.clone(), roots, watchful, allow_unsafe: true };
+    let (roots, memory) = with_request(&watchful, true, |request| {
+        Memory::default().reevaluate(project, request, &affected, &[])
+    });
+    let mut fixer = Fixer { project: project.clone(), roots, memory, watchful, allow_unsafe: true };
     fixer.attempt(finding, remedies.iter()).map(|remedy| (remedy, fixer.project))
 }
 
@@ -124,6 +131,7 @@ fn watchful(settings: &Settings) -> Settings {
 struct Fixer {
     project: Project,
     roots: Vec<Root>,
+    memory: Memory,
     watchful: Settings,
     allow_unsafe: bool,
 }
@@ -167,8 +175,10 @@ impl Fixer {
             .filter(|&index| edits.iter().any(|edit| self.roots[index].inputs.contains(&edit.path)))
             .collect();
         let before: Vec<&Root> = affected.iter().map(|&index| &self.roots[index]).collect();
-        let after: Vec<Root> =
-            with_request(&self.watchful, true, |request| reevaluate(&edited, request, &before));
+        let changed: Vec<String> = edits.iter().map(|edit| edit.path.clone()).collect();
+        let (after, memory) = with_request(&self.watchful, true, |request| {
+            self.memory.reevaluate(&edited, request, &before, &changed)
+        });
         if before
             .iter()
             .zip(&after)
@@ -185,7 +195,7 @@ impl Fixer {
             return Err("it would cause another finding");
         }
         affected.into_iter().zip(after).for_each(|(index, root)| self.roots[index] = root);
-        self.project = edited;
+        (self.project, self.memory) = (edited, memory);
         Ok(())
     }
 

@@ -90,6 +90,12 @@ impl Ledger {
         })
     }
 
+    /// Whether all that is known of a product is what was done to it afterwards.
+    pub fn is_of_unseen_origin(&self, id: ProductId) -> bool {
+        let made = &self.products[self.history(id).last().unwrap_or(id)].made;
+        made.compiles.is_empty() && made.parts.is_empty() && !made.silent
+    }
+
     /// The product that a path with an unknown part most likely means: the latest of that name whose place is not known.
     pub fn at_unknown_path(&self, path: &str) -> Option<ProductId> {
         let name = path.contains(UNKNOWN).then(|| Text::from(path::name(path)).to_string())?;

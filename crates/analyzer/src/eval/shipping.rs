@@ -54,7 +54,8 @@ impl Evaluator<'_> {
         let published = std::mem::take(&mut self.published);
         self.local_images.has_pushed |= published.images;
         let (mut present, mut is_untracked) = (Vec::new(), published.images && published.takes_builds);
-        for wanted in published.files.iter().filter(|file| !crate::tools::files::is_data(file)) {
+        let programs = || published.files.iter().filter(|file| !crate::tools::files::is_data(file));
+        for wanted in programs() {
             let places = self.glob("/", &wanted.replace(crate::source::UNKNOWN, "*"));
             let found: Vec<ProductId> =
                 places.iter().flat_map(|place| self.disk.products(place)).map(|(_, id)| id).collect();
@@ -73,19 +74,10 @@ impl Evaluator<'_> {
                 self.disk.products(super::CHECKOUT).map(|(_, id)| id).filter(|_| !is_located).chain(escaped),
             );
         }
-        // What is out of sight in a build may be part of anything that the build made.
-        let builds: BTreeSet<usize> = present
-            .iter()
-            .flat_map(|&id| self.ledger.history(id))
-            .filter_map(|id| self.ledger.products[id].build)
-            .collect();
-        present.extend(self.ledger.at_large(0..self.ledger.products.len()).filter(|&id| {
-            let product = &self.ledger.products[id];
-            product.made.gap.is_some() && product.build.is_some_and(|build| builds.contains(&build))
-        }));
         let last = present.iter().max().copied().unwrap_or(0);
         present.extend((0..last).filter(|&id| self.ledger.products[id].made.is_static));
-        if !published.images && present.is_empty() {
+        let has_exports = published.has_exported && programs().next().is_some();
+        if !published.images && !has_exports && present.is_empty() {
             self.artifacts.truncate(before.artifacts);
             self.root.images.truncate(before.images);
             self.root.rejected.truncate(before.rejected);
@@ -110,6 +102,7 @@ impl Ledger {
 
     pub(super) fn ship(mut self, mut present: Vec<ProductId>) -> Vec<Artifact> {
         present.extend((0..self.products.len()).filter(|&id| self.products[id].fate.escaped));
+        present.extend(self.gaps_beside(&present));
         present.sort_unstable();
         present.dedup();
         present.retain(|&id| self.stands_alone(id));
@@ -144,6 +137,17 @@ impl Ledger {
         let has_content =
             |artifact: &Artifact| artifact.compiles.len() + artifact.strips.len() + artifact.gaps.len() > 0;
         artifacts.into_values().filter(has_content).collect()
+    }
+
+    /// What is out of sight in a build may be part of anything that the build made.
+    fn gaps_beside(&self, present: &[ProductId]) -> Vec<ProductId> {
+        let all = present.iter().flat_map(|&id| self.history(id));
+        let builds: BTreeSet<usize> = all.filter_map(|id| self.products[id].build).collect();
+        let is_beside = |&id: &ProductId| {
+            let product = &self.products[id];
+            product.made.gap.is_some() && product.build.is_some_and(|build| builds.contains(&build))
+        };
+        self.at_large(0..self.products.len()).filter(is_beside).collect()
     }
 
     /// Names each build after the programs that it ships.

@@ -65,8 +65,8 @@ fn complete(
 ) -> Analysis {
     for known in &mut examined {
         changed.iter().for_each(|file| drop(known.remove(file)));
-        // The scripts beside a Compose file tell whether it is for tests.
-        for script in changed.iter().filter(|file| path::extension(file) == "sh") {
+        // The scripts and tests beside a Compose file tell whether it is for tests.
+        for script in changed.iter().filter(|file| super::unshipped::may_run_compose(file)) {
             known.retain(|file, _| path::parent(file) != path::parent(script));
         }
         // A chart tells which of those beneath it are its parts.
@@ -98,6 +98,21 @@ pub fn sample<'r>(roots: &'r [Root], changed: &[String]) -> Option<Vec<&'r Root>
 /// Evaluates roots again, in a project whose files may have changed.
 pub fn reevaluate(project: &Project, request: &Request, roots: &[&Root]) -> Vec<Root> {
     evaluate(World { project, request, shared: &Shared::default() }, roots)
+}
+
+impl Memory {
+    /// Like `reevaluate`, but it builds no image again that the change leaves alone. Gives what to remember if the change stays.
+    pub fn reevaluate(
+        &self,
+        project: &Project,
+        request: &Request,
+        roots: &[&Root],
+        changed: &[String],
+    ) -> (Vec<Root>, Memory) {
+        let shared = Shared { images: self.images.without(project, changed), should_stop: None };
+        let roots = evaluate(World { project, request, shared: &shared }, roots);
+        (roots, Memory { images: shared.images, ..Memory::default() })
+    }
 }
 
 fn evaluate(world: World, roots: &[&Root]) -> Vec<Root> {

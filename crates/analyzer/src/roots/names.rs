@@ -342,6 +342,7 @@ pub(super) fn builds_fuzzers(script: &str) -> bool {
 pub(crate) fn is_a_chore(name: &str) -> bool {
     let has = |wanted: &[&str]| parts(&name.to_lowercase()).any(|part| wanted.contains(&part));
     has(&["gen", "generate", "setup", "bootstrap", "provision", "prerequisites", "prereqs"])
+        || has(&["update"]) && has(&["bindings", "deps", "ffi", "headers", "proto", "protos"])
         || has(&["install"]) && has(&["deps", "dependencies", "tools", "toolchain"])
 }
 

@@ -146,14 +146,23 @@ fn is_in_project_template(project: &Project, file: &str, relative: &str) -> bool
     relative.contains("{{") || folders.any(|folder| project.has(&path::join(folder, "cargo-generate.toml")))
 }
 
-/// Whether a Compose file is named for integration tests, or only scripts for tests in its folder run Compose.
+pub(super) fn may_run_compose(file: &str) -> bool {
+    match path::extension(file) {
+        "go" | "js" | "md" | "py" | "rs" | "ts" => names::is_development_file(path::name(file)),
+        extension => extension == "sh",
+    }
+}
+
+/// Whether a Compose file is named for integration tests, or only tests in its folder run Compose.
 fn serves_tests(project: &Project, file: &str) -> bool {
     let folder = path::parent(file);
     let runs_compose = |script: &&String| {
         path::parent(script) == folder
-            && path::extension(script) == "sh"
+            && may_run_compose(script)
             && project.open(script).is_some_and(|script| {
-                ["docker compose", "docker-compose "].iter().any(|call| script.content().contains(call))
+                ["docker compose", "docker-compose ", "\"docker\", \"compose\""]
+                    .iter()
+                    .any(|call| script.content().contains(call))
             })
     };
     // At the top, the same file tends to serve users too.

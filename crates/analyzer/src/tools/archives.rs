@@ -1,9 +1,12 @@
-//! `tar` and `zip`. What goes into an archive may end up anywhere; what comes out of one is unseen.
+//! `tar` and `zip`. What goes into an archive may end up anywhere; what comes out of one is unseen, unless it is piped.
 
-use super::options;
+use super::{files, options};
 use crate::eval::disk::{Entry, Found, Hidden};
 use crate::eval::{Command, Evaluator, Exit};
-use crate::source::Text;
+use crate::source::{Text, path};
+
+/// Starts the text that stands for an archive in a pipe. Its folder follows, and then a line for each member.
+const PIPED: &str = "tar of ";
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut args = command.args().to_vec();
@@ -33,17 +36,33 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             Some(Found::Here(Entry::Written(_)) | Found::Unknown(Some(Hidden { downloaded: false, .. })))
         );
         let is_exported = command.stdin.iter().flat_map(Text::gaps).any(|gap| gap.what.ends_with("`git`"));
-        if !is_exported {
+        let piped = command.stdin.as_ref().and_then(|input| input.known()?.strip_prefix(PIPED));
+        if let Some(listing) =
+            piped.filter(|_| parsed.operands.is_empty() && !parsed.has(&["--strip-components"]))
+        {
+            let (origin, members) = listing.split_once('\n').unwrap_or_default();
+            for member in members.lines() {
+                let to = path::join(&folder, member.trim_start_matches('/'));
+                files::copy(evaluator, command, &path::join(origin, member), &to);
+            }
+        } else if !is_exported {
             evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: !is_the_projects });
         }
     } else if command.program() == "zip" || parsed.has(&["-c", "--create", "-r"]) {
         evaluator.let_arguments_escape(&Command {
-            cwd: folder,
+            cwd: folder.clone(),
             ..command.with_argv(command.argv[..1].iter().chain(&parsed.operands).cloned().collect())
         });
         parsed
             .values(&["-f", "--file"])
             .for_each(|archive| evaluator.write_unknown(&command.path(archive), command.at));
+        let is_piped = command.program() != "zip"
+            && parsed.value(&["-f", "--file"]).is_none_or(|archive| archive == "-");
+        if is_piped && parsed.operands.iter().all(|member| member.known().is_some()) {
+            return Exit::printing(
+                format!("{PIPED}{folder}\n{}", Text::join(&parsed.operands, "\n")).as_str().into(),
+            );
+        }
     }
     Exit::unmodelled(command)
 }

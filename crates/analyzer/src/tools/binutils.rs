@@ -181,9 +181,14 @@ fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
         if !full.is_empty() && (!last_is_gentle || command.program().starts_with("llvm")) {
             strip.symbols = full_strip(command, &full);
         } else if !last_is_gentle && !has_other_mode {
-            let site = Site::after_program(command).filter(|_| command.program() != "sstrip");
-            // A portable build may meet Apple's strip, which has no long options.
             let file = evaluator.project.file(command.at.file);
+            // A variable that holds the whole command is often empty in a debug build, so nothing may follow it.
+            let is_one_word =
+                file.content().get(command.at.range()).is_some_and(|text| !text.trim().contains([' ', '\t']));
+            let site =
+                if is_one_word { Site::beside(&command.argv[0]) } else { Site::after_program(command) };
+            let site = site.filter(|_| command.program() != "sstrip");
+            // A portable build may meet Apple's strip, which has no long options.
             let flag =
                 if crate::roots::is_dockerfile(path::name(file.path())) { "--strip-debug" } else { "-S" };
             let undo = site.map(|site| Intent::Add { site, flags: vec![flag.into()] }).into_iter().collect();

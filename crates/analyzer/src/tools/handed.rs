@@ -23,15 +23,18 @@ fn asks_for_static(option: &str) -> bool {
 }
 
 /// Whether `make` builds a Go project. C projects call their main goal `all`, and Go projects `build`.
-fn builds_go(evaluator: &Evaluator, make: &Command, goals: &[Text], has_c_flags: bool) -> bool {
+fn builds_go(evaluator: &mut Evaluator, make: &Command, goals: &[Text], has_c_flags: bool) -> bool {
     let has_go = evaluator.image.as_ref().is_some_and(|image| image.tag_of("golang").is_some());
+    let has_only_go = make.env.get("GOPATH").is_some()
+        && evaluator.image.as_ref().is_some_and(|image| image.lacks_c_compiler())
+        && !evaluator.find(super::host::GCC_FOLDER).is_here();
     let import_path = make.cwd.split_once("go/src/").map_or("", |(_, rest)| rest);
     // Further down lies what a Go project has cloned for itself.
     let is_in_gopath = import_path.split('/').count() <= 3
         && import_path.split_once('/').is_some_and(|(host, _)| host.contains('.'));
     let has_goal = goals.iter().any(|goal| goal.as_str().split(['-', '_']).next() == Some("build"));
     make.env.get("CGO_ENABLED").is_some_and(|value| value == "0")
-        || !has_c_flags && (is_in_gopath || has_go && has_goal)
+        || !has_c_flags && (is_in_gopath || has_only_go || has_go && has_goal)
 }
 
 /// The language that a flags variable is for, unless it is for all.

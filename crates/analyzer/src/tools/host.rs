@@ -19,7 +19,7 @@ const NOT_ON_LINUX: &[&str] = &[
     "xcrun",
 ];
 
-const WITH_GCC: &[&str] = &["alpine-sdk", "build-base", "g++", "gcc"];
+const WITH_GCC: &[&str] = &["alpine-sdk", "build-base", "build-essential", "g++", "gcc", "gcc-c++"];
 pub(super) const GCC_FOLDER: &str = "/usr/lib/gcc";
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
@@ -37,6 +37,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
             true => Exit::line(evaluator.machine.look().uname().into()),
             false => add_packages(evaluator, command),
         },
+        "apt" | "apt-get" | "dnf" | "microdnf" | "yum" | "zypper" => add_packages,
         "xx-info" => |evaluator, command| match command.args().first().map(Text::as_str) {
             Some("os") => Exit::line("linux".into()),
             Some("arch") => Exit::line(evaluator.machine.look().platform_name().into()),
@@ -50,11 +51,11 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     })
 }
 
-/// Go looks for a C compiler, which Alpine has only once it is added.
+/// Go looks for a C compiler, which a bare system has only once it is added.
 fn add_packages(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let brings_gcc =
         |word: &Text| WITH_GCC.contains(&word.as_str().split(['=', '~', '>']).next().unwrap_or_default());
-    if command.has(&["add"]) && command.args().iter().any(brings_gcc) {
+    if command.has(&["add", "install"]) && command.args().iter().any(brings_gcc) {
         evaluator.make_folder(GCC_FOLDER);
     }
     Exit::unmodelled(command)

@@ -33,6 +33,9 @@ const BARE: &[&str] = &[
     "ubuntu",
 ];
 
+/// Those of them that may come with a C compiler.
+const TOOLCHAINS: &[&str] = &["buildpack-deps", "cargo-chef", "gcc", "golang", "rust"];
+
 /// Who publishes the images in `KNOWN`. An image of the same name from someone else may set its launcher's variables.
 const MAKERS: &[&str] = &[
     "apache",
@@ -179,6 +182,10 @@ impl Image {
 
     pub fn is_bare(&self) -> bool {
         BARE.iter().any(|wanted| has_name(&self.name, wanted))
+    }
+
+    pub fn lacks_c_compiler(&self) -> bool {
+        self.is_bare() && !TOOLCHAINS.iter().any(|wanted| has_name(&self.name, wanted))
     }
 
     /// Someone's own builder may bring flags in its variables. The official images do not.

@@ -19,6 +19,9 @@ const READ_BEFORE: [&str; 2] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"];
 const READ_AFTER: &str = "_JAVA_OPTIONS";
 /// HotSpot refuses to start with these.
 const ONLY_FOR_OPENJ9: &[&str] = &["-Xgcpolicy:", "-Xquickstart", "-Xscmx", "-Xshareclasses", "-Xtune:"];
+/// How the name of a main class ends that does one job and exits.
+const ONE_RUN_CLASSES: &[&str] =
+    &["DataLoader", "DbInit", "Migrate", "Migration", "Migrator", "RunScript", "Seeder"];
 const WITH_VALUE: &[&str] = &[
     "-cp",
     "-classpath",
@@ -219,6 +222,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     else {
         return Exit::unmodelled(command);
     };
+    if ONE_RUN_CLASSES.iter().any(|end| main.as_str().ends_with(end)) {
+        return Exit::unmodelled(command);
+    }
     let name = Text::from(path::name(main.as_str())).to_string();
     Start::new(evaluator, command, &READ_BEFORE, &own).launch(evaluator, name, Sight::Seen, |evaluator| {
         // Where `java` comes from the base image, the first word that is the project's own will do.

@@ -43,8 +43,6 @@ pub(crate) type Model = fn(&mut Evaluator, &Command) -> Exit;
 const INERT: &[&str] = &[
     "addgroup",
     "adduser",
-    "apt",
-    "apt-get",
     "awk",
     "chgrp",
     "chmod",
@@ -53,7 +51,6 @@ const INERT: &[&str] = &[
     "date",
     "df",
     "diff",
-    "dnf",
     "du",
     "envsubst",
     "file",
@@ -66,7 +63,6 @@ const INERT: &[&str] = &[
     "ldd",
     "locale-gen",
     "md5sum",
-    "microdnf",
     "nc",
     "nm",
     "objdump",
@@ -93,8 +89,6 @@ const INERT: &[&str] = &[
     "useradd",
     "usermod",
     "whoami",
-    "yum",
-    "zypper",
 ];
 
 pub(crate) fn model_for(program: &str) -> Option<Model> {

@@ -59,7 +59,7 @@ pub(crate) fn compiles_nothing(goal: &Text) -> bool {
     is_idle(goal) || goal == "dist"
 }
 
-fn is_idle(goal: &Text) -> bool {
+pub(crate) fn is_idle(goal: &Text) -> bool {
     goal.as_str().split(['-', '_']).any(|part| IDLE_GOALS.contains(&part))
         || goal.as_str().split(['-', '_']).filter(|part| *part != "install").eq(["headers"])
         || ["bump", "update"].iter().any(|verb| goal.as_str().starts_with(verb))

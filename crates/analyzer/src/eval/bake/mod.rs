@@ -14,6 +14,7 @@ use crate::roots::is_for_development;
 use crate::source::{Text, path};
 use crate::syntax::hcl;
 use crate::syntax::yaml::Node;
+use crate::tools::docker;
 use definition::Definition;
 use targets::Targets;
 
@@ -92,19 +93,19 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command, call: &Call) {
     for name in chosen {
         let target = targets.resolve(&name);
         let outputs = value::texts(target.at(&["output"]));
-        let has = |signs: &[&str]| {
-            outputs.iter().any(|output| signs.iter().any(|sign| output.as_str().contains(sign)))
-        };
-        let is_pushed = call.pushes || has(&["registry", "push=true"]);
+        let is_pushed = call.pushes || outputs.iter().copied().any(docker::is_sent);
+        let only_caches = outputs.iter().any(|output| output.as_str().contains("cacheonly"));
         let is_a_chore =
             name.split(['-', '_']).any(|word| CHORES.contains(&word)) && target.at(&["tags"]).is_null();
-        if !is_for_development(&name) && (is_pushed || !is_a_chore && !has(&["cacheonly"])) {
-            requests.extend(targets.request(&name).map(|request| (request, is_pushed)));
+        if !is_for_development(&name) && (is_pushed || !is_a_chore && !only_caches) {
+            let is_exported = outputs.iter().copied().any(docker::is_exported);
+            requests.extend(targets.request(&name).map(|request| (request, is_pushed, is_exported)));
         }
     }
-    for (request, is_pushed) in requests {
+    for (request, is_pushed, is_exported) in requests {
         read.drain(..).for_each(|file| evaluator.reach(file));
         evaluator.published.images |= is_pushed;
+        evaluator.published.has_exported |= is_exported;
         evaluator.local_images.has_pushed |= is_pushed;
         dockerfile::build_if_shipped(evaluator, &request);
     }

@@ -125,6 +125,11 @@ impl Builder<'_, '_, '_> {
                 (Found::Here(entry), _) => {
                     if let Entry::Product(id) = entry {
                         self.evaluator.ledger.fate(id).chosen |= !pattern::has_wildcard(&wanted);
+                        if let (Origin::Stage(other), true) =
+                            (origin, self.evaluator.ledger.is_of_unseen_origin(id))
+                        {
+                            self.follow_untracked(other, &path, true);
+                        }
                     } else if let (Origin::Stage(other), Entry::Written(text)) = (origin, &entry)
                         && text.known().is_none()
                     {

@@ -27,6 +27,9 @@ use crate::source::{SourceFile, Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
 
+const QUARKUS_VARIANTS: &[&str] =
+    &["Dockerfile.jvm", "Dockerfile.legacy-jar", "Dockerfile.native", "Dockerfile.native-micro"];
+
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
@@ -51,6 +54,32 @@ pub(crate) enum Base {
 }
 
 impl Request {
+    /// Itself, and all that is built for it.
+    fn with_bases(&self) -> Vec<&Request> {
+        let below = self.bases.iter().flat_map(|(_, base)| match base {
+            Base::Built(request) => request.with_bases(),
+            Base::Image(_) => Vec::new(),
+        });
+        std::iter::once(self).chain(below).collect()
+    }
+
+    /// What it holds of the caller's own files.
+    fn texts(&self) -> impl Iterator<Item = &Text> {
+        let images = self.bases.iter().filter_map(|(_, base)| match base {
+            Base::Image(name) => Some(name),
+            Base::Built(_) => None,
+        });
+        self.args.iter().map(|(_, value)| value).chain(images)
+    }
+
+    /// Whether no command has changed what it reads.
+    fn is_untouched(&self, disk: &Disk) -> bool {
+        let further = self.further_contexts.iter().map(|(_, folder)| folder.as_str());
+        further
+            .chain([self.context.as_deref().unwrap_or(super::CHECKOUT), &self.file])
+            .all(|place| disk.is_untouched(place))
+    }
+
     /// Whether both make the same image, whatever they call it.
     pub fn is(&self, other: &Request) -> bool {
         let same = |(ours, theirs): (&(String, Text), &(String, Text))| {
@@ -128,10 +157,10 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     {
         return;
     }
+    pass_over_other_variants(evaluator, source.path());
     // An argument that the file never names, such as a label's, makes no other image.
     let mut request = request.clone();
     request.args.retain(|(name, _)| source.content().contains(name));
-    let context = request.context.as_deref().unwrap_or(super::CHECKOUT);
     let (first_artifact, first_image) = (evaluator.artifacts.len(), evaluator.root.images.len());
     // Jobs and goals often build one image several times, under other names.
     match evaluator.root.images.iter_mut().find(|image| image.request.is(&request)) {
@@ -140,10 +169,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
             evaluator.published.takes_builds |= has_built && image.takes_files;
         }
         None if evaluator.image.is_none()
-            && request.bases.is_empty()
-            && evaluator.disk.is_untouched(context)
-            && request.further_contexts.iter().all(|(_, folder)| evaluator.disk.is_untouched(folder))
-            && evaluator.disk.is_untouched(&request.file) =>
+            && request.with_bases().iter().all(|each| each.is_untouched(&evaluator.disk)) =>
         {
             shared::build(evaluator, &request, source.head())
         }
@@ -161,6 +187,17 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         for image in evaluator.root.images[first_image..].iter_mut().filter(|_| !taken.is_empty()) {
             (image.has_builds, image.is_native) = (true, true);
         }
+    }
+}
+
+/// Quarkus generates a Dockerfile for each way to package. Once one is chosen, the others are left over.
+fn pass_over_other_variants(evaluator: &mut Evaluator, file: &str) {
+    let folder = path::parent(file);
+    if folder.ends_with("src/main/docker") {
+        // Beside a native image, its Maven plugin may still build the one for a JVM.
+        let others = QUARKUS_VARIANTS.iter().skip(usize::from(path::name(file).contains("native")));
+        let others = others.map(|name| path::join(folder, name));
+        evaluator.root.reached.extend(others.filter(|other| other != file && evaluator.project.has(other)));
     }
 }
 

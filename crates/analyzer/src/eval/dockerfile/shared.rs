@@ -25,9 +25,10 @@ impl SharedImages {
         let holds = |(request, _, slot): &&Build| {
             slot.get().is_some_and(|(built, _)| !changed.iter().any(|file| built.inputs.contains(file)))
                 && !request
-                    .args
-                    .iter()
-                    .flat_map(|(_, value)| value.with_sides())
+                    .with_bases()
+                    .into_iter()
+                    .flat_map(Request::texts)
+                    .flat_map(Text::with_sides)
                     .flat_map(Text::all_spans)
                     .any(is_changed)
         };

@@ -13,6 +13,14 @@ pub(super) struct Section<'d> {
 }
 
 impl Section<'_> {
+    fn starts_something(&self) -> bool {
+        self.body.iter().any(|instruction| matches!(instruction.keyword, "CMD" | "ENTRYPOINT"))
+    }
+
+    fn only_exports_files(&self) -> bool {
+        !self.starts_something() && self.from.arguments.words().next().is_some_and(|base| base == *"scratch")
+    }
+
     fn needs(&self, other: &Section) -> bool {
         let sources = self.body.iter().flat_map(|instruction| instruction.flag_values("from"));
         sources
@@ -45,19 +53,15 @@ pub(super) fn choose(sections: &[Section], chosen: Option<&str>) -> Vec<usize> {
     let production: Vec<usize> = PRODUCTION.into_iter().filter_map(named).collect();
     // A stage with one of those names may be only the step that compiles for a later one.
     let only_compiles = |index: usize| {
-        let starts = sections[index]
-            .body
-            .iter()
-            .any(|instruction| matches!(instruction.keyword, "CMD" | "ENTRYPOINT"));
-        !starts
+        !sections[index].starts_something()
             && (index + 1..sections.len()).filter(ships).any(|later| sections[later].needs(&sections[index]))
     };
-    let production: Vec<usize> = production.into_iter().filter(|&index| !only_compiles(index)).collect();
-    if production.is_empty() {
-        (0..sections.len()).rev().find(ships).into_iter().collect()
-    } else {
-        production
+    let mut production: Vec<usize> = production.into_iter().filter(|&index| !only_compiles(index)).collect();
+    let last = (0..sections.len()).rev().find(ships);
+    if production.iter().all(|&index| sections[index].only_exports_files()) {
+        production.extend(last.filter(|&last| production.is_empty() || sections[last].starts_something()));
     }
+    production
 }
 
 /// Whether building these leaves out no stage that is named for production, and does any of the file's work.

@@ -26,7 +26,9 @@ impl Make<'_, '_> {
                 && self.updated.get(plain(goal.as_str())) == Some(&false)
         };
         let nothing_to_do = goals.iter().any(is_missing) || self.rules.goals().is_empty();
-        if let Some(gap) = self.unseen_flags.clone().filter(|_| nothing_to_do) {
+        let asked = &self.options.goals;
+        let is_idle = !asked.is_empty() && asked.iter().all(crate::tools::unseen::is_idle);
+        if let Some(gap) = self.unseen_flags.clone().filter(|_| nothing_to_do && !is_idle) {
             self.evaluator.produce_unknown(&self.shell_command(self.env.clone()), gap);
         }
     }

@@ -66,8 +66,6 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ),
     ("clechasseur/rs-cargo", &[Effect::Runs("cargo ${{ inputs.command }} ${{ inputs.args }}")]),
     ("crazy-max/ghaction-upx", &[PACKS]),
-    ("depot/bake-action", &[Effect::Bakes]),
-    ("depot/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/bake-action", &[Effect::Bakes]),
     ("docker/build-push-action", &[Effect::BuildsImage { file: "file" }]),
     ("docker/login-action", &[Effect::LogsIn]),
@@ -107,11 +105,14 @@ const ACTIONS: &[(&str, &[Effect])] = &[
         ],
     ),
     ("tauri-apps/tauri-action", &[Effect::Runs("tauri build")]),
-    ("useblacksmith/build-push-action", &[Effect::BuildsImage { file: "file" }]),
 ];
 
-/// Actions that are out of upkeep, and live on under other owners.
-const FORKS: &[(&str, &str)] = &[("*/docker-run-action*", "addnab/docker-run-action")];
+/// Actions that other owners offer too, with the same inputs.
+const FORKS: &[(&str, &str)] = &[
+    ("*/bake-action", "docker/bake-action"),
+    ("*/build-push-action", "docker/build-push-action"),
+    ("*/docker-run-action*", "addnab/docker-run-action"),
+];
 
 fn effects(uses: &str) -> &'static [Effect] {
     let name = uses.split('@').next().unwrap_or(uses);
@@ -345,12 +346,11 @@ impl Job<'_, '_> {
     fn build_image(&mut self, inputs: &Node, file_input: &str, command: &Command) {
         let input = |name: &str| inputs.text_at(&[name]).filter(|value| !value.is_empty());
         let is_on = |name: &str| may_be_on(inputs.at(&[name]));
-        let is_sent = |output: &Text| {
-            ["push=", "type=registry"]
-                .iter()
-                .any(|sign| output.as_str().replace("push=false", "").contains(sign))
-        };
-        let pushes = is_on("push") || input("outputs").into_iter().flat_map(Text::with_sides).any(is_sent);
+        let pushes =
+            is_on("push") || input("outputs").into_iter().flat_map(Text::with_sides).any(docker::is_sent);
+        let exports =
+            input("outputs").is_some_and(|outputs| outputs.lines().any(|line| docker::is_exported(&line)));
+        self.evaluator.published.has_exported |= exports;
         self.evaluator.published.images |= pushes;
         let context = input("context").map_or(CHECKOUT.to_owned(), |folder| {
             command.path(
@@ -386,7 +386,7 @@ impl Job<'_, '_> {
                 .map(|tag| tag.first_choice().as_str().to_owned())
                 .collect(),
         };
-        if pushes || is_on("load") || file_input != "file" {
+        if pushes || exports || is_on("load") || file_input != "file" {
             dockerfile::build_if_shipped(self.evaluator, &request);
         }
     }

@@ -43,6 +43,8 @@ const BUILD_TOOLS: &[&str] = &[
     "wasm-bindgen-cli",
     "wasm-pack",
 ];
+/// Options of a build that is only made to be measured.
+const INSTRUMENTING: &[&str] = &["instrument-coverage", "profile-generate"];
 /// What `cargo vendor` prints, for its caller to put into a config.
 const VENDOR_CONFIG: &str = "[source.crates-io]\nreplace-with = \"vendored-sources\"\n\n[source.vendored-sources]\ndirectory = \"vendor\"\n";
 /// Under the target folder, it stands for the dependencies that an image's earlier step compiled.
@@ -51,10 +53,12 @@ const COOKED: &str = ".cooked";
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let own = command.args().split(|word| word == "--").next().unwrap_or_default();
     let mut args: Vec<Text> = own.iter().filter(|word| !word.as_str().starts_with('+')).cloned().collect();
-    // The triple came from a variable that the real caller sets.
-    while let Some(at) =
-        args.windows(2).position(|pair| pair[0] == *"--target" && pair[1].as_str().starts_with('-'))
-    {
+    // The value came from a variable that the real caller sets.
+    let lacks_value = |pair: &[Text]| {
+        matches!(pair[0].as_str(), "--target" | "--bin" | "-p" | "--package" | "--features")
+            && pair[1].as_str().starts_with('-')
+    };
+    while let Some(at) = args.windows(2).position(lacks_value) {
         args.remove(at);
     }
     let first = options::parse(&args, WITH_VALUE);
@@ -126,7 +130,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         && matches!(verb.as_str(), "build" | "b")
         && !options.has(&["-r", "--release", "--profile"])
         && options.operands.iter().all(|word| word.known().is_some());
-    if builds && !only_tests && !only_asks && !only_tries {
+    // Only a program for no operating system does without `std`.
+    let is_bare_metal =
+        (options.values(&["-Z"]).filter_map(|option| option.as_str().strip_prefix("build-std=")))
+            .any(|crates| crates.split(',').all(|name| name != "std"));
+    if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }
     Exit::unmodelled(command)
@@ -209,6 +217,9 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         .or(config.value(command, &["build", "target-dir"]));
     let target_folder =
         target_folder.map_or_else(|| path::join(job.top(), "target"), |folder| command.path(&folder));
+    let is_foreign = evaluator.image.is_none()
+        && workspace.is_none()
+        && unseen::is_downloaded(&evaluator.find(&path::join(&start, "Cargo.toml")));
     for triple in triples {
         let cache = path::join(&target_folder, &format!("{COOKED}-{}", job.profile.folder()));
         let cooked =
@@ -241,8 +252,8 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             .into_iter()
             .chain(command.args().iter().skip_while(|word| *word != "--").cloned())
             .collect();
-        // Such a build only records the profile that the next one is tuned with.
-        let is_instrumented = for_linking.iter().any(|word| word.as_str().contains("profile-generate"));
+        let is_instrumented =
+            for_linking.iter().any(|word| INSTRUMENTING.iter().any(|sign| word.as_str().contains(sign)));
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
             let strip = rustc::stripping(command, &for_linking, job.profile.setting("strip"), &binary.file);
             let strip = job.packaged(strip, verb, &binary.file);
@@ -259,6 +270,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 compiles,
                 strip: strip.filter(|_| !is_archive),
                 silent: binary.is_for_development || is_archive || is_instrumented,
+                is_downloaded: is_foreign,
                 is_debug_build: job.profile.folder() == "debug",
                 ..Made::default()
             };

@@ -115,6 +115,11 @@ fn with_response_files(evaluator: &mut Evaluator, command: &Command) -> Option<C
     Some(command.with_argv(command.argv.iter().flat_map(expand).collect()))
 }
 
+/// The libc that a word stands for, which names a compiler or a target.
+pub(super) fn musl_of(command: &Command, word: &Text) -> Musl {
+    Musl { at: command.place_of(word), name: path::name(&word.to_string()).to_owned(), is_image: false }
+}
+
 fn compiles(
     evaluator: &mut Evaluator,
     driver: &Driver,
@@ -125,11 +130,7 @@ fn compiles(
     let line: Arc<CommandLine> =
         command.line(command.args().iter().filter(|word| frames::is_relevant(word)).cloned().collect());
     let toolchain = call.musl_target.clone().or_else(|| driver.musl.then(|| command.argv[0].clone()));
-    let musl = toolchain.map(|word| Musl {
-        at: command.place_of(&word),
-        name: path::name(&word.to_string()).to_owned(),
-        is_image: false,
-    });
+    let musl = toolchain.map(|word| musl_of(command, &word));
     let musl = musl.or_else(|| evaluator.image.as_ref()?.musl_toolchain());
     let mut compiles: Vec<Compile> = Vec::new();
     for (source, language) in

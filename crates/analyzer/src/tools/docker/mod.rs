@@ -38,8 +38,6 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .iter()
         .skip_while(|word| matches!(word.as_str(), "buildx" | "image" | "builder" | "container"));
     let verb = operands.next().filter(|_| !evaluator.probing).map_or("", Text::as_str);
-    let is_sent =
-        |output: &Text| output.as_str().contains("push=true") || output.as_str().contains("type=registry");
     evaluator.published.images |=
         command.has(&["push", "--push", "imagetools"]) || parsed.values(&["-o", "--output"]).any(is_sent);
     if let ("tag", Some(old), Some(new)) = (verb, operands.clone().next(), operands.clone().nth(1)) {
@@ -66,6 +64,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
     }
+    evaluator.published.has_exported |= parsed.values(&["-o", "--output"]).any(is_exported);
     let further_contexts = local_contexts(command, parsed.values(&["--build-context"]));
     if evaluator.published.images {
         evaluator.published.files.extend(further_contexts.iter().map(|(_, folder)| folder.clone()));
@@ -98,6 +97,17 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     };
     dockerfile::build_if_shipped(evaluator, &request);
     Exit::unmodelled(command)
+}
+
+/// Whether an output of a build goes to a registry.
+pub(crate) fn is_sent(output: &Text) -> bool {
+    ["push=", "type=registry"].iter().any(|sign| output.as_str().replace("push=false", "").contains(sign))
+}
+
+/// Whether it is the image's files, written to the caller's disk.
+pub(crate) fn is_exported(output: &Text) -> bool {
+    let mut kinds = output.as_str().split(',').filter_map(|setting| setting.trim().strip_prefix("type="));
+    kinds.next().is_none_or(|kind| matches!(kind, "local" | "tar"))
 }
 
 /// The name and folder in each `name=place`, unless the place is an image or a URL.

@@ -9,7 +9,7 @@ use crate::edit::{Compiler, Intent, Site, Statement};
 use crate::eval::ledger::{Form, Made, ProductId};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
-use crate::facts::{Arch, Cause, Code, CommandLine, Compile, Language, Outcome, Removal, Strip};
+use crate::facts::{Arch, Cause, Code, CommandLine, Compile, Language, Musl, Outcome, Removal, Strip};
 use crate::source::{Span, Text, path};
 use packages::{Module, Package};
 
@@ -228,17 +228,21 @@ impl Build<'_> {
             language,
             command,
             code: code.unwrap_or_else(kept),
-            musl: evaluator
-                .image
-                .as_ref()
-                .filter(|_| language == Language::Cgo)
-                .and_then(|image| image.musl_toolchain()),
+            musl: self.musl(evaluator).filter(|_| language == Language::Cgo),
             // Go's linker compresses it.
             debug_info: None,
             compiler: Compiler::behind(self.command),
             pinned: self.target.is_some(),
             identity: None,
         }
+    }
+
+    fn musl(&self, evaluator: &Evaluator) -> Option<Musl> {
+        let mut compiler = self.command.env.get("CC").into_iter().flat_map(Text::words);
+        let named = compiler.find(|word| path::name(word.as_str()).contains("musl"));
+        named
+            .map(|word| cc::musl_of(self.command, &word))
+            .or_else(|| evaluator.image.as_ref()?.musl_toolchain())
     }
 
     /// The C halves of a program, and the products that it links.
