@@ -222,7 +222,10 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
         });
     // Maven and Gradle put a start script into the `bin` of a folder that is named for the service.
     let home = path::parent(program.as_str()).strip_suffix("/bin").map(path::name);
-    if copied.is_some() && command.env.get("JAVA_HOME").is_some() && home == Some(command.program()) {
+    let is_its_script = copied.is_some() && home == Some(command.program());
+    // A bare system has that variable only if a JVM was installed for its service.
+    let is_in_jvm_image = copied.is_none() && evaluator.image.as_ref().is_some_and(|image| image.is_bare());
+    if command.env.get("JAVA_HOME").is_some() && (is_its_script || is_in_jvm_image) {
         return java::through(evaluator, command, None, what, Sight::Guessed);
     }
     let artifact = copied.filter(|_| path::extension(program.as_str()) != "wasm").map(|at| {

@@ -8,6 +8,7 @@ use crate::roots::Start;
 use crate::source::{Text, path};
 use crate::syntax::toml::{Node, Toml};
 use crate::tools::options::Parsed;
+use crate::tools::unseen;
 
 /// Packages that exist to run a project's own chores.
 const CHORES: &[&str] = &["xtask", "xtasks", "codegen", "workspace-hack"];
@@ -37,6 +38,10 @@ fn strings(node: Option<&Node>) -> impl Iterator<Item = &str> {
 impl Workspace {
     /// Finds the manifest at or above `start`, and the workspace above that.
     pub fn find(evaluator: &mut Evaluator, command: &Command, start: &str) -> Option<Self> {
+        // A download beneath the project has a manifest of its own.
+        if unseen::is_downloaded(&evaluator.find(&path::join(start, "Cargo.toml"))) {
+            return None;
+        }
         let mut manifests = path::ancestors(start).filter_map(|folder| {
             Some((folder.to_owned(), read_toml(evaluator, &path::join(folder, "Cargo.toml"), command)?))
         });
