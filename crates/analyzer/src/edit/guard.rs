@@ -51,17 +51,16 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
             Format::Make => in_makefile(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Shell => in_script(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Dockerfile if compiler.is_for_other_processors => return None,
-            _ if file
-                .content()
-                .split(|character: char| !character.is_ascii_alphanumeric())
-                .any(names_other_processor) =>
-            {
-                return None;
-            }
+            _ if mentions_other_processor(file.content()) => return None,
             _ => guarded.words.push(flag.word.to_owned()),
         }
     }
     Some(guarded)
+}
+
+fn mentions_other_processor(text: &str) -> bool {
+    text.contains("arm/v")
+        || text.split(|character: char| !character.is_ascii_alphanumeric()).any(names_other_processor)
 }
 
 /// Whether the command sets up a build for whichever target a variable names, so that no probe knows its compiler.
@@ -148,10 +147,13 @@ fn builds_images_for_other_processors(project: &Project) -> bool {
         .chain(PLATFORM_LISTS.iter().copied())
         .chain(bake::FILES);
     lists.filter(|list| path::extension(list) != "md").filter_map(|list| project.open(list)).any(|list| {
-        list.content()
-            .split("linux/")
-            .skip(1)
-            .any(|platform| platform.starts_with("arm/") || names_other_processor(platform))
+        // Bake often puts the names of its platforms together.
+        bake::FILES.contains(&list.path()) && mentions_other_processor(list.content())
+            || list
+                .content()
+                .split("linux/")
+                .skip(1)
+                .any(|platform| platform.starts_with("arm/") || names_other_processor(platform))
     })
 }
 

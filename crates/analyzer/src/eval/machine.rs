@@ -1,6 +1,7 @@
 //! The machine that a build runs on, and the ones that it builds for.
 
 use crate::facts::Arch;
+use crate::source::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
@@ -53,6 +54,14 @@ impl Target {
         named.next().filter(|_| named.next().is_none()).and_then(Self::of_processor)
     }
 
+    /// What a build for these platforms is pinned to: the only one, or the first if none is judged.
+    pub fn of_platforms(platforms: &[Text]) -> Option<Self> {
+        let all: Vec<Self> =
+            platforms.iter().map(|platform| Self::of_platform(platform.as_str())).collect::<Option<_>>()?;
+        let is_settled = all.len() == 1 || !all.iter().any(|target| matches!(target, Target::Judged(_)));
+        all.into_iter().next().filter(|_| is_settled)
+    }
+
     /// From `linux/arm64`.
     pub fn of_platform(platform: &str) -> Option<Self> {
         match platform.split_once('/') {
@@ -92,7 +101,7 @@ impl Target {
 /// Whether a word, such as a `case` pattern or a platform, names a processor that is never judged.
 pub(crate) fn names_other_processor(word: &str) -> bool {
     const NAMES: &[&str] =
-        &["armhf", "armel", "armv6", "armv7", "arm32", "ppc64", "powerpc", "s390x", "riscv64", "mips64"];
+        &["armhf", "armel", "armv6", "armv7", "arm32", "ppc64", "powerpc", "s390x", "riscv64", "mips"];
     NAMES.iter().any(|name| word.starts_with(name))
 }
 

@@ -173,6 +173,7 @@ const NOT_DOCKERFILES: &[&str] = &[
     "bak",
     "erb",
     "go",
+    "ignore",
     "in",
     "j2",
     "jinja",
@@ -230,7 +231,8 @@ fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
         || parts(&folder).any(|part| {
-            matches!(part, "test" | "tests" | "examples" | "samples" | "demos") || part.ends_with("e2e")
+            matches!(part, "test" | "tester" | "tests" | "example" | "examples" | "samples" | "demos")
+                || part.ends_with("e2e")
         })
 }
 

@@ -171,7 +171,7 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
                 path::ancestors(folder).find(|above| evaluator.find(&path::join(above, "go.mod")).is_here());
             run(evaluator, &["goreleaser", "release", "-f", &place], top.unwrap_or(folder), head)
         }
-        Start::Bake => bake::run(evaluator, &Command::new(&["docker"], folder, head), &bake::Call::default()),
+        Start::Bake => bake::run_root(evaluator, &place, head),
         Start::ComposeBuilds => compose::build(evaluator, &place),
         Start::ComposeServices => compose::deploy(evaluator, &place),
         Start::Manifest => {

@@ -9,6 +9,9 @@ use crate::source::{Project, path};
 /// What a package's recipe includes from OpenWrt's tree.
 const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
 
+const FOR_DEVELOPMENT: &[&str] =
+    &["development only", "for local development", "not for production", "testing only"];
+
 pub(super) fn reason_to_pass(
     project: &Project,
     request: &Request,
@@ -55,6 +58,7 @@ pub(super) fn reason_to_pass(
     } else if (start.deploys() || start == Start::Dockerfile) && file.starts_with(".github/")
         || matches!(start, Start::Dockerfile | Start::ComposeServices)
             && (names::is_for_ci(name) || file.starts_with(".ci/"))
+        || start == Start::ComposeServices && file.starts_with("ci/")
     {
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {
@@ -104,6 +108,17 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
         {
             Some("shell code")
         }
+        Start::Dockerfile | Start::ComposeBuilds | Start::ComposeServices | Start::Script
+            if has_line(|line| line.trim_start().starts_with("<%"))
+                && !has_line(|line| line.contains("<<")) =>
+        {
+            Some("a template")
+        }
+        Start::ComposeBuilds | Start::ComposeServices
+            if project.open(file).is_some_and(|file| says_it_is_for_development(file.content())) =>
+        {
+            Some("it says that it is for development")
+        }
         Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
         Start::Makefile
             if has_line(|line| OPENWRT_RULES.iter().any(|rules| line.trim_end().ends_with(rules))) =>
@@ -127,6 +142,14 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
         }
         _ => None,
     }
+}
+
+/// Whether its first line is such a comment, and points to no other file.
+fn says_it_is_for_development(content: &str) -> bool {
+    let first = content.lines().next().unwrap_or_default().to_lowercase();
+    first.starts_with('#')
+        && FOR_DEVELOPMENT.iter().any(|phrase| first.contains(phrase))
+        && ![".yml", ".yaml", " and ", " or "].iter().any(|sign| first.contains(sign))
 }
 
 fn is_bsd_directive(line: &str) -> bool {

@@ -10,6 +10,8 @@ use crate::source::Text;
 
 /// The keys of a JSON file that stand for blocks.
 const BLOCKS: [&str; 4] = ["function", "group", "target", "variable"];
+/// The parser's time grows with the square of an object's size.
+const MAX_BYTES: usize = 192 << 10;
 
 #[derive(Default)]
 pub(crate) struct Hcl {
@@ -46,6 +48,10 @@ impl Hcl {
 }
 
 pub(crate) fn parse(text: &Text) -> Hcl {
+    if text.len() > MAX_BYTES {
+        let error = SyntaxError::new(None, format!("it is larger than {} KiB", MAX_BYTES >> 10));
+        return Hcl { error: Some(error), ..Hcl::default() };
+    }
     if text.as_str().trim_start().starts_with('{') { parse_json(text) } else { parse_native(text.clone()) }
 }
 

@@ -7,6 +7,8 @@ use crate::source::{Text, path};
 
 /// Starts the text that stands for an archive in a pipe. Its folder follows, and then a line for each member.
 const PIPED: &str = "tar of ";
+/// Starts a further line, with a pattern of members that are left out.
+const LEFT_OUT: &str = "without ";
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut args = command.args().to_vec();
@@ -41,9 +43,17 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             piped.filter(|_| parsed.operands.is_empty() && !parsed.has(&["--strip-components"]))
         {
             let (origin, members) = listing.split_once('\n').unwrap_or_default();
-            for member in members.lines() {
-                let to = path::join(&folder, member.trim_start_matches('/'));
-                files::copy(evaluator, command, &path::join(origin, member), &to);
+            for line in members.lines() {
+                match line.strip_prefix(LEFT_OUT) {
+                    Some(pattern) => {
+                        let found = evaluator.glob(&folder, pattern);
+                        found.iter().for_each(|member| evaluator.remove(&path::join(&folder, member)));
+                    }
+                    None => {
+                        let to = path::join(&folder, line.trim_start_matches('/'));
+                        files::copy(evaluator, command, &path::join(origin, line), &to);
+                    }
+                }
             }
         } else if !is_exported {
             evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: !is_the_projects });
@@ -59,9 +69,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         let is_piped = command.program() != "zip"
             && parsed.value(&["-f", "--file"]).is_none_or(|archive| archive == "-");
         if is_piped && parsed.operands.iter().all(|member| member.known().is_some()) {
-            return Exit::printing(
-                format!("{PIPED}{folder}\n{}", Text::join(&parsed.operands, "\n")).as_str().into(),
-            );
+            let left_out =
+                parsed.values(&["--exclude"]).map(|pattern| Text::join([&LEFT_OUT.into(), pattern], ""));
+            let listing = Text::join(parsed.operands.iter().cloned().chain(left_out), "\n");
+            return Exit::printing(format!("{PIPED}{folder}\n{listing}").as_str().into());
         }
     }
     Exit::unmodelled(command)

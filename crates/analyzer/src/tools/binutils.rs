@@ -29,7 +29,8 @@ fn binary_at(evaluator: &mut Evaluator, path: &str, command: &Command) -> Option
     let target = evaluator.machine.target(Target::of_triple(cc::split_name(command.program()).0));
     // Cross builds put their output in a folder that is named for the target.
     let mut triples = path::parent(path).split('/').filter(|folder| folder.contains("-linux-"));
-    let target = triples.find_map(Target::of_triple).or(target);
+    let of_goreleaser = || Target::of_processor(path::parent(path).rsplit_once("linux_")?.1);
+    let target = triples.find_map(Target::of_triple).or_else(of_goreleaser).or(target);
     if evaluator.probing || evaluator.machine.arches(target.as_ref()).is_empty() {
         return None;
     }

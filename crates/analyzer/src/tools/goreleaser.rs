@@ -31,7 +31,8 @@ pub(crate) fn publishes(args: &str) -> bool {
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(command.args(), WITH_VALUE);
-    let verb = parsed.operands.first().map_or("release", Text::as_str);
+    let verb = parsed.operands.first().map_or("release".into(), Text::first_choice);
+    let verb = verb.as_str().split(' ').next().unwrap_or_default();
     if evaluator.probing || !matches!(verb, "release" | "build") || parsed.has(&["--version", "--help"]) {
         return Exit::unmodelled(command);
     }

@@ -113,7 +113,7 @@ impl Handed {
         let strip = command
             .args()
             .iter()
-            .find(|word| matches!(word.as_str(), "install-strip" | "install/strip"))
+            .find(|word| matches!(word.as_str(), "install-strip" | "install/strip" | "--strip"))
             .map(|goal| binutils::strip_on_install(command, goal, name));
         let strip = strip.or_else(|| cc::link::stripping(&self.command, &for_linker, name));
         // `-lzstd` takes what `zstd-1.5` or `libzstd` has installed.

@@ -19,7 +19,9 @@ const NOT_ON_LINUX: &[&str] = &[
     "xcrun",
 ];
 
-const WITH_GCC: &[&str] = &["alpine-sdk", "build-base", "build-essential", "g++", "gcc", "gcc-c++"];
+/// How the names of the packages start that bring a C compiler.
+const WITH_GCC: &[&str] =
+    &["alpine-sdk", "build-base", "build-essential", "clang", "Development Tools", "g++", "gcc"];
 pub(super) const GCC_FOLDER: &str = "/usr/lib/gcc";
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
@@ -53,9 +55,8 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 
 /// Go looks for a C compiler, which a bare system has only once it is added.
 fn add_packages(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let brings_gcc =
-        |word: &Text| WITH_GCC.contains(&word.as_str().split(['=', '~', '>']).next().unwrap_or_default());
-    if command.has(&["add", "install"]) && command.args().iter().any(brings_gcc) {
+    let brings_gcc = |word: &Text| WITH_GCC.iter().any(|start| word.as_str().starts_with(start));
+    if command.has(&["add", "groupinstall", "install"]) && command.args().iter().any(brings_gcc) {
         evaluator.make_folder(GCC_FOLDER);
     }
     Exit::unmodelled(command)

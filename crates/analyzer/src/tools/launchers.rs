@@ -59,6 +59,10 @@ const UBI: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS_APPE
 const UBI_REPLACED: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS"]);
 const FABRIC8: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTIONS"]);
 const MAVEN: Launcher = launcher("Maven", &[], &["MAVEN_OPTS"]);
+/// The application is a process of its own, which gets none of Maven's options.
+const SPRING_PLUGIN: Launcher = launcher("Spring Boot's plugin", &[], &[]);
+/// Folders whose `bin` holds programs from anywhere.
+const SHARED_HOMES: &[&str] = &["", ".local", "cargo", "conda", "go", "local", "usr", "venv"];
 const MAVEN_PHASES: &[&str] =
     &["clean", "compile", "deploy", "install", "package", "test", "validate", "verify"];
 const GRADLE_START_SCRIPT: Launcher = launcher("Gradle's start script", &[], &["JAVA_OPTS"]);
@@ -123,6 +127,7 @@ fn known_launcher(evaluator: &Evaluator, command: &Command) -> Option<&'static L
     match command.program() {
         "run-java.sh" if on_fabric8 && !program.contains("jboss") => Some(&FABRIC8),
         "run-java.sh" => Some(if command.env.get("JAVA_OPTS").is_some() { &UBI_REPLACED } else { &UBI }),
+        "mvn" | "mvnw" if command.has(&["spring-boot:run"]) => Some(&SPRING_PLUGIN),
         "mvn" | "mvnw" => Some(&MAVEN),
         _ if program.contains("/build/install/") => Some(&GRADLE_START_SCRIPT),
         // The image's own entry point goes on to its usual command.
@@ -215,16 +220,23 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
     } else {
         command.env.get("PATH").map_or("", Text::as_str).split(':').collect()
     };
-    let copied =
-        folders.into_iter().find_map(|folder| match evaluator.find(&path::join(folder, program.as_str())) {
-            Found::Unknown(Some(Hidden { at, downloaded: false })) => Some(at),
-            _ => None,
-        });
+    let places: Vec<String> =
+        folders.into_iter().map(|folder| path::join(folder, program.as_str())).collect();
+    let copied = places.iter().find_map(|place| match evaluator.find(place) {
+        Found::Unknown(Some(Hidden { at, downloaded: false })) => Some(at),
+        _ => None,
+    });
     // Maven and Gradle put a start script into the `bin` of a folder that is named for the service.
     let home = path::parent(program.as_str()).strip_suffix("/bin").map(path::name);
     let is_its_script = copied.is_some() && home == Some(command.program());
+    let is_of_release = |place: &String| {
+        let home = path::parent(place).strip_suffix("/bin");
+        home.is_some_and(|home| !SHARED_HOMES.contains(&path::name(home)))
+            && super::unseen::is_downloaded(&evaluator.find(place))
+    };
+    let is_of_release = copied.is_none() && places.iter().any(is_of_release);
     // A bare system has that variable only if a JVM was installed for its service.
-    let is_in_jvm_image = copied.is_none() && evaluator.image.as_ref().is_some_and(|image| image.is_bare());
+    let is_in_jvm_image = is_of_release && evaluator.image.as_ref().is_some_and(|image| image.is_bare());
     if command.env.get("JAVA_HOME").is_some() && (is_its_script || is_in_jvm_image) {
         return java::through(evaluator, command, None, what, Sight::Guessed);
     }

@@ -74,6 +74,7 @@ const OWN_CONFIGURE: &[&str] = &[
     "nginx",
     "openresty",
     "perl",
+    "qemu",
     "srt",
     "tengine",
     "x264",

@@ -39,6 +39,8 @@ const UNMODELLED: &[(&str, &[&str])] = &[
 /// With these options they only pack sources, or write installers.
 const NO_COMPILING: &[(&str, &str)] =
     &[("rpmbuild", "-bs"), ("dpkg-buildpackage", "-S"), ("debuild", "-S"), ("dist", "--artifacts=global")];
+/// Options that only a hand-written `configure` has.
+const NOT_AUTOCONFS: &[&str] = &["--cc=", "--cross-prefix=", "--extra-cflags=", "--extra-ldflags="];
 const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];
 const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage"];
 pub(crate) const MESON: &str = "meson.build";
@@ -244,7 +246,11 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     );
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
     let mut site = Some(Site::variable_for(evaluator, command, "CPPFLAGS", ""));
-    if releases::has_own_configure(&release) {
+    if releases::has_own_configure(&release)
+        || NOT_AUTOCONFS
+            .iter()
+            .any(|option| command.args().iter().any(|word| word.as_str().starts_with(option)))
+    {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;
     }

@@ -39,6 +39,11 @@ const EXPRESSIONS: &[&str] = &[
     r#"regex_replace("v1.20.3", "^v([0-9]+)\\.([0-9]+).*", "$2.$1")"#,
     r#"sanitize("a.b/c-d")"#,
     r#"chomp("a\n")"#,
+    r#"join("", values(zipmap(sort(["b", "a"]), ["1", "2"])))"#,
+    r#"element(LIST, -1)"#,
+    r#"target.second.name"#,
+    r#"TYPED"#,
+    r#""<${AGAIN}>""#,
 ];
 
 const PROJECT: &str = r#"
@@ -48,6 +53,8 @@ docker buildx bake "$@" --set 'row-*.args.SET=s' --set first.args.PASSED --set a
 -- docker-bake.hcl --
 GLOBAL = "global"
 variable "EMPTY" {}
+variable "TYPED" { type = string }
+variable "AGAIN" { default = "first" }
 variable "FROM_ENV" { default = "own" }
 variable "LATER" { default = "first" }
 variable "NOTHING" { default = null }
@@ -77,7 +84,11 @@ target "all" {
     NULLED = null
 ARGUMENTS  }
 }
-target "all" { args = { MERGED = "m" } }
+target "third" { args = { THIRD = "3" } }
+target "all" {
+  inherits = ["third"]
+  args = { MERGED = "m" }
+}
 target "rows" {
   name = "row-${size}-${kind.name}"
   matrix = { size = [1, 2], kind = [{ name = "a" }, { name = "b" }] }
@@ -86,7 +97,7 @@ target "rows" {
 }
 -- docker-bake.override.json --
 {
-  "variable": {"LATER": {"default": "second"}},
+  "variable": {"LATER": {"default": "second"}, "AGAIN": {}},
   "target": {"extra-json": {"args": {"A": "\"${upper(\"a\")}\"\\", "B": 2}}}
 }
 "#;

@@ -43,9 +43,11 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("SHELL", "/bin/sh"),
     ("cross_compiling", "no"),
 ];
+const WITH_VALUE: &[&str] = &["--build", "--host", "--prefix", "--target"];
 const ALWAYS_SUBSTITUTED: &[&str] = &["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LIBS"];
 
 pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let command = &command.with_argv(with_values_joined(&command.argv));
     let script = command.path(&command.argv[0]);
     let folder = path::parent(&script);
     if command.has(&["--help", "--version"]) {
@@ -80,6 +82,21 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         |evaluator| shell::run_file(evaluator, &own, command),
     );
     Exit::unmodelled(command)
+}
+
+/// `--host x` means `--host=x`.
+fn with_values_joined(argv: &[Text]) -> Vec<Text> {
+    let mut joined: Vec<Text> = Vec::new();
+    for word in argv {
+        match joined
+            .last_mut()
+            .filter(|option| WITH_VALUE.contains(&option.as_str()) && !word.as_str().starts_with('-'))
+        {
+            Some(option) => *option = Text::join([&*option, word], "="),
+            None => joined.push(word.clone()),
+        }
+    }
+    joined
 }
 
 /// The variables that the command line sets.

@@ -15,8 +15,9 @@ use crate::syntax::hcl::Hcl;
 use crate::syntax::yaml::Node;
 
 /// The attributes of a target that bear on what is built.
-const ATTRIBUTES: [&str; 10] = [
+const ATTRIBUTES: [&str; 11] = [
     "args",
+    "call",
     "context",
     "contexts",
     "dockerfile",
@@ -64,6 +65,12 @@ pub(super) fn overlay(lower: &Node, upper: &Node) -> Node {
     value::map(lower.entries().iter().cloned().chain(merged))
 }
 
+/// A target that is defined again also keeps what it inherited from.
+fn amended(earlier: &Node, later: &Node) -> Node {
+    let parents = [earlier, later].into_iter().flat_map(|target| target.at(&["inherits"]).items()).cloned();
+    overlay(&overlay(earlier, later), &value::map([("inherits".into(), Node::List(parents.collect()))]))
+}
+
 impl<'e, 'a, 'f> Definition<'e, 'a, 'f> {
     /// `services` are the targets that Compose files define.
     pub fn load(
@@ -93,6 +100,10 @@ impl<'e, 'a, 'f> Definition<'e, 'a, 'f> {
         for ((kind, label), file, body) in in_order {
             if kind == "target" {
                 definition.expand(label);
+            } else if kind == "variable" {
+                for check in body.get_blocks("validation") {
+                    definition.note_other_uses(&check.body, &Scope::of(file));
+                }
             } else if kind == "group" {
                 let members = definition.attribute(body, "targets", &Scope::of(file));
                 definition
@@ -123,18 +134,19 @@ impl<'e, 'a, 'f> Definition<'e, 'a, 'f> {
             return known.clone();
         }
         let declarations = self.blocks("variable", name);
-        let default =
-            |&(file, body): &(&'f Hcl, &'f Body)| Some((file, &body.get_attribute("default")?.value));
-        let value = match self.globals.get(name).copied().or(declarations.iter().rev().find_map(default)) {
+        let declared = |key: &str| {
+            declarations.last().and_then(|&(file, body)| Some((file, &body.get_attribute(key)?.value)))
+        };
+        let value = match self.globals.get(name).copied().or(declared("default")) {
             Some((file, expression)) => self.value(expression, &Scope::of(file)),
             None if declarations.is_empty() => value::unknown(at, &format!("the value of `{name}`"), &[]),
+            None if declared("type").is_some() => Node::Null,
             None => Node::String(Text::default()),
         };
-        let value = match self.env.get(name).zip(declarations.last()) {
-            Some((given, &(file, body))) => {
-                let written =
-                    body.get_attribute("type").map(|kind| file.written(hcl_edit::Span::span(&kind.value)));
-                converted(given, &value, written.unwrap_or_default().as_str())
+        let value = match self.env.get(name).filter(|_| !declarations.is_empty()) {
+            Some(given) => {
+                let written = declared("type").map(|(file, kind)| file.written(hcl_edit::Span::span(kind)));
+                converted(given, &value, written.unwrap_or_default().as_str().trim_matches('"'))
             }
             None => value,
         };
@@ -144,7 +156,8 @@ impl<'e, 'a, 'f> Definition<'e, 'a, 'f> {
 
     pub(super) fn own_attributes(&mut self, target: &str) -> Node {
         self.expand(target);
-        self.targets.get(target).cloned().unwrap_or_default()
+        let own = self.targets.get(target).map_or(&[][..], Node::entries);
+        value::map(own.iter().cloned().chain([("name".into(), Node::String(target.into()))]))
     }
 
     fn expand(&mut self, label: &str) {
@@ -160,12 +173,28 @@ impl<'e, 'a, 'f> Definition<'e, 'a, 'f> {
                 let own = value::map(ATTRIBUTES.map(|key| (key.into(), self.attribute(body, key, &scope))));
                 let earlier = self.targets.entry(name.as_str().to_owned()).or_default();
                 self.evaluator.spend(value::texts(earlier).len() + ATTRIBUTES.len());
-                *earlier = overlay(earlier, &own);
+                *earlier = amended(earlier, &own);
+                self.note_other_uses(body, &scope);
                 names.push(name);
             }
             if names.iter().any(|name| name != label) {
                 self.groups.insert(label.to_owned(), names);
             }
+        }
+    }
+
+    /// A fix that edits a variable may add to arguments, and must leave all else that is made from it as it was.
+    fn note_other_uses(&mut self, body: &'f Body, scope: &Scope<'f>) {
+        if !self.evaluator.transcribe {
+            return;
+        }
+        for attribute in body.attributes().filter(|attribute| attribute.key.as_str() != "matrix") {
+            let (key, value) = (attribute.key.as_str(), self.value(&attribute.value, scope));
+            let glue = Text::from(if key == "args" { " " } else { "_" });
+            let words = value::texts(&value)
+                .into_iter()
+                .map(|text| Text::join([key.into(), text.replace(" ", &glue)], "="));
+            self.evaluator.note_command(&words.collect::<Vec<_>>());
         }
     }
 
@@ -190,7 +219,8 @@ impl<'e, 'a, 'f> Definition<'e, 'a, 'f> {
     pub fn select(&mut self, wanted: &Text) -> Vec<String> {
         let (mut open, mut seen, mut found) = (vec![wanted.clone()], FxHashSet::default(), Vec::new());
         while let Some(next) = open.pop().filter(|_| self.evaluator.spend(1)) {
-            let name = next.first_choice().as_str().replace(UNKNOWN, "*");
+            let name = next.first_choice().as_str().to_owned();
+            let name = if self.targets.contains_key(&name) { name } else { name.replace(UNKNOWN, "*") };
             if !seen.insert(name.clone()) {
                 continue;
             }

@@ -49,12 +49,23 @@ fn of_collection(name: &str, whole: &Node, rest: &[Node]) -> Option<Node> {
         ("length", []) if !items.iter().any(is_unknown) => {
             value::number((items.len() + entries.len()) as f64)
         }
+        ("zipmap", [values]) => {
+            let keys = items.iter().map(|key| key.text().cloned()).collect::<Option<Vec<_>>>()?;
+            value::map(keys.into_iter().zip(values.items().iter().cloned()))
+        }
+        ("sort", []) => {
+            let mut sorted = items.to_vec();
+            sorted.sort_by(|first, second| first.str_at(&[]).cmp(second.str_at(&[])));
+            Node::List(sorted.into())
+        }
         ("keys", []) => Node::List(entries.iter().map(|(key, _)| Node::String(key.clone())).collect()),
         ("values", []) => Node::List(entries.iter().map(|(_, member)| member.clone()).collect()),
         ("lookup", [key, default]) => {
             Some(value::part(whole, key.text()?)?).filter(|found| !found.is_null()).unwrap_or(default.clone())
         }
-        ("element", [index]) => items[(value::as_number(index)? as usize).checked_rem(items.len())?].clone(),
+        ("element", [index]) => {
+            items[(value::as_number(index)? as i64).checked_rem_euclid(items.len() as i64)? as usize].clone()
+        }
         ("contains", [wanted]) => {
             boolean(value::settled_by(true, items.iter().map(|item| value::equals(item, wanted)))?)
         }

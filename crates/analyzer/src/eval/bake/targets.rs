@@ -2,10 +2,10 @@
 
 use super::definition::{Definition, overlay};
 use super::value;
-use crate::eval::dockerfile::{Base, Request, is_folder_context};
+use crate::eval::dockerfile::{ANY_ARGUMENT, Base, Request, is_folder_context};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Interpreter};
-use crate::source::{Text, path, pattern};
+use crate::source::{Gap, Text, path, pattern};
 use crate::syntax::yaml::Node;
 
 pub(super) struct Targets<'e, 'a, 'f> {
@@ -70,6 +70,18 @@ impl<'e, 'a, 'f> Targets<'e, 'a, 'f> {
         self.within(format!("{name}.inherits"), resolve).flatten().unwrap_or_default()
     }
 
+    /// Each as on a command line, such as `type=local,dest=out`.
+    pub fn outputs(target: &Node) -> Vec<Text> {
+        let setting = |(key, value): &(Text, Node)| Some(Text::join([key, value.text()?], "="));
+        let spelled = |output: &Node| {
+            output
+                .text()
+                .cloned()
+                .unwrap_or_else(|| Text::join(output.entries().iter().filter_map(setting), ","))
+        };
+        target.at(&["output"]).one_or_many().iter().map(spelled).collect()
+    }
+
     /// The attributes that `--set` gives a target.
     fn overridden(&mut self, name: &str) -> Node {
         let mut all = Node::Null;
@@ -126,16 +138,17 @@ impl<'e, 'a, 'f> Targets<'e, 'a, 'f> {
             context: context.known().map(|_| folder),
             target: text("target").and_then(|stage| stage.known().map(str::to_owned)),
             args: strings("args"),
-            platform: platforms
-                .first()
-                .filter(|_| platforms.len() == 1)
-                .and_then(|only| Target::of_platform(only.as_str())),
+            platform: Target::of_platforms(&platforms),
             tags: value::texts(target.at(&["tags"]))
                 .iter()
                 .map(|tag| tag.first_choice().as_str().to_owned())
                 .collect(),
             ..Request::default()
         };
+        if let Some(all) = target.text_at(&["args"]) {
+            let gap = Gap::flags(all.gaps().find_map(|gap| gap.span), "the arguments of this target");
+            request.args.push((ANY_ARGUMENT.to_owned(), Text::unknown(gap)));
+        }
         for (alias, place) in strings("contexts") {
             let place = local(place.first_choice());
             if let Some(other) = place.strip_prefix("target:") {

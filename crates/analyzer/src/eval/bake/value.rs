@@ -82,7 +82,7 @@ pub(super) fn equals(first: &Node, second: &Node) -> Option<bool> {
     }
 }
 
-/// The value after an unknown condition. Of two lists, the first stands for both.
+/// The value after an unknown condition. Of two lists that hold no flags, the first stands for both.
 pub(super) fn either(condition: &Gap, first: &Node, second: &Node) -> Node {
     let text = |side: &Node| side.text().cloned().unwrap_or_default();
     match (first, second) {
@@ -93,6 +93,12 @@ pub(super) fn either(condition: &Gap, first: &Node, second: &Node) -> Node {
                 (key.clone(), either(condition, &side(first, key), &side(second, key)))
             };
             Node::Map(keys.entries().iter().map(member).collect())
+        }
+        (Node::List(_), Node::List(_))
+            if [first, second].into_iter().flat_map(texts).any(Text::may_hold_flags) =>
+        {
+            let [first, second] = [first, second].map(|list| Text::join(texts(list), " "));
+            Node::List([Node::String(Text::either(condition, &first, &second))].into())
         }
         (Node::List(items), _) if !items.is_empty() => first.clone(),
         (Node::List(_), _) | (_, Node::List(_)) | (Node::Null, Node::Null) => second.clone(),

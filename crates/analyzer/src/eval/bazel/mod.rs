@@ -164,13 +164,22 @@ impl Bazel<'_, '_> {
         self.targets.get(&key).cloned()
     }
 
+    /// A path with no colon names a target of the nearest package.
+    fn label_of(&mut self, place: &str) -> String {
+        let mut folders = path::ancestors(place).filter(|_| !place.contains(':') && !place.ends_with("..."));
+        match folders.find(|folder| self.build_file(folder).is_some()).filter(|package| *package != place) {
+            Some(package) => format!("//{package}:{}", path::below(package, place).unwrap_or(place)),
+            None => format!("//{place}"),
+        }
+    }
+
     /// The targets that a pattern such as `//server:all` or `//...` means.
     fn matching(&mut self, pattern: &str) -> Vec<Rc<Target>> {
         let here = path::below(&self.workspace, &self.command.cwd).unwrap_or_default().to_owned();
         let absolute = if pattern.starts_with(['/', '@', ':']) || !pattern.contains([':', '/', '.']) {
             pattern.to_owned()
         } else {
-            format!("//{}", path::join(&here, pattern))
+            self.label_of(&path::join(&here, pattern))
         };
         let Some((package, name)) = Self::resolve(&absolute, &here) else { return Vec::new() };
         let mut packages = vec![package.trim_end_matches("...").trim_end_matches('/').to_owned()];

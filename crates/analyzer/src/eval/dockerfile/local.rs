@@ -24,6 +24,11 @@ fn is_tagged(request: &Request, name: &str) -> bool {
 }
 
 impl LocalImages {
+    /// Makes an image known that is only built to run a step in.
+    pub fn declare(&mut self, request: Request) {
+        self.requests.push(request);
+    }
+
     pub fn named(&self, name: &str) -> Option<&Request> {
         self.requests.iter().rfind(|request| is_tagged(request, name))
     }

@@ -27,8 +27,10 @@ use crate::source::{SourceFile, Text, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
 
-const QUARKUS_VARIANTS: &[&str] =
-    &["Dockerfile.jvm", "Dockerfile.legacy-jar", "Dockerfile.native", "Dockerfile.native-micro"];
+/// The name of an argument that stands for all that a caller may hand over.
+pub(crate) const ANY_ARGUMENT: &str = "*";
+/// How their names start.
+const QUARKUS_VARIANTS: &[&str] = &["Dockerfile.jvm", "Dockerfile.legacy-jar", "Dockerfile.native"];
 
 /// What a caller asks of `docker build`. Paths are those of the caller's disk.
 #[derive(Clone, Debug, Default)]
@@ -160,7 +162,13 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     pass_over_other_variants(evaluator, source.path());
     // An argument that the file never names, such as a label's, makes no other image.
     let mut request = request.clone();
-    request.args.retain(|(name, _)| source.content().contains(name));
+    request.args.retain(|(name, _)| name == ANY_ARGUMENT || source.content().contains(name));
+    // Each is compared with those before it.
+    if !evaluator
+        .spend(2 * evaluator.root.images.iter().filter(|image| image.request.file == request.file).count())
+    {
+        return;
+    }
     let (first_artifact, first_image) = (evaluator.artifacts.len(), evaluator.root.images.len());
     // Jobs and goals often build one image several times, under other names.
     match evaluator.root.images.iter_mut().find(|image| image.request.is(&request)) {
@@ -195,9 +203,11 @@ fn pass_over_other_variants(evaluator: &mut Evaluator, file: &str) {
     let folder = path::parent(file);
     if folder.ends_with("src/main/docker") {
         // Beside a native image, its Maven plugin may still build the one for a JVM.
-        let others = QUARKUS_VARIANTS.iter().skip(usize::from(path::name(file).contains("native")));
-        let others = others.map(|name| path::join(folder, name));
-        evaluator.root.reached.extend(others.filter(|other| other != file && evaluator.project.has(other)));
+        let starts = &QUARKUS_VARIANTS[usize::from(path::name(file).contains("native"))..];
+        let is_other = |other: &&String| {
+            *other != file && starts.iter().any(|start| path::name(other).starts_with(start))
+        };
+        evaluator.root.reached.extend(evaluator.project.paths_below(folder).iter().filter(is_other).cloned());
     }
 }
 
@@ -251,6 +261,10 @@ fn origin(evaluator: &mut Evaluator, place: &str, content: &Content) -> Option<A
     let file = evaluator.project.open(path::below(super::CHECKOUT, place)?)?;
     evaluator.root.inputs.insert(file.path().to_owned());
     Some(file).filter(|file| file.fault().is_none())
+}
+
+fn short_name(image: &str) -> &str {
+    image.trim_start_matches("docker.io/").trim_start_matches("library/").trim_end_matches(":latest")
 }
 
 fn base_stage(evaluator: &mut Evaluator, base: &Base, above: &Request) -> Option<Stage> {
@@ -324,8 +338,7 @@ fn each_target(
 impl Builder<'_, '_, '_> {
     /// The base or the earlier stage that a name or number stands for.
     fn stage_named(&mut self, name: &str, before: usize) -> Option<Rc<Stage>> {
-        let untagged = name.strip_suffix(":latest").unwrap_or(name);
-        if let Some((_, base)) = self.bases.iter().find(|(own, _)| *own == untagged) {
+        if let Some((_, base)) = self.bases.iter().find(|(own, _)| short_name(own) == short_name(name)) {
             return Some(base.clone());
         }
         // Where an argument picks between stages such as `build-$VARIANT`, and is not known, the first stands for all.

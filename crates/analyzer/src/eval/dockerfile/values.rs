@@ -1,6 +1,6 @@
 //! Docker's own expansion of quotes and variables, and the `ARG` and `ENV` instructions.
 
-use super::{Builder, Stage};
+use super::{ANY_ARGUMENT, Builder, Stage};
 use crate::eval::{Env, Interpreter};
 use crate::source::{Gap, Text, pattern};
 use crate::syntax::dockerfile::{Instruction, words};
@@ -116,12 +116,15 @@ impl Builder<'_, '_, '_> {
         let declare = |word: Text| {
             let (name, default) =
                 word.split_once('=').map_or((word.clone(), None), |(name, default)| (name, Some(default)));
+            let may_be_options = default.as_ref().is_none_or(|text| {
+                text.is_empty() || text.as_str().trim_start_matches(['"', '\'']).starts_with('-')
+            });
             let given = self
                 .request
                 .args
                 .iter()
                 .rev()
-                .find(|(given, _)| name == **given)
+                .find(|(given, _)| name == **given || given == ANY_ARGUMENT && may_be_options)
                 .map(|(_, value)| value.clone());
             // A caller's value that is not known, such as a version, most likely resembles the default.
             let given = given.filter(|value| {

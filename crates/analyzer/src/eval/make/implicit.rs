@@ -94,6 +94,9 @@ impl Make<'_, '_> {
 
     fn search(&mut self, target: &str, explicit: &[Text], chain: &mut Vec<RuleId>) -> Option<Match> {
         let mut candidates = self.candidates(target, chain);
+        // Otherwise the built-in rules would find a C source for any file in a folder that is not known.
+        let may_guess = !target.contains(crate::source::UNKNOWN)
+            || chain.is_empty() && !path::extension(target).is_empty();
         for may_chain in [false, true] {
             let usable = candidates.iter().position(|found| {
                 let may_chain =
@@ -102,7 +105,7 @@ impl Make<'_, '_> {
                     let name = needed.as_str();
                     if self.rules.is_target(name)
                         || explicit.iter().any(|listed| listed == name)
-                        || needed.known().is_none()
+                        || needed.known().is_none() && may_guess
                         || self.locate(name).is_some()
                     {
                         return true;

@@ -1,14 +1,14 @@
 //! Published actions that build, set flags or publish.
 
 use super::Job;
-use super::expression::{fill, truth};
+use super::expression::fill;
+use super::images::SENDS_IMAGE;
 use crate::edit::{Form, Place, Site};
-use crate::eval::disk::{Disk, Hidden};
-use crate::eval::machine::Target;
-use crate::eval::{CHECKOUT, Command, bake, dockerfile, shell};
+use crate::eval::disk::{Disk, Entry, Hidden};
+use crate::eval::{CHECKOUT, Command, shell};
 use crate::source::{Text, UNKNOWN, path, pattern};
 use crate::syntax::yaml::Node;
-use crate::tools::{docker, goreleaser, options};
+use crate::tools::{cargo, docker, goreleaser, options};
 
 enum Effect {
     /// Runs this shell code, with the action's inputs filled in.
@@ -39,6 +39,8 @@ enum Effect {
     /// Makes its `tags` output from the images that it is given.
     NamesImages,
     ChecksOut,
+    /// Makes the toolchain that an input or the action's version names the default.
+    InstallsRust,
 }
 
 const PACKS: Effect = Effect::Runs("files='${{ inputs.files || inputs.file }}'; upx $files");
@@ -54,9 +56,13 @@ const ACTIONS: &[(&str, &[Effect])] = &[
             "${{ inputs.use-cross == 'true' && 'cross' || 'cargo' }} ${{ inputs.command }} ${{ inputs.args }}",
         )],
     ),
+    ("actions-rs/toolchain", &[Effect::InstallsRust]),
     (
         "actions-rust-lang/setup-rust-toolchain",
-        &[Effect::Sets { variable: "RUSTFLAGS", input: "rustflags", default: "-D warnings" }],
+        &[
+            Effect::InstallsRust,
+            Effect::Sets { variable: "RUSTFLAGS", input: "rustflags", default: "-D warnings" },
+        ],
     ),
     (
         "addnab/docker-run-action",
@@ -68,8 +74,11 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("crazy-max/ghaction-upx", &[PACKS]),
     ("docker/bake-action", &[Effect::Bakes]),
     ("docker/build-push-action", &[Effect::BuildsImage { file: "file" }]),
+    ("docker/github-builder/.github/workflows/bake.yml", &[Effect::Bakes]),
+    ("docker/github-builder/.github/workflows/build.yml", &[Effect::BuildsImage { file: "file" }]),
     ("docker/login-action", &[Effect::LogsIn]),
     ("docker/metadata-action", &[Effect::NamesImages]),
+    ("dtolnay/rust-toolchain", &[Effect::InstallsRust]),
     ("goreleaser/goreleaser-action", &[Effect::GoReleaser]),
     (
         "houseabsolute/actions-rust-cross",
@@ -129,13 +138,10 @@ pub(super) fn may_publish(step: &Node, is_check: bool) -> bool {
                 && !is_for_diagnosis(step)
                 && step.str_at(&["with", input]).lines().any(may_hold_programs)
         }
-        Effect::BuildsImage { .. } => {
-            !matches!(step.str_at(&["with", "push"]), "" | "false")
+        Effect::BuildsImage { .. } | Effect::Bakes => {
+            SENDS_IMAGE.iter().any(|input| !matches!(step.str_at(&["with", input]), "" | "false"))
                 || !step.at(&["with", "outputs"]).is_null()
-        }
-        Effect::Bakes => {
-            !matches!(step.str_at(&["with", "push"]), "" | "false")
-                || ["push=", "registry"].iter().any(|sign| step.str_at(&["with", "set"]).contains(sign))
+                || step.text_at(&["with", "set"]).is_some_and(docker::is_sent)
         }
         Effect::GoReleaser => {
             step.str_at(&["with", "install-only"]) != "true"
@@ -199,11 +205,7 @@ fn may_hold_programs(place: &str) -> bool {
         && !names_evidence(place)
 }
 
-fn may_be_on(input: &Node) -> bool {
-    input.text().is_some_and(|value| !value.is_empty() && value != "false") && truth(input) != Some(false)
-}
-
-fn listed(text: Option<&Text>) -> Vec<Text> {
+pub(super) fn listed(text: Option<&Text>) -> Vec<Text> {
     let lines = text.into_iter().flat_map(Text::lines);
     lines
         .flat_map(|line| line.split(',').map(|item| item.trim()).collect::<Vec<_>>())
@@ -279,6 +281,14 @@ impl Job<'_, '_> {
                 Effect::BuildsImage { file } => self.build_image(inputs, file, command),
                 Effect::Bakes => self.bake(inputs, command),
                 Effect::LogsIn => {}
+                Effect::InstallsRust => {
+                    let in_version = step.str_at(&["uses"]).split_once('@').map(|(_, version)| version);
+                    let in_version = in_version
+                        .filter(|version| version.starts_with("1.") || version.starts_with("nightly-"));
+                    let toolchain = input("toolchain").cloned().or(in_version.map(Text::from));
+                    self.evaluator
+                        .write(cargo::DEFAULT_TOOLCHAIN, Entry::Written(toolchain.unwrap_or_default()));
+                }
                 Effect::PushesImage => self.evaluator.published.images = true,
                 Effect::Sets { variable, input, default } => {
                     let value =
@@ -318,76 +328,5 @@ impl Job<'_, '_> {
     fn run_for_action(&mut self, code: &str, inputs: &Node, command: &Command) {
         let code = fill(&code.into(), &super::expression::map([("inputs", inputs.clone())]));
         shell::run_generated(self.evaluator, &code, command);
-    }
-
-    fn bake(&mut self, inputs: &Node, command: &Command) {
-        let input = |name: &str| inputs.text_at(&[name]);
-        let mut command = command.clone();
-        for folder in ["workdir", "source"].into_iter().filter_map(input) {
-            let folder =
-                folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..));
-            if folder.known().is_some() && dockerfile::is_folder_context(&folder) {
-                command.cwd = command.path(&folder);
-            }
-        }
-        let call = bake::Call {
-            files: listed(input("files")),
-            targets: Some(listed(input("targets"))),
-            overrides: input("set")
-                .into_iter()
-                .flat_map(Text::lines)
-                .map(|line| line.sub(line.as_str().trim().trim_matches('"')))
-                .collect(),
-            pushes: may_be_on(inputs.at(&["push"])),
-        };
-        bake::run(self.evaluator, &command, &call);
-    }
-
-    fn build_image(&mut self, inputs: &Node, file_input: &str, command: &Command) {
-        let input = |name: &str| inputs.text_at(&[name]).filter(|value| !value.is_empty());
-        let is_on = |name: &str| may_be_on(inputs.at(&[name]));
-        let pushes =
-            is_on("push") || input("outputs").into_iter().flat_map(Text::with_sides).any(docker::is_sent);
-        let exports =
-            input("outputs").is_some_and(|outputs| outputs.lines().any(|line| docker::is_exported(&line)));
-        self.evaluator.published.has_exported |= exports;
-        self.evaluator.published.images |= pushes;
-        let context = input("context").map_or(CHECKOUT.to_owned(), |folder| {
-            command.path(
-                &folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..)),
-            )
-        });
-        let further_contexts = docker::local_contexts(command, &listed(input("build-contexts")));
-        if pushes {
-            self.evaluator.published.files.extend(further_contexts.iter().map(|(_, folder)| folder.clone()));
-        }
-        let platforms = listed(input("platforms"));
-        let argument = |line: Text| {
-            line.sub(line.as_str().trim().trim_matches('"'))
-                .split_once('=')
-                .map(|(name, value)| (name.to_string(), value))
-        };
-        let request = dockerfile::Request {
-            file: listed(input(file_input))
-                .first()
-                .map_or(path::join(&context, "Dockerfile"), |file| command.path(file)),
-            context: Some(context).filter(|context| Text::from(context.as_str()).known().is_some()),
-            further_contexts,
-            bases: Vec::new(),
-            target: input("target").and_then(Text::known).map(str::to_owned),
-            args: input("build-args").into_iter().flat_map(Text::lines).filter_map(argument).collect(),
-            platform: platforms
-                .first()
-                .filter(|_| platforms.len() == 1)
-                .and_then(|platform| Target::of_platform(platform.as_str())),
-            tags: listed(input("tags"))
-                .iter()
-                .chain(input("image"))
-                .map(|tag| tag.first_choice().as_str().to_owned())
-                .collect(),
-        };
-        if pushes || exports || is_on("load") || file_input != "file" {
-            dockerfile::build_if_shipped(self.evaluator, &request);
-        }
     }
 }

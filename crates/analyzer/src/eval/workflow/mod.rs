@@ -2,6 +2,7 @@
 
 mod actions;
 mod expression;
+mod images;
 mod matrix;
 mod steps;
 
@@ -175,7 +176,7 @@ fn run_jobs(
         if holds(job.at(&["if"]), &gate) == Some(false)
             || called.is_none()
                 && (is_check || !is_named_for_publishing(name.as_str()))
-                && !may_publish(evaluator, job.at(&["steps"]), at, is_check, 0)
+                && !may_publish(evaluator, &steps_of(job), at, is_check, 0)
         {
             continue;
         }
@@ -200,6 +201,11 @@ fn run_jobs(
             }
         }
     }
+}
+
+/// A job that calls someone else's workflow is like one step with an action.
+fn steps_of(job: &Node) -> Node {
+    if job.entry("uses").is_some() { Node::List([job.clone()].into()) } else { job.at(&["steps"]).clone() }
 }
 
 /// The steps of the composite action in the project that a step uses, and the action's folder.
@@ -322,7 +328,7 @@ impl Job<'_, '_> {
         });
         let before = self.evaluator.checkpoint();
         (self.evaluator.machine.pinned, self.evaluator.image) = (machine, image.map(Rc::new));
-        self.steps(job.at(&["steps"]), &map(defaults));
+        self.steps(&steps_of(job), &map(defaults));
         (self.evaluator.machine.pinned, self.evaluator.image) = (None, None);
         self.evaluator.ship_published(before);
     }

@@ -107,6 +107,11 @@ impl Job<'_, '_> {
         else {
             return self.use_action(step, &given, &command);
         };
+        let inputs = inputs(action.at(&["inputs"]).entries().iter(), &given);
+        if action.str_at(&["runs", "using"]) == "docker" {
+            self.run_in_container(&action, &folder, &inputs, &command);
+            return Vec::new();
+        }
         let github = scope
             .at(&["github"])
             .entries()
@@ -114,10 +119,7 @@ impl Job<'_, '_> {
             .cloned()
             .chain([("action_path".into(), Node::String(folder.as_str().into()))]);
         let mut contexts = self.contexts.clone();
-        contexts.extend([
-            ("inputs", inputs(action.at(&["inputs"]).entries().iter(), &given)),
-            ("github", Node::Map(github.collect())),
-        ]);
+        contexts.extend([("inputs", inputs), ("github", Node::Map(github.collect()))]);
         let mut env = own.clone();
         env.set("GITHUB_ACTION_PATH", folder.as_str().into());
         let mut inner = Job {

@@ -18,6 +18,7 @@ use crate::source::{Gap, Text, path};
 use config::Config;
 use flags::{Flags, Surroundings, Tier};
 use profile::Profile;
+pub(crate) use toolchain::DEFAULT_TOOLCHAIN;
 use workspace::{Binary, Workspace};
 
 const WITH_VALUE: &str = "-C -Z -p -j -F --config --package --bin --exclude --features --target --target-dir --profile --manifest-path \
@@ -131,9 +132,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         && !options.has(&["-r", "--release", "--profile"])
         && options.operands.iter().all(|word| word.known().is_some());
     // Only a program for no operating system does without `std`.
-    let is_bare_metal =
-        (options.values(&["-Z"]).filter_map(|option| option.as_str().strip_prefix("build-std=")))
-            .any(|crates| crates.split(',').all(|name| name != "std"));
+    let lists = options.values(&["-Z"]).filter_map(|option| option.as_str().strip_prefix("build-std="));
+    let rebuilt: Vec<&str> = lists.flat_map(|crates| crates.split(',')).collect();
+    let is_bare_metal = rebuilt.contains(&"core") && !rebuilt.contains(&"std");
     if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }

@@ -1,8 +1,10 @@
-//! Which version of Rust a project or its image pins.
+//! Which version of Rust a project, its job or its image pins.
 
 use crate::eval::Evaluator;
 use crate::source::path;
 
+/// Holds the name of the toolchain that a job has installed.
+pub(crate) const DEFAULT_TOOLCHAIN: &str = "/runner/rust-toolchain";
 /// A minor version, and the day on which nightlies began to carry it.
 const KNOWN_NIGHTLY: (i64, [i64; 3]) = (84, [2024, 10, 13]);
 const DAYS_BETWEEN_RELEASES: i64 = 42;
@@ -14,7 +16,10 @@ pub(super) fn minor_version(evaluator: &mut Evaluator, workspace: &str) -> Optio
     match pinned {
         Some(file) => (file.as_str().lines().filter(|line| !line.trim_start().starts_with('#')))
             .find_map(|line| of_nightly(line).or_else(|| of_release(line))),
-        None => of_release(evaluator.image.as_ref()?.tag_of("rust")?),
+        None => match evaluator.peek(DEFAULT_TOOLCHAIN) {
+            Some(name) => of_nightly(name.as_str()).or_else(|| of_release(name.as_str())),
+            None => of_release(evaluator.image.as_ref()?.tag_of("rust")?),
+        },
     }
 }
 

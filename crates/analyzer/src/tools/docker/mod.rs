@@ -9,7 +9,7 @@ use crate::eval::{Command, Evaluator, Exit, bake, dockerfile};
 use crate::source::{Text, path};
 
 const WITH_VALUE: &str = "-f -t -o -m --file --tag --target --build-arg --platform --label --output --cache-from --cache-to --secret --ssh \
-    --network --progress --builder --build-context --iidfile --metadata-file --add-host --ulimit --shm-size --annotation --format --set --allow";
+    --network --progress --builder --build-context --iidfile --metadata-file --add-host --ulimit --shm-size --annotation --format --set --allow --var";
 
 /// Whether shell code, as written, seems to build an image.
 pub(crate) fn mentions_build(code: &str) -> bool {
@@ -59,7 +59,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             overrides: parsed.values(&["--set"]).cloned().collect(),
             pushes: command.has(&["--push"]),
         };
-        bake::run(evaluator, command, &call);
+        let mut command = command.clone();
+        for (name, value) in parsed.values(&["--var"]).filter_map(|word| word.split_once('=')) {
+            command.env.set(name.as_str(), value);
+        }
+        bake::run(evaluator, &command, &call);
     }
     if !matches!(verb, "build" | "bud") {
         return Exit::unmodelled(command);
@@ -89,10 +93,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         bases: Vec::new(),
         target: parsed.value(&["--target"]).and_then(Text::known).map(str::to_owned),
         args: parsed.values(&["--build-arg"]).filter_map(|word| setting(command, word)).collect(),
-        platform: platforms
-            .first()
-            .filter(|_| platforms.len() == 1)
-            .and_then(|platform| Target::of_platform(platform.as_str())),
+        platform: Target::of_platforms(&platforms),
         tags: parsed.values(&["-t", "--tag"]).map(|tag| tag.first_choice().as_str().to_owned()).collect(),
     };
     dockerfile::build_if_shipped(evaluator, &request);

@@ -13,6 +13,8 @@ use crate::facts::{Arch, Cause, Code, CommandLine, Compile, Language, Musl, Outc
 use crate::source::{Span, Text, path};
 use packages::{Module, Package};
 
+/// Options of a build that is only made to be tested.
+const INSTRUMENTING: &[&str] = &["asan", "cover", "msan", "race"];
 const WITH_VALUE: &[&str] = &[
     "o",
     "C",
@@ -52,6 +54,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             None if WITH_VALUE.contains(&name) => {
                 options.push((name.to_owned(), words.next().cloned().unwrap_or_default()))
             }
+            None if INSTRUMENTING.contains(&name) => options.push((name.to_owned(), "true".into())),
             None => {}
         }
     }
@@ -114,6 +117,7 @@ impl Build<'_> {
             let is_tool = installs && folder.is_none() && module.is_some()
                 || folder.is_none() && (evaluator.image.is_none() || super::model_for(name).is_some());
             let silent = is_tool
+                || INSTRUMENTING.iter().any(|name| self.option(name).is_some_and(|value| value != "false"))
                 || folder
                     .as_ref()
                     .is_some_and(|folder| evaluator.is_test_path(&path::join(folder, "main.go")));
