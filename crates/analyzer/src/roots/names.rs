@@ -230,8 +230,9 @@ pub(crate) fn is_for_development(stage: &str) -> bool {
 fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
+        || parts(&folder).last() == Some("example")
         || parts(&folder).any(|part| {
-            matches!(part, "test" | "tester" | "tests" | "example" | "examples" | "samples" | "demos")
+            matches!(part, "test" | "tester" | "tests" | "examples" | "samples" | "demos")
                 || part.ends_with("e2e")
         })
 }

@@ -88,8 +88,17 @@ pub(super) fn destinations(
         let contents_only = source.as_str().ends_with("/.")
             || source == "."
             || command.program() == "rsync" && source.as_str().ends_with('/');
-        let to =
-            if is_folder && !contents_only { path::join(&folder, path::name(&from)) } else { folder.clone() };
+        // `cp -r a/src/ b/src/` makes that folder. Under another name, it may be there without being seen.
+        let makes_it = sources.len() == 1
+            && command.program() == "cp"
+            && path::name(&from) == path::name(&folder)
+            && evaluator.is_folder(&from)
+            && !evaluator.is_folder(&folder);
+        let to = if is_folder && !contents_only && !makes_it {
+            path::join(&folder, path::name(&from))
+        } else {
+            folder.clone()
+        };
         (from, to)
     };
     sources.iter().map(place).collect()
