@@ -20,6 +20,8 @@ const TARGET_OPTIONS: &[&str] = &[
 ];
 /// What a makefile mentions if it is written for more than GNU make.
 const OTHER_MAKES: &[&str] = &[".POSIX:", "AIX", "HP-UX", "Solaris", "SunOS"];
+const NMAKE_FILES: &[&str] =
+    &["Makefile.msc", "Makefile.msvc", "Makefile.nmake", "Makefile.vc", "Makefile.watcom", "NMakefile"];
 /// Where a project lists the platforms of its images, besides its workflows.
 const PLATFORM_LISTS: &[&str] = &[".gitlab-ci.yml", ".goreleaser.yaml", ".goreleaser.yml", "Makefile"];
 
@@ -48,6 +50,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
                 return None;
             }
             Format::Declarative | Format::Just => return None,
+            Format::Make if compiler.meets_nmake => return None,
             Format::Make => in_makefile(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Shell => in_script(file, anchor, name, compiler, ask, &mut guarded)?,
             Format::Dockerfile if compiler.is_for_other_processors => return None,
@@ -109,7 +112,10 @@ pub(super) fn with_other_builds(project: &Project, edited: &SourceFile, flag: &F
     let mut flag = flag.clone();
     if let Some((.., compiler)) = &mut flag.guard {
         match Format::of(edited) {
-            Format::Make => compiler.prefix = written_prefix(project, compiler).unwrap_or_default(),
+            Format::Make => {
+                compiler.prefix = written_prefix(project, compiler).unwrap_or_default();
+                compiler.meets_nmake = is_included_for_nmake(project, edited);
+            }
             Format::Dockerfile => {
                 compiler.is_for_other_processors = builds_images_for_other_processors(project)
             }
@@ -117,6 +123,14 @@ pub(super) fn with_other_builds(project: &Project, edited: &SourceFile, flag: &F
         }
     }
     flag
+}
+
+fn is_included_for_nmake(project: &Project, makefile: &SourceFile) -> bool {
+    let includes_it =
+        |line: &str| line.to_lowercase().contains("include") && line.contains(path::name(makefile.path()));
+    let folders = path::ancestors(path::parent(makefile.path()));
+    let others = folders.flat_map(|folder| NMAKE_FILES.iter().map(move |name| path::join(folder, name)));
+    others.filter_map(|other| project.open(&other)).any(|other| other.content().lines().any(includes_it))
 }
 
 fn written_prefix(project: &Project, compiler: &Compiler) -> Option<String> {
@@ -204,6 +218,11 @@ fn in_makefile(
     let makefile = file.parsed(make::parse);
     let lines = &makefile.lines;
     let own = lines.iter().position(|line| line.span.is_some_and(|span| span.range().contains(&anchor)))?;
+    // Recipes are expanded last, so one definition serves them all.
+    let is_recipe =
+        |line: &Line| line.raw.as_str().starts_with('\t') && matches!(line.statement, Statement::Other(_));
+    let anchored = own;
+    let own = lines.iter().position(is_recipe).filter(|_| is_recipe(&lines[own])).unwrap_or(own);
     let blocks = block_starts(lines);
     let first = *blocks.iter().rfind(|&&start| start <= own)?;
     let usual = compiler_variable(compiler);
@@ -277,8 +296,9 @@ fn in_makefile(
             helper + "\n",
         ));
     }
-    let in_define = lines[first..own].iter().any(|line| matches!(line.statement, Statement::Define(_)))
-        && lines[own].raw.as_str().contains("$$");
+    let block = &lines[*blocks.iter().rfind(|&&start| start <= anchored)?..anchored];
+    let in_define = block.iter().any(|line| matches!(line.statement, Statement::Define(_)))
+        && lines[anchored].raw.as_str().contains("$$");
     guarded.words.push(format!("{}$({name})", if in_define { "$" } else { "" }));
     Some(())
 }

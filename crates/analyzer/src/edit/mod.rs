@@ -88,6 +88,8 @@ pub struct Compiler {
     pub(crate) prefix: String,
     /// Whether the project also builds its images for processors that are not judged.
     pub(crate) is_for_other_processors: bool,
+    /// Whether a make that stops at `$(shell …)` reads the edited makefile too.
+    pub(crate) meets_nmake: bool,
 }
 
 impl Compiler {
@@ -98,6 +100,7 @@ impl Compiler {
             variable: None,
             prefix: String::new(),
             is_for_other_processors: false,
+            meets_nmake: false,
         }
     }
 
@@ -255,6 +258,11 @@ impl Site {
                 .into_iter()
                 .flat_map(|word| word::insert(&file, word, true, flags))
                 .collect(),
+            Spot::Variable { name, place: Place::Yaml(_), .. }
+                if variable::is_set_by_users_of_chart(project, &file, name) =>
+            {
+                Vec::new()
+            }
             Spot::Variable { name, base, place } => variable::create(&file, name, base, place, flags),
             Spot::Statement(statement) => statement.write(project, flags).into_iter().collect(),
             Spot::All(sites) => {

@@ -4,7 +4,7 @@
 //! assignment keeps what it finds.
 
 use super::{Edit, Flag, Format, Place, Program, above_comments, format, guard, indentation, lead, step};
-use crate::source::{SourceFile, path};
+use crate::source::{Project, SourceFile, path};
 use crate::syntax::{dockerfile, shell};
 
 pub(super) fn create(
@@ -42,6 +42,22 @@ fn is_set_by_template(file: &SourceFile, name: &str, words: &str) -> bool {
     let mut after_mentions = file.content().split(name).skip(1);
     path::parent(file.path()).split('/').any(|folder| folder == "templates")
         && after_mentions.any(|rest| !rest.lines().take(2).any(|line| line.contains(words)))
+}
+
+/// Whether the examples of a template's chart hand it that variable in a list, where it would then stand twice.
+pub(super) fn is_set_by_users_of_chart(project: &Project, template: &SourceFile, name: &str) -> bool {
+    let Some(templates) = path::ancestors(template.path()).find(|folder| path::name(folder) == "templates")
+    else {
+        return false;
+    };
+    let entry = format!("- name: {name}");
+    let is_example = |file: &&String| {
+        path::below(templates, file).is_none() && matches!(path::extension(file), "md" | "yaml" | "yml")
+    };
+    let examples = project.paths_below(path::parent(templates)).iter().filter(is_example);
+    examples
+        .filter_map(|file| project.open(file))
+        .any(|file| file.content().lines().any(|line| line.trim() == entry))
 }
 
 /// Whether a makefile sets `SHELL` to one of Windows, or tests for it. Without a POSIX shell, make says `sh.exe`.

@@ -12,6 +12,7 @@ const NOT_PRODUCTION: &[&str] = &[
     ".devcontainer",
     "__tests__",
     "archetype-resources",
+    "archived",
     "attic",
     "bench",
     "benches",
@@ -344,7 +345,7 @@ pub(super) fn builds_fuzzers(script: &str) -> bool {
 /// Whether a script is named for installing what a build needs, or for generating code.
 pub(crate) fn is_a_chore(name: &str) -> bool {
     let has = |wanted: &[&str]| parts(&name.to_lowercase()).any(|part| wanted.contains(&part));
-    has(&["gen", "generate", "setup", "bootstrap", "provision", "prerequisites", "prereqs"])
+    has(&["gen", "generate", "reformat", "setup", "bootstrap", "provision", "prerequisites", "prereqs"])
         || has(&["update"]) && has(&["bindings", "deps", "ffi", "headers", "proto", "protos"])
         || has(&["install"]) && has(&["deps", "dependencies", "tools", "toolchain"])
 }

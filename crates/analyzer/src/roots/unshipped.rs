@@ -115,7 +115,9 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
             Some("a template")
         }
         Start::ComposeBuilds | Start::ComposeServices
-            if project.open(file).is_some_and(|file| says_it_is_for_development(file.content())) =>
+            if project
+                .open(file)
+                .is_some_and(|file| says_it_is_for_development(&file.content()[file.body_start()..])) =>
         {
             Some("it says that it is for development")
         }

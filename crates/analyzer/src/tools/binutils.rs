@@ -175,7 +175,8 @@ fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
         if let Some(debug_file) = parsed.value(&["-f"]) {
             keep_debug_file(evaluator, command, &input, debug_file);
         }
-        let mut strip = common_effects(command, &parsed, &input);
+        let output = output.map_or(input.clone(), |output| command.path(output));
+        let mut strip = common_effects(command, &parsed, &output);
         strip.shrinks_debug_info = true;
         strip.certain = parsed.operands.len() == 1
             || parsed.operands.iter().all(|word| super::switches::open_gap(word).is_none());
@@ -196,13 +197,7 @@ fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
             strip.symbols =
                 Some(Removal { at: command.place_of_program(), by: command.program().to_owned(), undo });
         }
-        alter(
-            evaluator,
-            command,
-            &input,
-            &output.map_or(input.clone(), |output| command.path(output)),
-            strip,
-        );
+        alter(evaluator, command, &input, &output, strip);
     }
     Exit::unmodelled(command)
 }

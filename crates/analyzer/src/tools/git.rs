@@ -98,7 +98,7 @@ fn own_names_like(evaluator: &mut Evaluator, name: &str) -> Vec<String> {
 }
 
 /// Others have a `server` too, so a manifest or the README must also name the owner.
-fn is_own_address(evaluator: &mut Evaluator, address: &str) -> bool {
+pub(crate) fn is_own_address(evaluator: &mut Evaluator, address: &str) -> bool {
     let Some(wanted) = owner_and_name(address) else { return false };
     own_names_like(evaluator, repository_name(address)).iter().any(|own| match owner_and_name(own) {
         Some(own) => own == wanted,

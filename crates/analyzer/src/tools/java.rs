@@ -17,6 +17,7 @@ const OFF: &str = "-XX:-PreserveFramePointer";
 /// What `java` reads before its command line, weakest first, and what it reads after.
 const READ_BEFORE: [&str; 2] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"];
 const READ_AFTER: &str = "_JAVA_OPTIONS";
+const SEVERAL_JVMS: usize = 4;
 /// HotSpot refuses to start with these.
 const ONLY_FOR_OPENJ9: &[&str] = &["-Xgcpolicy:", "-Xquickstart", "-Xscmx", "-Xshareclasses", "-Xtune:"];
 /// How the name of a main class ends that does one job and exits.
@@ -293,10 +294,14 @@ pub(super) fn through(
         let sites = read.iter().rev().filter_map(|name| end_of(command, name)).chain(
             creatable.into_iter().chain(javas_own.first()).filter_map(|name| new_variable(evaluator, name)),
         );
+        // Each of so many variables is likely for a JVM of its own, and only Java's reaches them all.
+        let for_all = javas_own.first().filter(|_| launcher.is_none() && handed.len() >= SEVERAL_JVMS);
+        let for_all =
+            for_all.and_then(|name| end_of(command, name).or_else(|| new_variable(evaluator, name)));
         Outcome::lost(
             at,
             Cause::Unseen(what.clone()),
-            sites.collect(),
+            for_all.map_or_else(|| sites.collect(), |site| vec![site]),
             evaluator.dead_flag(ON, at, &command.env),
         )
     });

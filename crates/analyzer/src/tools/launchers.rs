@@ -162,10 +162,15 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         java::through(evaluator, command, Some(launcher), launcher.title.to_owned(), Sight::Seen);
     } else if NODE_LAUNCHERS.contains(&command.program()) {
         node::through(evaluator, command, format!("`{}`", command.program()), Sight::Seen);
-    } else if OTHER_PROGRAMS.contains(&command.program()) {
+    } else if OTHER_PROGRAMS.contains(&command.program())
+        && !evaluator.disk.hides_exactly(command.argv[0].as_str())
+    {
         evaluator.started(None, Sight::Guessed);
     } else {
-        let what = format!("`{}`", Text::from(command.program()));
+        let what = match command.argv[0].as_str().starts_with('-') {
+            true => "the base image's entry point".to_owned(),
+            false => format!("`{}`", Text::from(command.program())),
+        };
         // A package of native code is named for its platform.
         let in_package = command.argv[0].as_str().split_once("node_modules/");
         let is_of_package = in_package.is_some_and(|(_, place)| !place.contains("linux"));

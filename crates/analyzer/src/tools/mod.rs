@@ -12,7 +12,7 @@ pub(crate) mod files;
 mod filters;
 mod find;
 mod getopt;
-mod git;
+pub(crate) mod git;
 mod go;
 pub(crate) mod goreleaser;
 pub(crate) mod handed;

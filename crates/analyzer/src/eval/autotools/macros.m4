@@ -28,7 +28,8 @@ define([AC_SUBST], [_subst([$1])m4_if([$2], [], [
 :], [$1=$2
 ])])
 define([AC_ARG_VAR], [_subst([$1]):])
-define([AM_CONDITIONAL], [_subst([AM_IF_$1])if $2; then AM_IF_$1=yes; else AM_IF_$1=no; fi])
+define([AM_CONDITIONAL], [_subst([AM_IF_$1])if $2; then AM_IF_$1=yes; else AM_IF_$1=no; fi
+])
 define([AM_COND_IF], [AS_IF([test "$AM_IF_$1" = yes], [$2], [$3])])
 define([_option], [if test "${$1_[]AS_TR_SH([$2])+set}" = set; then
 $1val=$$1_[]AS_TR_SH([$2])

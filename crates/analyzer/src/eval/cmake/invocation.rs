@@ -191,7 +191,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: 
         .operands
         .iter()
         .filter(|operand| operand.known().is_some_and(|word| word.parse::<u32>().is_err()));
-    let mut binary = None;
+    let (mut binary, mut configuration) = (None, None);
     if let Some(name) = parsed.value(&["--preset"]) {
         let presets = Presets::read(evaluator, command, &command.cwd);
         let lineage = presets.lineage("buildPresets", name.as_str());
@@ -199,6 +199,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: 
         binary = presets
             .configure(field("configurePreset").and_then(Json::text).unwrap_or(name).as_str(), &command.env)
             .binary;
+        configuration = field("configuration").and_then(Json::text).cloned();
         options.goals.extend(
             field("targets")
                 .into_iter()
@@ -213,7 +214,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed, native: 
     options.goals.extend(parsed.has(&["--install"]).then(|| "install".into()));
     let strip = parsed.options.iter().find(|option| option.is(&["--strip"])).map(|option| &option.words[0]);
     for (name, value) in [
-        ("CONFIG=", parsed.value(&["--config"])),
+        ("CONFIG=", parsed.value(&["--config"]).or(configuration.as_ref())),
         ("PREFIX=", parsed.value(&["--prefix"])),
         ("STRIP=", strip),
     ] {

@@ -189,6 +189,11 @@ impl Disk {
         self.trees.push((at.to_owned(), Tree::Hidden(hidden)));
     }
 
+    /// Whether something unseen was put at this very path, and not at a folder above it.
+    pub fn hides_exactly(&self, path: &str) -> bool {
+        self.trees.iter().any(|(at, tree)| at == path && matches!(tree, Tree::Hidden(_)))
+    }
+
     /// Makes this a build context: products stay outside, and the ignore file applies.
     pub fn into_context(mut self, ignore: Option<Arc<Dockerignore>>) -> Self {
         // Among downloaded files, the place of a product must not pass for one of those.

@@ -1,6 +1,7 @@
 //! Starts a finished image, and turns what it holds into artifacts.
 
 use super::{Builder, Stage};
+use crate::eval::Evaluator;
 use crate::eval::deploy::links::{BuiltImage, ImageKey, repository};
 use crate::facts::Artifact;
 use crate::source::{Text, path};
@@ -21,13 +22,26 @@ fn runs_tests(words: &[Text]) -> bool {
         || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
 }
 
+/// The program that a base image is named for, and so starts, if the project has put its own in that place.
+fn replaced_program(evaluator: &mut Evaluator) -> Option<Text> {
+    let image = evaluator.image.clone()?;
+    let name = path::name(repository(&image.reference));
+    let mut places = ["/usr/bin", "/usr/local/bin"].into_iter().map(|folder| path::join(folder, name));
+    let place = places
+        .find(|place| evaluator.disk.product(place).is_some() || evaluator.disk.hides_exactly(place))?;
+    Some(place.as_str().into())
+}
+
 impl Builder<'_, '_, '_> {
     pub(super) fn ship(&mut self, stage: &Stage, key: ImageKey) {
         let mut stage = stage.clone();
         if self.evaluator.machine.arches(stage.platform.as_ref()).is_empty() || stage.image.is_windows {
             return;
         }
-        let (command, new_variable) = (stage.command(), stage.new_variable.clone());
+        let (mut command, new_variable) = (stage.command(), stage.new_variable.clone());
+        if command.argv.is_empty() {
+            command.argv.extend(stage.inside(self.evaluator, replaced_program));
+        }
         let words: Vec<Text> = command.argv.iter().flat_map(Text::words).collect();
         if runs_tests(&words) {
             return;

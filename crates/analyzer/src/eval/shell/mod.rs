@@ -15,6 +15,7 @@ use super::calls::Calls;
 use super::disk::Content;
 use super::{Command, Evaluator, Exit, Interpreter, Status};
 use crate::source::{Span, Text};
+use crate::syntax::SyntaxError;
 use crate::syntax::shell::{self as syntax, Script};
 use state::State;
 
@@ -156,9 +157,18 @@ fn load(evaluator: &mut Evaluator, content: &Content, at: Span) -> Arc<Script> {
     let script = content.parsed(syntax::parse);
     if let Some(file) = content.file() {
         evaluator.reach(file.id);
-        evaluator.syntax_errors(&script.errors, at);
+        let is_reached = |error: &&SyntaxError| {
+            let before = error.span.and_then(|span| file.content().get(..span.range().start));
+            !before.unwrap_or_default().lines().any(is_last_line_of_code)
+        };
+        evaluator.syntax_errors(script.errors.first().filter(is_reached).cloned().as_slice(), at);
     }
     script
+}
+
+/// Installers keep their data after such a line, where the shell never looks.
+fn is_last_line_of_code(line: &str) -> bool {
+    matches!(line.trim_end(), "exit" | "exit 0" | "exit $?")
 }
 
 impl<'e, 'a> Shell<'e, 'a> {

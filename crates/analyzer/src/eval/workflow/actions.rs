@@ -8,7 +8,7 @@ use crate::eval::disk::{Disk, Entry, Hidden};
 use crate::eval::{CHECKOUT, Command, shell};
 use crate::source::{Text, UNKNOWN, path, pattern};
 use crate::syntax::yaml::Node;
-use crate::tools::{cargo, docker, goreleaser, options};
+use crate::tools::{cargo, docker, git, goreleaser, options};
 
 enum Effect {
     /// Runs this shell code, with the action's inputs filled in.
@@ -82,9 +82,15 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("goreleaser/goreleaser-action", &[Effect::GoReleaser]),
     (
         "houseabsolute/actions-rust-cross",
-        &[Effect::Runs(
-            "cd ${{ inputs.working-directory || '.' }}; cargo ${{ inputs.command || 'build' }} --target ${{ inputs.target }} ${{ inputs.args }}",
-        )],
+        &[
+            Effect::Runs(
+                "cd ${{ inputs.working-directory || '.' }}; cargo ${{ inputs.command || 'build' }} --target ${{ inputs.target }} ${{ inputs.args }}",
+            ),
+            // It strips only what it builds without `cross`.
+            Effect::Runs(
+                "case '${{ inputs.strip }} ${{ inputs.target }}' in 'true x86_64-'*) strip ${{ inputs.working-directory || '.' }}/target/${{ inputs.target }}/*/*; esac",
+            ),
+        ],
     ),
     ("ncipollo/release-action", &[Effect::Releases("artifacts")]),
     ("marvinpinto/action-automatic-releases", &[Effect::Releases("files")]),
@@ -310,10 +316,8 @@ impl Job<'_, '_> {
                     // One that can be chosen, and takes the project's place, is the project or a fork of it.
                     let is_chosen =
                         folder == CHECKOUT && step.str_at(&["with", "repository"]).starts_with("${{");
-                    if !is_chosen
-                        && input("repository")
-                            .is_some_and(|name| name.known().is_some_and(|name| !name.is_empty()))
-                    {
+                    let named = input("repository").and_then(Text::known).filter(|name| !name.is_empty());
+                    if !is_chosen && named.is_some_and(|name| !git::is_own_address(self.evaluator, name)) {
                         self.evaluator.remove(&folder);
                         self.evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: true });
                     } else if folder != CHECKOUT {
