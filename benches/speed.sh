@@ -1,6 +1,9 @@
 #!/bin/sh
 # Times `fpguard check` against ripgrep on each checkout in a folder, or on the demo. Needs hyperfine and ripgrep.
 set -eu
+for tool in hyperfine rg; do
+    command -v $tool >/dev/null || { echo "$tool is not installed" >&2; exit 2; }
+done
 top=$(cd "$(dirname "$0")/.." && pwd)
 fpguard=${FPGUARD:-$top/target/release/fpguard}
 [ -n "${FPGUARD-}" ] || cargo build --quiet --release --manifest-path "$top/Cargo.toml"
