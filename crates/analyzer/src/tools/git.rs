@@ -21,7 +21,10 @@ const OWN_NAMES: &[(&str, NameReader)] = &[
         keys.into_iter().find_map(|keys| Some(manifest.get(keys)?.text()?.as_str().to_owned()))
     }),
     ("go.mod", |file| {
-        file.content().lines().find_map(|line| line.strip_prefix("module ")).map(str::to_owned)
+        file.content()[file.body_start()..]
+            .lines()
+            .find_map(|line| line.strip_prefix("module "))
+            .map(str::to_owned)
     }),
     ("CMakeLists.txt", |file| {
         file.parsed(cmake::parse).body.iter().find_map(|node| match node {
