@@ -33,9 +33,7 @@ impl Format {
             "yml" | "yaml" | "tpl" => Format::Lines,
             "hcl" | "json" | "toml" | "options" | "args" => Format::Other,
             _ if crate::roots::is_dockerfile(name) => Format::Dockerfile,
-            _ if file.content()[file.body_start()..].starts_with("#!")
-                && !file.content()[file.head().range()].contains("make") =>
-            {
+            _ if file.body().starts_with("#!") && !file.content()[file.head().range()].contains("make") => {
                 Format::Shell
             }
             _ if file.is_parsed_as::<crate::syntax::make::Makefile>() => Format::Make,

@@ -217,14 +217,15 @@ fn in_makefile(
 ) -> Option<()> {
     let makefile = file.parsed(make::parse);
     let lines = &makefile.lines;
-    let own = lines.iter().position(|line| line.span.is_some_and(|span| span.range().contains(&anchor)))?;
+    let anchored =
+        lines.iter().position(|line| line.span.is_some_and(|span| span.range().contains(&anchor)))?;
     // Recipes are expanded last, so one definition serves them all.
     let is_recipe =
         |line: &Line| line.raw.as_str().starts_with('\t') && matches!(line.statement, Statement::Other(_));
-    let anchored = own;
-    let own = lines.iter().position(is_recipe).filter(|_| is_recipe(&lines[own])).unwrap_or(own);
+    let own = lines.iter().position(is_recipe).filter(|_| is_recipe(&lines[anchored])).unwrap_or(anchored);
     let blocks = block_starts(lines);
-    let first = *blocks.iter().rfind(|&&start| start <= own)?;
+    let start_of_block = |line: usize| blocks.iter().copied().rfind(|&start| start <= line);
+    let first = start_of_block(own)?;
     let usual = compiler_variable(compiler);
     let written = written_compiler(file, compiler).filter(|written| {
         compiler.variable.is_none() || !written.starts_with('$') || !written.ends_with([')', '}'])
@@ -296,7 +297,7 @@ fn in_makefile(
             helper + "\n",
         ));
     }
-    let block = &lines[*blocks.iter().rfind(|&&start| start <= anchored)?..anchored];
+    let block = &lines[start_of_block(anchored)?..anchored];
     let in_define = block.iter().any(|line| matches!(line.statement, Statement::Define(_)))
         && lines[anchored].raw.as_str().contains("$$");
     guarded.words.push(format!("{}$({name})", if in_define { "$" } else { "" }));

@@ -89,10 +89,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn licence(project: &Project, folder: &str) -> Option<Licence> {
     let file = LICENCE_FILES.iter().find_map(|name| project.open(&path::join(folder, name)))?;
-    let notice = file.content()[file.body_start()..]
-        .lines()
-        .take(8)
-        .find_map(|line| line.trim_start().strip_prefix("Copyright"));
+    let notice = file.body().lines().take(8).find_map(|line| line.trim_start().strip_prefix("Copyright"));
     // The GNU licences start with a notice for their own text.
     let notice = notice.filter(|notice| !notice.contains("Free Software Foundation")).unwrap_or_default();
     Some(Licence {

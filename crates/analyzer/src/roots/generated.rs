@@ -40,8 +40,5 @@ pub fn generator_of(project: &Project, file: &SourceFile) -> Option<String> {
 }
 
 fn header(file: &SourceFile) -> impl Iterator<Item = &str> {
-    file.content()[file.body_start()..]
-        .lines()
-        .take(8)
-        .filter(|line| line.trim_start().starts_with(['#', '/']))
+    file.body().lines().take(8).filter(|line| line.trim_start().starts_with(['#', '/']))
 }

@@ -94,9 +94,8 @@ pub(super) fn reason_to_pass(
 
 /// Some files of a known kind are not meant for that tool alone.
 fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'static str> {
-    let has_line = |test: fn(&str) -> bool| {
-        project.open(file).is_some_and(|file| file.content()[file.body_start()..].lines().any(test))
-    };
+    let has_line =
+        |test: fn(&str) -> bool| project.open(file).is_some_and(|file| file.body().lines().any(test));
     match start {
         Start::Makefile | Start::MakeFragment
             if has_line(is_bsd_directive) && !has_line(|line| line.starts_with("define ")) =>
@@ -115,9 +114,7 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
             Some("a template")
         }
         Start::ComposeBuilds | Start::ComposeServices
-            if project
-                .open(file)
-                .is_some_and(|file| says_it_is_for_development(&file.content()[file.body_start()..])) =>
+            if project.open(file).is_some_and(|file| says_it_is_for_development(file.body())) =>
         {
             Some("it says that it is for development")
         }

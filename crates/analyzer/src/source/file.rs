@@ -143,6 +143,11 @@ impl SourceFile {
         if self.content.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
     }
 
+    /// The content behind any byte-order mark.
+    pub(crate) fn body(&self) -> &str {
+        &self.content[self.body_start()..]
+    }
+
     pub(crate) fn line_end(&self) -> &'static str {
         match self.content.find('\n') {
             Some(at) if self.content[..at].ends_with('\r') => "\r\n",

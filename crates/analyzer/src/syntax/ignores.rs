@@ -23,7 +23,7 @@ pub fn ignores(file: &SourceFile) -> Arc<Vec<Ignore>> {
         return Arc::default();
     }
     file.parsed(|_| {
-        let lines = Lines { file, all: file.content()[file.body_start()..].split_inclusive('\n').collect() };
+        let lines = Lines { file, all: file.body().split_inclusive('\n').collect() };
         (0..lines.all.len()).filter_map(|index| lines.comment(index)).collect()
     })
 }

@@ -20,12 +20,7 @@ const OWN_NAMES: &[(&str, NameReader)] = &[
         let keys: [&[&str]; 2] = [&["package", "repository"], &["workspace", "package", "repository"]];
         keys.into_iter().find_map(|keys| Some(manifest.get(keys)?.text()?.as_str().to_owned()))
     }),
-    ("go.mod", |file| {
-        file.content()[file.body_start()..]
-            .lines()
-            .find_map(|line| line.strip_prefix("module "))
-            .map(str::to_owned)
-    }),
+    ("go.mod", |file| file.body().lines().find_map(|line| line.strip_prefix("module ")).map(str::to_owned)),
     ("CMakeLists.txt", |file| {
         file.parsed(cmake::parse).body.iter().find_map(|node| match node {
             cmake::Node::Call(call) if call.name == "project" => {

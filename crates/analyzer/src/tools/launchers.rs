@@ -217,6 +217,11 @@ fn only_builds(command: &Command) -> bool {
         && !command.args().iter().any(may_be_goal)
 }
 
+/// The name of the folder whose `bin` holds the program.
+fn home_of(program: &str) -> Option<&str> {
+    path::parent(program).strip_suffix("/bin").map(path::name)
+}
+
 /// The service may be a file that the image takes from its context, where the project does not hold it.
 fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
     let program = &command.argv[0];
@@ -232,14 +237,12 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
         _ => None,
     });
     // Maven and Gradle put a start script into the `bin` of a folder that is named for the service.
-    let home = path::parent(program.as_str()).strip_suffix("/bin").map(path::name);
-    let is_its_script = copied.is_some() && home == Some(command.program());
-    let is_of_release = |place: &String| {
-        let home = path::parent(place).strip_suffix("/bin");
-        home.is_some_and(|home| !SHARED_HOMES.contains(&path::name(home)))
+    let is_its_script = copied.is_some() && home_of(program.as_str()) == Some(command.program());
+    let is_in_download = |place: &String| {
+        home_of(place).is_some_and(|home| !SHARED_HOMES.contains(&home))
             && super::unseen::is_downloaded(&evaluator.find(place))
     };
-    let is_of_release = copied.is_none() && places.iter().any(is_of_release);
+    let is_of_release = copied.is_none() && places.iter().any(is_in_download);
     // A bare system has that variable only if a JVM was installed for its service.
     let is_in_jvm_image = is_of_release && evaluator.image.as_ref().is_some_and(|image| image.is_bare());
     if command.env.get("JAVA_HOME").is_some() && (is_its_script || is_in_jvm_image) {

@@ -127,7 +127,12 @@ fn places(command: &Command, call: &Call) -> Vec<String> {
         Some(list) => list.split(':').collect(),
         None => DEFAULT_FILES.map(Text::from).into(),
     };
-    named.iter().map(|file| command.path(&file.strip_prefix("cwd://").unwrap_or(file.clone()))).collect()
+    named.into_iter().map(|file| command.path(&local(file))).collect()
+}
+
+/// With files that are not remote, `cwd://` changes nothing.
+fn local(place: Text) -> Text {
+    place.strip_prefix("cwd://").unwrap_or(place)
 }
 
 /// Such a target makes no image: it picks a stage or a Dockerfile of its own, or writes files.

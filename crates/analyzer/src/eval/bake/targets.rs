@@ -1,7 +1,7 @@
 //! Targets, with what they inherit and what the call overrides, as requests for a Dockerfile.
 
 use super::definition::{Definition, overlay};
-use super::value;
+use super::{local, value};
 use crate::eval::dockerfile::{ANY_ARGUMENT, Base, Request, is_folder_context};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Interpreter};
@@ -119,7 +119,6 @@ impl<'e, 'a, 'f> Targets<'e, 'a, 'f> {
     fn unguarded_request(&mut self, name: &str) -> Option<Request> {
         let target = self.resolve(name);
         let text = |key: &str| target.text_at(&[key]).map(Text::first_choice).filter(|text| !text.is_empty());
-        let local = |place: Text| place.strip_prefix("cwd://").unwrap_or(place);
         let context = local(text("context").unwrap_or(".".into()));
         if !is_folder_context(&context) || text("dockerfile-inline").is_some() {
             return None;

@@ -27,7 +27,7 @@ impl Content {
 
     pub fn as_str(&self) -> &str {
         match self {
-            Content::File(file) => &file.content()[file.body_start()..],
+            Content::File(file) => file.body(),
             Content::Text(text) => text.as_str(),
         }
     }

@@ -72,11 +72,16 @@ pub(crate) fn final_stage(evaluator: &mut Evaluator, image: &BuiltImage) -> Opti
 
 /// The image, for a build to run in. What was built in it is a tool for that build.
 pub(crate) fn workplace(evaluator: &mut Evaluator, request: &Request) -> Option<Stage> {
-    let mut last = None;
     let (ledger, reached) = (std::mem::take(&mut evaluator.ledger), evaluator.root.reached.clone());
-    each_target(evaluator, request, &mut |_, stage, _| last = Some(stage.clone()));
+    let last = last_stage(evaluator, request);
     (evaluator.ledger, evaluator.root.reached) = (ledger, reached);
     last.map(|stage| Stage { disk: stage.disk.into_context(None), ..stage })
+}
+
+fn last_stage(evaluator: &mut Evaluator, request: &Request) -> Option<Stage> {
+    let mut last = None;
+    each_target(evaluator, request, &mut |_, stage, _| last = Some(stage.clone()));
+    last
 }
 
 /// The project's Dockerfile at that place, which the caller may have edited.
@@ -98,13 +103,7 @@ fn base_stage(evaluator: &mut Evaluator, base: &Base, above: &Request) -> Option
         Base::Image(name) => {
             name.extent(..).map(|at| Stage::of(Image::named(name, at), at, above.platform.clone()))
         }
-        Base::Built(request) => {
-            let mut last = None;
-            evaluator.nested(|evaluator| {
-                each_target(evaluator, request, &mut |_, stage, _| last = Some(stage.clone()))
-            });
-            last
-        }
+        Base::Built(request) => evaluator.nested(|evaluator| last_stage(evaluator, request)).flatten(),
     }
 }
 

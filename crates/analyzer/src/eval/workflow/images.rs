@@ -18,13 +18,20 @@ fn may_be_on(input: &Node) -> bool {
     input.text().is_some_and(|value| !value.is_empty() && value != "false") && truth(input) != Some(false)
 }
 
+/// `{{defaultContext}}:app` is the checkout's `app`.
+fn in_checkout(context: &Text) -> Text {
+    context.strip_prefix("{{defaultContext}}").map_or(context.clone(), |rest| rest.slice(1..))
+}
+
+fn unquoted(line: Text) -> Text {
+    line.sub(line.as_str().trim().trim_matches('"'))
+}
+
 impl Job<'_, '_> {
     pub(super) fn bake(&mut self, inputs: &Node, command: &Command) {
         let input = |name: &str| inputs.text_at(&[name]);
         let mut command = command.clone();
-        for folder in ["workdir", "source", "context"].into_iter().filter_map(input) {
-            let folder =
-                folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..));
+        for folder in ["workdir", "source", "context"].into_iter().filter_map(input).map(in_checkout) {
             if folder.known().is_some() && dockerfile::is_folder_context(&folder) {
                 command.cwd = command.path(&folder);
             }
@@ -37,11 +44,7 @@ impl Job<'_, '_> {
         let call = bake::Call {
             files: listed(input("files")),
             targets: Some(listed(input("targets").or(input("target")))),
-            overrides: input("set")
-                .into_iter()
-                .flat_map(Text::lines)
-                .map(|line| line.sub(line.as_str().trim().trim_matches('"')))
-                .collect(),
+            overrides: input("set").into_iter().flat_map(Text::lines).map(unquoted).collect(),
             pushes: SENDS_IMAGE.iter().any(|name| may_be_on(inputs.at(&[name]))),
         };
         bake::run(self.evaluator, &command, &call);
@@ -56,21 +59,15 @@ impl Job<'_, '_> {
             input("outputs").is_some_and(|outputs| outputs.lines().any(|line| docker::is_exported(&line)));
         self.evaluator.published.has_exported |= exports;
         self.evaluator.published.images |= pushes;
-        let context = input("context").map_or(CHECKOUT.to_owned(), |folder| {
-            command.path(
-                &folder.strip_prefix("{{defaultContext}}").map_or(folder.clone(), |rest| rest.slice(1..)),
-            )
-        });
+        let context =
+            input("context").map_or(CHECKOUT.to_owned(), |folder| command.path(&in_checkout(folder)));
         let further_contexts = docker::local_contexts(command, &listed(input("build-contexts")));
         if pushes {
             self.evaluator.published.files.extend(further_contexts.iter().map(|(_, folder)| folder.clone()));
         }
         let platforms = listed(input("platforms"));
-        let argument = |line: Text| {
-            line.sub(line.as_str().trim().trim_matches('"'))
-                .split_once('=')
-                .map(|(name, value)| (name.to_string(), value))
-        };
+        let argument =
+            |line: Text| unquoted(line).split_once('=').map(|(name, value)| (name.to_string(), value));
         let request = dockerfile::Request {
             file: listed(input(file_input))
                 .first()
