@@ -1,20 +1,25 @@
 //! Paths as `/`-separated strings. They name files in images and in the project, never on the host.
 
+/// In a short string, a set is found sooner than a single character.
+const SLASH: [char; 1] = ['/'];
+
 /// Resolves `path` against `base`, folding `.` and `..`.
 pub(crate) fn join(base: &str, path: &str) -> String {
     let (base, absolute) = if path.starts_with('/') { ("", true) } else { (base, base.starts_with('/')) };
     let mut joined = String::with_capacity(base.len() + path.len() + 2);
-    if is_plain(base) && is_plain(path) {
-        joined.push_str(base);
+    let (settled, open) = if is_plain(base) { (base, "") } else { ("", base) };
+    joined.push_str(settled);
+    let path = path.strip_prefix("./").filter(|rest| !rest.starts_with('/')).unwrap_or(path);
+    if open.is_empty() && is_plain(path) {
         joined.push_str(if base.is_empty() || path.is_empty() { "" } else { "/" });
         joined.push_str(path);
         return joined;
     }
-    for part in base.split('/').chain(path.split('/')) {
+    for part in open.split(SLASH).chain(path.split(SLASH)) {
         match part {
             "" | "." => {}
             ".." if absolute || !matches!(name(&joined), "" | "..") => {
-                joined.truncate(joined.rfind('/').unwrap_or(0));
+                joined.truncate(last_slash(&joined).unwrap_or(0));
             }
             _ => {
                 if absolute || !joined.is_empty() {
@@ -30,9 +35,11 @@ pub(crate) fn join(base: &str, path: &str) -> String {
 /// Whether a path has nothing to fold. A hidden name counts as something, which only costs time.
 fn is_plain(path: &str) -> bool {
     let bytes = path.as_bytes();
-    bytes.first() != Some(&b'.')
-        && bytes.last() != Some(&b'/')
-        && !bytes.windows(2).any(|pair| pair[0] == b'/' && matches!(pair[1], b'/' | b'.'))
+    let [first, later @ ..] = bytes else { return true };
+    let folds = |(byte, next): (&u8, &u8)| (*byte == b'/') & matches!(next, b'/' | b'.');
+    *first != b'.'
+        && !path.ends_with('/')
+        && !bytes.iter().zip(later).fold(false, |any, pair| any | folds(pair))
 }
 
 pub(crate) fn parent(path: &str) -> &str {
@@ -52,12 +59,16 @@ fn last_slash(path: &str) -> Option<usize> {
 }
 
 pub(crate) fn extension(path: &str) -> &str {
-    name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    last_dot(path).map_or("", |at| &path[at + 1..])
 }
 
 pub(crate) fn stem(path: &str) -> &str {
     let name = name(path);
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+    last_dot(name).map_or(name, |at| &name[..at])
+}
+
+fn last_dot(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| matches!(byte, b'.' | b'/')).filter(|&at| path.as_bytes()[at] == b'.')
 }
 
 /// The rest of `path` below `folder`; empty if they are the same.
@@ -95,6 +106,8 @@ mod tests {
         assert_eq!(join("/a", "../../.."), "/");
         assert_eq!(join("a", "/b"), "/b");
         assert_eq!(join("a", ".."), "");
+        assert_eq!(join("a", ".//b"), "a/b");
+        assert_eq!(join("/", "./b"), "/b");
         assert_eq!(join("a", "../../../b"), "../../b");
     }
 

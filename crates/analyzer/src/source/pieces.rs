@@ -1,6 +1,6 @@
 //! Where the bytes of a text come from.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
 use super::{FileId, Gap, Span};
@@ -32,6 +32,19 @@ impl PartialEq for Origin {
             _ => false,
         }
     }
+}
+
+/// What one of a text's pieces holds of `range`.
+#[inline]
+pub(super) fn part(all: &[Piece], index: usize, range: &Range<usize>) -> (Range<usize>, Origin) {
+    let piece_start = index.checked_sub(1).map_or(0, |before| all[before].end as usize);
+    let piece = &all[index];
+    let part = piece_start.max(range.start)..(piece.end as usize).min(range.end);
+    let origin = match piece.origin {
+        Origin::Written(file, at) => Origin::Written(file, at + (part.start - piece_start) as u32),
+        ref other => other.clone(),
+    };
+    (part, origin)
 }
 
 /// Most texts are one word with one piece, and are copied all the time. A `SmallVec` copies far more slowly.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
-use super::pieces::{Origin, Piece, Pieces};
+use super::pieces::{self, Origin, Piece, Pieces};
 use super::{FileId, Gap, Span};
 
 /// Stands for an unknown piece inside a string, so that parsers can work on plain `str`.
@@ -106,6 +106,11 @@ impl Text {
             .extend(rest.iter().map(|piece| Piece { end: piece.end + shift, origin: piece.origin.clone() }));
     }
 
+    /// As `push`, and spares a copy if this text is empty.
+    pub(crate) fn push_owned(&mut self, other: Text) {
+        if self.is_empty() { *self = other } else { self.push(&other) }
+    }
+
     pub(crate) fn push_str(&mut self, string: &str) {
         self.append(string, Origin::Derived(None));
     }
@@ -124,7 +129,7 @@ impl Text {
             return;
         }
         for index in other.piece_at(range.start)..other.pieces.len() {
-            let (part, origin) = other.part(index, &range);
+            let (part, origin) = pieces::part(&other.pieces, index, &range);
             let is_last = part.end == range.end;
             self.append(&other.string[part], origin);
             if is_last {
@@ -138,17 +143,35 @@ impl Text {
         if range.is_empty() {
             return Text::default();
         }
+        self.slice_from(self.piece_at(range.start), range)
+    }
+
+    /// A range that is not empty, and starts in the piece `first`.
+    fn slice_from(&self, first: usize, range: Range<usize>) -> Text {
+        let all: &[Piece] = &self.pieces;
         let piece = |index: usize| {
-            let (part, origin) = self.part(index, &range);
+            let (part, origin) = pieces::part(all, index, &range);
             Piece { end: (part.end - range.start) as u32, origin }
         };
-        let first = self.piece_at(range.start);
-        let inner = self.pieces[first..].iter().take_while(|piece| (piece.end as usize) < range.end).count();
+        let inner = all[first..].iter().take_while(|piece| (piece.end as usize) < range.end).count();
         let pieces = match inner {
             0 => Pieces::One(piece(first)),
             _ => Pieces::Many((first..first + inner + 1).map(piece).collect()),
         };
         Text { string: self.string[range.clone()].into(), pieces }
+    }
+
+    /// As `sub`, for parts that come in order.
+    pub(crate) fn subs<'t>(&'t self, parts: impl Iterator<Item = &'t str>) -> impl Iterator<Item = Text> {
+        let (all, mut piece): (&[Piece], _) = (&self.pieces, 0);
+        parts.map(move |part| {
+            if part.is_empty() {
+                return Text::default();
+            }
+            let start = part.as_ptr() as usize - self.string.as_ptr() as usize;
+            piece += all[piece..].iter().take_while(|piece| piece.end as usize <= start).count();
+            self.slice_from(piece, start..start + part.len())
+        })
     }
 
     /// The slice that `part`, which must be borrowed from `as_str`, covers.
@@ -169,8 +192,12 @@ impl Text {
             Bound::Excluded(&end) => end,
             Bound::Unbounded => self.len(),
         };
-        let start = self.string.ceil_char_boundary(start.min(self.len()));
-        start..self.string.ceil_char_boundary(end.min(self.len())).max(start)
+        let string = self.as_str();
+        if string.get(start..end).is_some() {
+            return start..end;
+        }
+        let start = string.ceil_char_boundary(start);
+        start..string.ceil_char_boundary(end).max(start)
     }
 
     fn piece_at(&self, offset: usize) -> usize {
@@ -180,22 +207,9 @@ impl Text {
         }
     }
 
-    /// What a piece holds of `range`.
-    #[inline]
-    fn part(&self, index: usize, range: &Range<usize>) -> (Range<usize>, Origin) {
-        let piece_start = index.checked_sub(1).map_or(0, |before| self.pieces[before].end as usize);
-        let piece = &self.pieces[index];
-        let part = piece_start.max(range.start)..(piece.end as usize).min(range.end);
-        let origin = match piece.origin {
-            Origin::Written(file, at) => Origin::Written(file, at + (part.start - piece_start) as u32),
-            ref other => other.clone(),
-        };
-        (part, origin)
-    }
-
     fn parts(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, Origin)> {
         (self.piece_at(range.start)..self.pieces.len())
-            .map(move |index| self.part(index, &range))
+            .map(move |index| pieces::part(&self.pieces, index, &range))
             .take_while(|(part, _)| !part.is_empty())
     }
 
@@ -262,19 +276,19 @@ impl Text {
     }
 
     pub(crate) fn words(&self) -> impl Iterator<Item = Text> {
-        self.string.split_ascii_whitespace().map(|word| self.sub(word))
+        self.subs(self.string.split_ascii_whitespace())
     }
 
     pub(crate) fn lines(&self) -> impl Iterator<Item = Text> {
-        self.string.lines().map(|line| self.sub(line))
+        self.subs(self.string.lines())
     }
 
     pub(crate) fn split(&self, separator: char) -> impl Iterator<Item = Text> {
-        self.string.split(separator).map(|part| self.sub(part))
+        self.subs(self.string.split(separator))
     }
 
     pub(crate) fn split_once(&self, separator: char) -> Option<(Text, Text)> {
-        self.string.split_once(separator).map(|(before, after)| (self.sub(before), self.sub(after)))
+        self.string.split_once([separator]).map(|(before, after)| (self.sub(before), self.sub(after)))
     }
 
     pub(crate) fn trim(&self) -> Text {

@@ -1,5 +1,9 @@
 //! `find` and `xargs`, through which builds list sources and strip whole trees.
 
+use std::rc::Rc;
+
+use regex::Regex;
+
 use super::{filters, options};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::ledger::Form;
@@ -32,7 +36,11 @@ const DECIDED: &[&str] = &[
 
 const MAX_DEPTH: usize = 32;
 
-struct Candidate {
+/// What each `-regex` may mean. Its kind of expression is set by another option, so a match of either kind counts.
+type Expressions<'t> = [(&'t str, [Option<Rc<Regex>>; 2])];
+
+struct Candidate<'t> {
+    expressions: &'t Expressions<'t>,
     shown: String,
     found: Found,
     is_program: bool,
@@ -53,6 +61,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let [least, depth] = [("-mindepth", 0), ("-maxdepth", MAX_DEPTH)].map(|(test, default)| {
         value_of(test).and_then(|depth| depth.as_str().parse().ok()).unwrap_or(default)
     });
+    let whole = |written, extended| regex(&format!("^(?:{})$", from_posix(written, extended)));
+    let expressions: &Vec<_> = &(tests.windows(2).filter(|pair| pair[0] == *"-regex"))
+        .map(|pair| (pair[1].as_str(), [false, true].map(|extended| whole(pair[1].as_str(), extended))))
+        .collect();
     let mut matched = Vec::new();
     for start in starts.iter().cloned().chain(starts.is_empty().then(|| ".".into())) {
         let mut open = vec![(start.as_str().to_owned(), 0)];
@@ -60,7 +72,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             let place = path::join(&command.cwd, &shown);
             let found = evaluator.find(&place);
             let is_program = matches!(found, Found::Here(Entry::Product(id)) if evaluator.ledger.products[id].made.form != Form::Part);
-            let candidate = Candidate { shown, found, is_program };
+            let candidate = Candidate { expressions, shown, found, is_program };
             let (mut rest, mut pruned) = (tests, false);
             if candidate.found.is_here()
                 && level >= least
@@ -159,12 +171,10 @@ fn alternatives(rest: &mut &[Text], candidate: &Candidate, pruned: &mut bool, de
             "-executable" => candidate.is_program,
             "-perm" => !value().is_empty() && candidate.is_program,
             "-regex" => {
-                // Its kind of expression is set by another option, so a match of either kind counts.
                 let written = value();
-                let whole = |extended| regex(&format!("^(?:{})$", from_posix(written, extended)));
-                [false, true]
-                    .into_iter()
-                    .any(|extended| whole(extended).is_none_or(|whole| whole.is_match(&candidate.shown)))
+                let own = candidate.expressions.iter().filter(|(known, _)| *known == written);
+                own.flat_map(|(_, kinds)| kinds)
+                    .any(|whole| whole.as_ref().is_none_or(|whole| whole.is_match(&candidate.shown)))
             }
             "-maxdepth" | "-mindepth" | "-newer" | "-size" | "-mtime" | "-printf" => !value().is_empty(),
             "-empty" => false,

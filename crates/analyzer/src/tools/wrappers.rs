@@ -58,7 +58,7 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let program = command.program();
     let &(_, with_value, skipped) =
         WRAPPERS.iter().find(|(name, ..)| *name == program).unwrap_or(&("", "", 0));
-    let parsed = if program == "su" {
+    let mut parsed = if program == "su" {
         options::parse(command.args(), with_value)
     } else {
         options::parse_leading(command.args(), with_value)
@@ -66,14 +66,9 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if let Some(code) = parsed.value(&["-c", "--command"]).filter(|_| matches!(program, "su" | "runuser")) {
         return evaluator.run(&command.with_argv(vec!["sh".into(), "-c".into(), code.clone()]));
     }
-    let mut inner = command.with_argv(
-        parsed
-            .value(&["-S"])
-            .iter()
-            .flat_map(|split| split.words())
-            .chain(parsed.operands.iter().skip(skipped).cloned())
-            .collect(),
-    );
+    let mut inner = command.with_argv(std::mem::take(&mut parsed.operands));
+    let split: Vec<Text> = parsed.value(&["-S"]).into_iter().flat_map(Text::words).collect();
+    inner.argv.splice(..skipped.min(inner.argv.len()), split);
     if program == "env" && parsed.has(&["-i", "--ignore-environment"])
         || program == "sudo" && !parsed.has(&["-E", "--preserve-env"])
     {

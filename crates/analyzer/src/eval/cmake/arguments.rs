@@ -4,6 +4,7 @@ use super::CMake;
 use crate::eval::Interpreter;
 use crate::source::{Gap, Text};
 use crate::syntax::cmake::{Argument, Quoting};
+use crate::syntax::identifier_length;
 
 /// The items of a list, empty ones included.
 pub(super) fn all_items(list: &Text) -> Vec<Text> {
@@ -18,7 +19,7 @@ pub(super) fn items_where(list: &Text, is_wanted: impl Fn(&str) -> bool) -> Vec<
         escaped = character == '\\';
         splits
     });
-    parts.filter(|part| !list.is_empty() && is_wanted(part)).map(|part| list.sub(part)).collect()
+    list.subs(parts.filter(|part| !list.is_empty() && is_wanted(part))).collect()
 }
 
 pub(super) fn items(list: &Text) -> impl Iterator<Item = Text> + use<> {
@@ -62,6 +63,14 @@ pub(super) fn has(args: &[Text], keyword: &str) -> bool {
 impl CMake<'_, '_> {
     /// The values, each with whether it was quoted.
     pub(super) fn expand_marked(&mut self, arguments: &[Argument]) -> Vec<(Text, bool)> {
+        self.expand_each(arguments, |value, is_quoted| (value, is_quoted))
+    }
+
+    pub(super) fn expand_all(&mut self, arguments: &[Argument]) -> Vec<Text> {
+        self.expand_each(arguments, |value, _| value)
+    }
+
+    fn expand_each<T>(&mut self, arguments: &[Argument], mark: impl Fn(Text, bool) -> T) -> Vec<T> {
         let mut values = Vec::with_capacity(arguments.len());
         for argument in arguments {
             let value = if argument.quoting == Quoting::Brackets {
@@ -74,28 +83,26 @@ impl CMake<'_, '_> {
             }
             match argument.quoting {
                 Quoting::None if value.as_str().contains(';') => {
-                    values.extend(items(&value).map(|item| (item, false)))
+                    values.extend(items(&value).map(|item| mark(item, false)))
                 }
-                Quoting::None => values.extend((!value.is_empty()).then_some((value, false))),
-                _ => values.push((value, true)),
+                Quoting::None => values.extend((!value.is_empty()).then(|| mark(value, false))),
+                _ => values.push(mark(value, true)),
             }
         }
         values
     }
 
-    pub(super) fn expand_all(&mut self, arguments: &[Argument]) -> Vec<Text> {
-        self.expand_marked(arguments).into_iter().map(|(value, _)| value).collect()
-    }
-
     pub(super) fn expand(&mut self, text: &Text) -> Text {
-        if text.as_str().contains(['$', '\\']) { self.expand_from(text, &mut 0, false) } else { text.clone() }
+        let is_special = text.as_str().bytes().any(|byte| matches!(byte, b'$' | b'\\'));
+        if is_special { self.expand_from(text, &mut 0, false) } else { text.clone() }
     }
 
     /// Expands up to the end, or inside a reference up to its closing brace.
     fn expand_from(&mut self, text: &Text, at: &mut usize, in_reference: bool) -> Text {
         let (source, mut expanded) = (text.as_str(), Text::default());
         while let Some(special) = source[*at..]
-            .find(|character| matches!(character, '$' | '\\') || character == '}' && in_reference)
+            .bytes()
+            .position(|byte| matches!(byte, b'$' | b'\\') || byte == b'}' && in_reference)
             .map(|offset| *at + offset)
         {
             expanded.push_slice(text, *at..special);
@@ -107,8 +114,15 @@ impl CMake<'_, '_> {
                 ["${", "$ENV{", "$CACHE{"].into_iter().find(|opener| rest.starts_with(opener))
             {
                 *at = special + kind.len();
-                let name = self.nested(|cmake| cmake.expand_from(text, at, true)).unwrap_or_default();
-                expanded.push(&self.reference(kind, &name));
+                let plain = &source[*at..*at + identifier_length(&source[*at..])];
+                let value = if source[*at + plain.len()..].starts_with('}') && self.evaluator.spend(1) {
+                    *at += plain.len() + 1;
+                    self.lookup(kind, plain)
+                } else {
+                    let name = self.nested(|cmake| cmake.expand_from(text, at, true)).unwrap_or_default();
+                    self.reference(kind, &name)
+                };
+                expanded.push_owned(value);
             } else if let Some(escaped) = rest.strip_prefix('\\').and_then(|rest| rest.chars().next()) {
                 *at += escaped.len_utf8();
                 match escaped {
@@ -136,6 +150,10 @@ impl CMake<'_, '_> {
                 None => Text::unknown(Gap::harmless(Some(self.at), format!("the value of `{name}`"))),
             };
         };
+        self.lookup(kind, known)
+    }
+
+    fn lookup(&mut self, kind: &str, known: &str) -> Text {
         match kind {
             "$ENV{" => self.env.get(known).cloned().unwrap_or_default(),
             "$CACHE{" => self.variables.cached(known).cloned().unwrap_or_default(),

@@ -43,7 +43,10 @@ impl Variables {
     }
 
     fn store(&mut self, level: usize, name: &str, slot: Slot) {
-        let old = self.scopes[level].insert(name.to_owned(), slot);
+        let old = match self.scopes[level].get_mut(name) {
+            Some(known) => Some(std::mem::replace(known, slot)),
+            None => self.scopes[level].insert(name.to_owned(), slot),
+        };
         if let Some(journal) = &mut self.journal {
             journal.entry((level, name.to_owned())).or_insert(old);
         }

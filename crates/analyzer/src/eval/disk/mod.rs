@@ -6,13 +6,12 @@ mod listing;
 mod writing;
 
 use std::borrow::Cow;
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub(crate) use content::Content;
 
@@ -37,7 +36,7 @@ pub(crate) struct Disk {
     /// Oldest first; they lie under the entries.
     trees: Vec<(String, Tree)>,
     /// The last names of its links. Only a path with such a name needs a search for one.
-    link_names: Vec<String>,
+    link_names: FxHashSet<String>,
 }
 
 #[derive(Clone)]
@@ -116,7 +115,7 @@ impl Disk {
         Self {
             entries: BTreeMap::new(),
             trees: vec![(at.to_owned(), Tree::Project(String::new(), None))],
-            link_names: Vec::new(),
+            link_names: FxHashSet::default(),
         }
     }
 
@@ -238,11 +237,8 @@ impl Disk {
     }
 
     fn insert(&mut self, path: String, entry: Entry) {
-        let name = path::name(&path);
-        if matches!(entry, Entry::Link(_))
-            && let Err(at) = self.link_names.binary_search_by(|known| by_length(known, name))
-        {
-            self.link_names.insert(at, name.to_owned());
+        if matches!(entry, Entry::Link(_)) {
+            self.link_names.insert(path::name(&path).to_owned());
         }
         self.entries.insert(path, entry);
     }
@@ -258,10 +254,14 @@ impl Disk {
 
     /// The path after one link, if it has any.
     fn follow(&self, path: &str) -> Option<String> {
-        let may_be_link = |above: &&str| {
-            self.link_names.binary_search_by(|known| by_length(known, path::name(above))).is_ok()
-        };
-        let mut above = path::ancestors(path).take_while(|_| !self.link_names.is_empty()).filter(may_be_link);
+        if self.link_names.is_empty() {
+            return None;
+        }
+        let mut name_end = path.len();
+        let mut above = memchr::memrchr_iter(b'/', path.as_bytes()).filter_map(|slash| {
+            let end = std::mem::replace(&mut name_end, slash);
+            self.link_names.contains(&path[slash + 1..end]).then(|| &path[..end])
+        });
         above.find_map(|above| match self.entries.get(above)? {
             Entry::Link(target) => Some(path::join(target, path::below(above, path)?)),
             _ => None,
@@ -274,8 +274,8 @@ impl Evaluator<'_> {
         if !self.spend(1 + self.disk.trees.len() / 8) {
             return Found::Unknown(None);
         }
-        if let Some((start, _)) = path.split_once(UNKNOWN) {
-            return Found::Unknown(self.disk.download_beginning(start));
+        if let Some(at) = memchr::memchr(UNKNOWN as u8, path.as_bytes()) {
+            return Found::Unknown(self.disk.download_beginning(&path[..at]));
         }
         let path = self.disk.resolve(path);
         match self.disk.entries.get(&*path) {
@@ -409,11 +409,6 @@ impl Filter {
     fn excludes(&self, source: &str) -> bool {
         path::below(&self.context, source).is_some_and(|relative| self.ignore.excludes(relative))
     }
-}
-
-/// An order that seldom has to look at the bytes.
-fn by_length(first: &str, second: &str) -> Ordering {
-    first.len().cmp(&second.len()).then_with(|| first.cmp(second))
 }
 
 /// Official images keep theirs at the top, where little else lies.

@@ -37,11 +37,7 @@ impl Make<'_, '_> {
                 name => self.value(name),
             };
             let weight = value.weight();
-            if expanded.is_empty() {
-                expanded = value
-            } else {
-                expanded.push(&value)
-            }
+            expanded.push_owned(value);
             if !self.evaluator.spend(weight / crate::source::BYTES_PER_STEP)
                 || expanded.len() > crate::source::MAX_TEXT_BYTES
             {
@@ -137,5 +133,5 @@ fn arguments(text: &Text, open: u8, count: usize) -> Vec<Text> {
         depth += i32::from(character == open) - i32::from(character == close);
         character == ',' && depth == 0
     });
-    parts.map(|part| text.sub(part)).collect()
+    text.subs(parts).collect()
 }

@@ -1,6 +1,6 @@
 //! `%` patterns, and the functions that work word by word.
 
-use crate::source::{Text, UNKNOWN, hints_at_unwinding};
+use crate::source::{Text, UNKNOWN, hints_at_unwinding, path};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pattern<'a> {
@@ -12,7 +12,7 @@ pub(super) struct Pattern<'a> {
 impl<'a> Pattern<'a> {
     pub fn new(pattern: &'a str) -> Self {
         let (prefix, suffix) =
-            pattern.split_once('%').map_or((pattern, None), |(prefix, suffix)| (prefix, Some(suffix)));
+            pattern.split_once(['%']).map_or((pattern, None), |(prefix, suffix)| (prefix, Some(suffix)));
         Self { prefix, suffix }
     }
 
@@ -89,8 +89,8 @@ pub(super) fn filter(patterns: &Text, text: &Text, keep: bool) -> Text {
 
 /// The part of a file name that `dir`, `notdir`, `suffix` or `basename` gives.
 pub(super) fn file_part(function: &str, word: &Text) -> Text {
-    let name_start = word.as_str().rfind('/').map_or(0, |slash| slash + 1);
-    let dot = word.as_str()[name_start..].rfind('.').map_or(word.len(), |dot| name_start + dot);
+    let name_start = word.len() - path::name(word.as_str()).len();
+    let dot = name_start + path::stem(word.as_str()).len();
     match function {
         "dir" if name_start == 0 => "./".into(),
         "dir" => word.slice(..name_start),

@@ -78,9 +78,11 @@ impl Call {
         }
         let mut rest = words.iter().map(Cow::as_ref).peekable();
         while let Some(word) = rest.next() {
-            // Most of a command line is definitions, include folders and warnings.
+            // Most of a command line is definitions, warnings and options for the code.
             match word.as_str().as_bytes() {
                 [b'-', b'D' | b'I', _, ..] | [b'-', b'W', _, b'a'..=b'z' | b'-', ..] => continue,
+                b"-framework" | b"-fsyntax-only" | b"-mllvm" => {}
+                [b'-', b'f' | b'm' | b'g' | b's' | b'O', ..] => continue,
                 _ => {}
             }
             // Its folder came from a variable that the real caller sets.
@@ -152,6 +154,11 @@ impl Call {
             self.sources.push((word.clone(), language));
         }
     }
+}
+
+/// Whether a word is for the preprocessor alone, as most of a command line is.
+pub(super) fn is_definition(word: &Text) -> bool {
+    matches!(word.as_str().as_bytes(), [b'-', b'D' | b'I', ..])
 }
 
 /// Whether `-x` takes it. Other compilers have options such as `-xHost` and `-xldscope=hidden`.

@@ -1,5 +1,6 @@
 //! What a compiler's name tells, and the flags that each kind refuses.
 
+use super::call::is_definition;
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
 use crate::source::Text;
@@ -115,22 +116,22 @@ impl Driver {
             _ => None,
         };
         let own_assembler =
-            !command.has(&["-fno-integrated-as", "-no-integrated-as", "-Wa,--allow-experimental-sframe"]);
+            || !command.has(&["-fno-integrated-as", "-no-integrated-as", "-Wa,--allow-experimental-sframe"]);
         let mut any = false;
         for (index, word) in command
             .args()
             .iter()
             .enumerate()
-            .filter(|(_, word)| word.len() > 4 && word.as_str().starts_with('-'))
+            .filter(|(_, word)| word.len() > 4 && word.as_str().starts_with('-') && !is_definition(word))
         {
             let is_passed_on = matches!(command.argv[index].as_str(), "-Xassembler" | "-Xlinker");
             let about_frames =
-                command.args().get(index + 1).is_some_and(|next| next.as_str().contains("frame-pointer"));
+                || command.args().get(index + 1).is_some_and(|next| next.as_str().contains("frame-pointer"));
             let listed = REFUSED
                 .iter()
                 .find(|(flag, family, _)| word == *flag && [Family::Unknown, self.family].contains(family));
             let instead = match word.as_str() {
-                "-Xclang" if !about_frames => None,
+                "-Xclang" if !about_frames() => None,
                 flag if LEAF_FLAGS.contains(&flag) => {
                     other_processor.filter(|name| !has_leaf_flags(name)).map(|_| &[][..])
                 }
@@ -138,7 +139,7 @@ impl Driver {
                     (self.family == Family::Gcc && target.is_some() && other_processor != Some("s390x"))
                         .then_some(&[][..])
                 }
-                "-Wa,--gsframe" => (self.family == Family::Clang && own_assembler).then_some(&[][..]),
+                "-Wa,--gsframe" => (self.family == Family::Clang && own_assembler()).then_some(&[][..]),
                 _ => listed.filter(|_| !is_passed_on).map(|(.., instead)| *instead),
             };
             if let Some(instead) = instead {

@@ -3,6 +3,7 @@
 //! The level, the frame-pointer flag and the leaf flag are three independent slots, in each of which the last
 //! option wins. The level only supplies the default for an empty frame-pointer slot.
 
+use super::call::is_definition;
 use super::reuse::{Judgement, Setting};
 use crate::edit::Site;
 use crate::eval::machine::Target;
@@ -19,8 +20,7 @@ const NO_ASYNCHRONOUS_TABLES: &str = "-fno-asynchronous-unwind-tables";
 const NO_TABLES: &str = "-fno-unwind-tables";
 
 pub(crate) fn is_relevant(word: &Text) -> bool {
-    let is_definition = word.as_str().starts_with("-D") || word.as_str().starts_with("-I");
-    !is_definition
+    !is_definition(word)
         && (word.as_str().starts_with('-') && hints_at_unwinding(word.as_str())
             || word == "-pg"
             || switches::open_gap(word).is_some())
