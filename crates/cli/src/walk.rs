@@ -15,6 +15,8 @@ use crate::{config, git_index};
 
 /// With fewer folders side by side, threads cost more than they save.
 const MIN_PARALLEL_FOLDERS: usize = 4;
+/// Files that projects track inside an ignored folder. A fix that did not know them would drop their flags.
+const KEPT_IN_EXPORTS: &[(&str, &str)] = &[(".cargo", "config"), (".cargo", "config.toml")];
 
 pub fn relative(top: &Path, path: &Path) -> Option<String> {
     let parts: Option<Vec<&str>> = path.strip_prefix(top).ok()?.iter().map(|part| part.to_str()).collect();
@@ -151,7 +153,13 @@ impl Walk<'_> {
                 && patterns.iter().rev().find_map(|file| file.ignores(&self.top.join(&path), kind.is_dir()))
                     == Some(true)
             {
-                continue;
+                let kept =
+                    KEPT_IN_EXPORTS.iter().filter(|(holder, _)| path.rsplit('/').next() == Some(holder));
+                let kept = kept.filter(|_| !self.in_work_tree).map(|(_, name)| format!("{path}/{name}"));
+                let is_file = |file: &String| {
+                    fs::symlink_metadata(self.top.join(file)).is_ok_and(|found| found.is_file())
+                };
+                listing.files.extend(kept.filter(is_file));
             } else if kind.is_dir() {
                 folders.push(path);
             } else if kind.is_file() {

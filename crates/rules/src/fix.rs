@@ -5,12 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use fpguard_analyzer::edit::{self, Edit, Intent};
 use fpguard_analyzer::facts::Root;
 use fpguard_analyzer::{Memory, Project};
+use rustc_hash::FxHashSet;
 
 use crate::engine::{Report, findings, with_request};
 use crate::{Finding, Remedy, Settings, Severity};
 
 /// Every fix removes a finding, but one may reveal another. This bounds a cycle of those.
 const MAX_FIXES: usize = 10_000;
+/// A root is small if it runs less than one in so many of the commands that a fix bears on.
+const SMALL_SHARE: usize = 32;
 /// The rules that tell when a fix broke something, whatever the config says of them.
 const WATCHDOGS: [&str; 3] = ["rejected-flag", "undecided", "unreadable-file"];
 
@@ -174,18 +177,17 @@ impl Fixer {
         let affected: Vec<usize> = (0..self.roots.len())
             .filter(|&index| edits.iter().any(|edit| self.roots[index].inputs.contains(&edit.path)))
             .collect();
-        let before: Vec<&Root> = affected.iter().map(|&index| &self.roots[index]).collect();
+        let size = |index: &usize| self.roots[*index].transcript.len();
+        let total: usize = affected.iter().map(size).sum();
+        // A wrong spelling shows in the small roots too, which spares the large ones.
+        let (small, large): (Vec<usize>, Vec<usize>) =
+            affected.iter().partition(|index| size(index) * SMALL_SHARE < total);
         let changed: Vec<String> = edits.iter().map(|edit| edit.path.clone()).collect();
-        let (after, memory) = with_request(&self.watchful, true, |request| {
-            self.memory.reevaluate(&edited, request, &before, &changed)
-        });
-        if before
-            .iter()
-            .zip(&after)
-            .any(|(old, new)| commands(old, remedy) != commands(new, remedy) || shape(old) != shape(new))
-        {
-            return Err("it would change more than the intended flags");
-        }
+        let (mut after, memory) = self.evaluate_alike(&self.memory, &edited, &small, &changed, remedy)?;
+        let (more, memory) = self.evaluate_alike(&memory, &edited, &large, &[], remedy)?;
+        after.extend(more);
+        let affected = [small, large].concat();
+        let before: Vec<&Root> = affected.iter().map(|&index| &self.roots[index]).collect();
         let (old, new) = (self.tally(&self.project, before), self.tally(&edited, after.iter().collect()));
         let target = (finding.rule, self.project.file(finding.at.file).path().to_owned());
         if new.get(&target) >= old.get(&target) {
@@ -197,6 +199,29 @@ impl Fixer {
         affected.into_iter().zip(after).for_each(|(index, root)| self.roots[index] = root);
         (self.project, self.memory) = (edited, memory);
         Ok(())
+    }
+
+    /// Evaluates roots in the edited project, and fails if they do anything new but what the remedy means.
+    fn evaluate_alike(
+        &self,
+        memory: &Memory,
+        edited: &Project,
+        indices: &[usize],
+        changed: &[String],
+        remedy: &Remedy,
+    ) -> Result<(Vec<Root>, Memory), &'static str> {
+        let before: Vec<&Root> = indices.iter().map(|&index| &self.roots[index]).collect();
+        let (after, memory) = with_request(&self.watchful, true, |request| {
+            memory.reevaluate(edited, request, &before, changed)
+        });
+        match before
+            .iter()
+            .zip(&after)
+            .all(|(old, new)| shape(old) == shape(new) && runs_alike(old, new, remedy))
+        {
+            true => Ok((after, memory)),
+            false => Err("it would change more than the intended flags"),
+        }
     }
 
     /// How many findings each rule has in each file.
@@ -225,9 +250,24 @@ fn tokens(word: &str) -> impl Iterator<Item = &str> {
     word.split([' ', '\t', '\n', ',', '=', '"', '\'', '\\']).filter(|token| !token.is_empty())
 }
 
-/// Every command of a root, without what the remedy means to add or remove. Words stay apart, since a blank that
+/// Whether two roots run the same commands, but for what the remedy means to change.
+fn runs_alike(old: &Root, new: &Root, remedy: &Remedy) -> bool {
+    let (old, new): (FxHashSet<_>, FxHashSet<_>) =
+        (old.transcript.iter().collect(), new.transcript.iter().collect());
+    let (gone, added) = (commands(old.difference(&new), remedy), commands(new.difference(&old), remedy));
+    // Most commands are untouched, so they are looked at only if the others differ.
+    gone == added || {
+        let untouched = commands(old.intersection(&new), remedy);
+        gone.symmetric_difference(&added).all(|command| untouched.contains(command))
+    }
+}
+
+/// The commands without what the remedy means to add or remove. Words stay apart, since a blank that
 /// goes into an unquoted value splits it.
-fn commands<'r>(root: &'r Root, remedy: &'r Remedy) -> BTreeSet<Vec<Vec<&'r str>>> {
+fn commands<'r>(
+    all: impl Iterator<Item = &'r &'r Vec<String>>,
+    remedy: &'r Remedy,
+) -> FxHashSet<Vec<Vec<&'r str>>> {
     let created =
         |intent: &'r Intent| if let Intent::Add { site, .. } = intent { site.new_variable() } else { None };
     let created: Vec<&str> = remedy.intents.iter().filter_map(created).collect();
@@ -246,9 +286,7 @@ fn commands<'r>(root: &'r Root, remedy: &'r Remedy) -> BTreeSet<Vec<Vec<&'r str>
     };
     // A container's variable leaves this behind once its name and value are taken out.
     let is_new_variable = |command: &Vec<Vec<&str>>| !created.is_empty() && command[..] == [["variable"]];
-    root.transcript
-        .iter()
-        .map(|command| command.iter().filter_map(remaining).collect())
+    all.map(|command| command.iter().filter_map(remaining).collect())
         .filter(|command| !is_new_variable(command))
         .collect()
 }

@@ -107,6 +107,16 @@ fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f
     })
 }
 
+/// The compiler as a command's own `CC=clang-$VERSION` spells it, which may be another in the next run.
+fn assigned_in_command<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f str> {
+    let command = Some(compiler.program.command).filter(|command| command.file == file.id)?;
+    let start = format!("{}=", compiler_variable(compiler));
+    let mut words = file.content().get(command.range())?.split_ascii_whitespace();
+    let value = words.find_map(|word| word.strip_prefix(&start))?;
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./+${}".contains(&byte);
+    Some(value).filter(|value| !value.is_empty() && value.bytes().all(is_plain))
+}
+
 /// Adds what the evaluated build does not show: a prefix is empty by default, and other processors are not judged.
 pub(super) fn with_other_builds(project: &Project, edited: &SourceFile, flag: &Flag) -> Flag {
     let mut flag = flag.clone();
@@ -195,7 +205,8 @@ fn in_script(
     let variable = compiler_variable(compiler);
     // A variable that names the compiler may be set only further down.
     let is_set_later = file.content()[start..].lines().any(|line| line.contains(&format!("{variable}=")));
-    let fallback = format!("${{{variable}:-{}}}", compiler.program.name);
+    let fallback =
+        format!("${{{variable}:-{}}}", assigned_in_command(file, compiler).unwrap_or(&compiler.program.name));
     let program = written_compiler(file, compiler)
         .filter(|written| !is_set_later || !written.contains('$'))
         .unwrap_or(&fallback);

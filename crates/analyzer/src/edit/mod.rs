@@ -189,6 +189,15 @@ impl Site {
         word.exact_span().map(Spot::After).or(start.map(Spot::Before)).map(Site)
     }
 
+    /// Beside the last option that a file holds. A word that follows it may be its value, and must stay next to it.
+    pub(crate) fn by_last_option(words: &[Text]) -> Option<Self> {
+        let is_option = |word: &Text| word.as_str().starts_with('-');
+        (0..words.len()).rev().filter(|&index| is_option(&words[index])).find_map(|index| {
+            let has_value = words.get(index + 1).is_some_and(|next| !is_option(next));
+            if has_value { Site::before(&words[index]) } else { Site::beside(&words[index]) }
+        })
+    }
+
     pub(crate) fn before(word: &Text) -> Option<Self> {
         word.slice(..1).exact_span().and(word.written_span()).map(|span| Site(Spot::Before(span)))
     }

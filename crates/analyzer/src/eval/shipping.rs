@@ -100,6 +100,20 @@ impl Ledger {
         among.filter(|&id| self.products[id].fate.at_large)
     }
 
+    /// A link may name them in ways that can't be followed, such as through `pkg-config`.
+    pub(super) fn static_downloads_in(&self, present: &[ProductId]) -> Vec<ProductId> {
+        let is_linked_c = |id: &ProductId| {
+            let made = &self.products[*id].made;
+            let parts = made.parts.iter().flat_map(|&part| &self.products[part].made.compiles);
+            let mut languages = made.compiles.iter().chain(parts).map(|compile| compile.language);
+            made.form == Form::Program
+                && !made.is_downloaded
+                && languages.any(|language| matches!(language, Language::C | Language::Cxx))
+        };
+        let last = present.iter().filter_map(|&id| self.history(id).last()).filter(is_linked_c).max();
+        (0..last.unwrap_or(0)).filter(|&id| self.products[id].made.is_static).collect()
+    }
+
     pub(super) fn ship(mut self, mut present: Vec<ProductId>) -> Vec<Artifact> {
         present.extend((0..self.products.len()).filter(|&id| self.products[id].fate.escaped));
         present.extend(self.gaps_beside(&present));

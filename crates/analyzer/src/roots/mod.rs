@@ -23,9 +23,9 @@ pub(crate) use names::{
     is_for_development, is_idle_start, is_named_for_analysis, is_test_framework,
 };
 
-use crate::eval::Shared;
 use crate::eval::deploy::links::ImageKey;
 use crate::eval::dockerfile::SharedImages;
+use crate::eval::{Shared, helm};
 use crate::facts::{Arch, Root};
 use crate::source::{Project, path};
 use candidates::{Candidate, Examined, Kind, MIN_PARALLEL_FILES};
@@ -98,6 +98,7 @@ fn analyze_with(
     };
     roots.extend(code_roots);
     let mut unreported = drop_reached(&mut roots);
+    unreported.extend(drop_chart_parts(&mut roots));
     let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
     alternatives::mark(&mut roots);
@@ -124,9 +125,9 @@ fn why_it_is_empty(root: &Root) -> Option<&'static str> {
     let is_empty = root.artifacts.is_empty() && root.superseded.is_empty() && root.problems.is_empty();
     match root.start {
         Start::Dockerfile if is_empty => Some("only for development, or for another platform"),
-        Start::Chart if is_empty && root.deployed.is_empty() => {
-            Some("no container by default, and packed or remote dependencies are not read")
-        }
+        Start::Chart if is_empty && root.deployed.is_empty() => Some(
+            "by default it runs no container, or only images that are judged as built; packed and remote dependencies are not read",
+        ),
         _ => None,
     }
 }
@@ -151,6 +152,18 @@ fn drop_reached(roots: &mut Vec<Root>) -> Vec<Root> {
     }
     let mut indices = 0..;
     roots.extract_if(.., |_| indices.next().is_some_and(|index| dropped.contains(&index))).collect()
+}
+
+/// A chart that renders only with the templates of another, which depends on it, is judged there.
+fn drop_chart_parts(roots: &mut Vec<Root>) -> Vec<Root> {
+    let charts = roots.iter().filter(|root| root.start == Start::Chart);
+    let parts: BTreeSet<String> = charts
+        .flat_map(|root| {
+            root.files.iter().filter(|file| **file != root.path && path::name(file) == helm::MANIFEST)
+        })
+        .cloned()
+        .collect();
+    roots.extract_if(.., |root| root.broken_documents > 0 && parts.contains(&root.path)).collect()
 }
 
 /// An image that a manifest runs is judged as it is started there, and not as it would start by itself.

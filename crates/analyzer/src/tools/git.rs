@@ -10,6 +10,8 @@ use crate::syntax::{cmake, toml};
 
 const WITH_VALUE: &str = "-C -c -b -o -j --branch --depth --origin --config --jobs --reference --filter";
 const READMES: &[&str] = &["README.md", "README.rst", "README"];
+/// What follows a repository's address in that of a workflow's badge.
+const BADGES: &[&str] = &["/actions/workflows/", "/workflows/"];
 const SUBMODULES: &str = ".gitmodules";
 /// Finds a project's name or address in a file.
 type NameReader = fn(&SourceFile) -> Option<String>;
@@ -95,14 +97,16 @@ fn own_names_like(evaluator: &mut Evaluator, name: &str) -> Vec<String> {
     all.filter(|own| repository_name(own).eq_ignore_ascii_case(name)).collect()
 }
 
-/// Others have a `server` too, so a manifest or the README must also name the owner.
+/// Others have a `server` too, so a manifest or the README must also name the owner. A badge of its CI is enough.
 pub(crate) fn is_own_address(evaluator: &mut Evaluator, address: &str) -> bool {
     let Some(wanted) = owner_and_name(address) else { return false };
-    own_names_like(evaluator, repository_name(address)).iter().any(|own| match owner_and_name(own) {
-        Some(own) => own == wanted,
-        None => (READMES.iter().filter_map(|name| consult(evaluator, name)))
-            .any(|readme| readme.content().to_lowercase().contains(&wanted)),
-    })
+    let readme = READMES.iter().find_map(|name| consult(evaluator, name));
+    let readme = readme.map(|readme| readme.content().to_lowercase()).unwrap_or_default();
+    let first_badge = BADGES.iter().filter_map(|badge| readme.find(badge)).min();
+    first_badge.is_some_and(|at| readme[..at].ends_with(&format!("github.com/{wanted}")))
+        || own_names_like(evaluator, repository_name(address))
+            .iter()
+            .any(|own| owner_and_name(own).map_or_else(|| readme.contains(&wanted), |own| own == wanted))
 }
 
 /// Opens a file of the project that the build itself does not read.

@@ -173,13 +173,7 @@ impl Handed {
             code.iter_mut().flat_map(|code| [&mut code.frames, &mut code.leaf_frames, &mut code.sframe])
         {
             if let Some(loss) = outcome.loss().filter(|loss| !matches!(loss.cause, Cause::Flags(_))) {
-                let sites = handed
-                    .iter()
-                    .rev()
-                    .find(|word| word.as_str().starts_with('-'))
-                    .and_then(Site::beside)
-                    .into_iter()
-                    .chain(self.site.clone());
+                let sites = Site::by_last_option(handed).into_iter().chain(self.site.clone());
                 let cause = Cause::Unseen("the downloaded source's build".to_owned());
                 *outcome = Outcome::lost(
                     self.command.place_of_program(),

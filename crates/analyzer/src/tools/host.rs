@@ -33,6 +33,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         "pwd" => |_, command| Exit::line(command.cwd.as_str().into()),
         "dpkg" => |evaluator, command| match command.has(&["--print-architecture"]) {
             true => Exit::line(evaluator.machine.look().platform_name().into()),
+            false if command.has(&["-b", "--build"]) => evaluator.run_unknown(command),
             false => Exit::unmodelled(command),
         },
         "apk" => |evaluator, command| match command.has(&["--print-arch"]) {

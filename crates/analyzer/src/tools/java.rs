@@ -192,16 +192,18 @@ impl<'c> Start<'c> {
     }
 }
 
-/// The end of a variable's value, if it has one in a file.
-pub(super) fn end_of(command: &Command, variable: &str) -> Option<Site> {
-    Site::beside(
-        &command
-            .env
-            .get(variable)?
-            .words()
-            .filter(|word| word.as_str().starts_with('-') && Site::beside(word).is_some())
-            .last()?,
-    )
+/// The end of a variable's value, if it has one in a file. What a script adds in a branch may be left out in another run.
+pub(super) fn end_of(evaluator: &Evaluator, command: &Command, variable: &str) -> Option<Site> {
+    let words: Vec<Text> = command.env.get(variable)?.words().collect();
+    let is_in_branch = |word: &Text| {
+        word.written_span().is_some_and(|span| {
+            let file = evaluator.project.file(span.file);
+            let line = file.content()[..span.range().start].rsplit('\n').next().unwrap_or_default();
+            path::extension(file.path()) == "sh" && line.starts_with([' ', '\t']) && line.contains(variable)
+        })
+    };
+    let lasting = words.iter().position(is_in_branch).unwrap_or(words.len());
+    Site::by_last_option(&words[..lasting]).or_else(|| Site::by_last_option(&words))
 }
 
 pub(super) fn new_variable(evaluator: &Evaluator, name: &str) -> Option<Site> {
@@ -232,7 +234,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         let first_own = command.args().iter().find(|word| word.span().is_some()).and_then(Site::before);
         let sites = [Site::after_program(command), first_own]
             .into_iter()
-            .chain(READ_BEFORE.map(|name| end_of(command, name)));
+            .chain(READ_BEFORE.map(|name| end_of(evaluator, command, name)));
         let at = command.place_of_program();
         let dead =
             DeadFlag::among(&program, ON, "after the program's name, this is an argument for the program")
@@ -291,13 +293,13 @@ pub(super) fn through(
         let set = read.iter().rev().find_map(|name| command.env.get(name)?.extent(..));
         let at = set.unwrap_or(command.at);
         let creatable = handed.last().filter(|_| launcher.is_some() || set.is_none()).or(javas_own.first());
-        let sites = read.iter().rev().filter_map(|name| end_of(command, name)).chain(
+        let sites = read.iter().rev().filter_map(|name| end_of(evaluator, command, name)).chain(
             creatable.into_iter().chain(javas_own.first()).filter_map(|name| new_variable(evaluator, name)),
         );
         // Each of so many variables is likely for a JVM of its own, and only Java's reaches them all.
         let for_all = javas_own.first().filter(|_| launcher.is_none() && handed.len() >= SEVERAL_JVMS);
-        let for_all =
-            for_all.and_then(|name| end_of(command, name).or_else(|| new_variable(evaluator, name)));
+        let for_all = for_all
+            .and_then(|name| end_of(evaluator, command, name).or_else(|| new_variable(evaluator, name)));
         Outcome::lost(
             at,
             Cause::Unseen(what.clone()),

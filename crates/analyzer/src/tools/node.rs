@@ -63,7 +63,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let sites = [
         Site::after_program(&command).filter(|_| is_line_usable),
         first_own.filter(|_| is_line_usable),
-        end_of(&command, VARIABLE),
+        end_of(evaluator, &command, VARIABLE),
         new_variable(evaluator, VARIABLE),
     ];
     let at = command.place_of_program();
@@ -108,8 +108,10 @@ pub(super) fn through(evaluator: &mut Evaluator, command: &Command, what: String
     let own: Vec<Text> = passed.flat_map(|words| words.words().collect::<Vec<_>>()).collect();
     let at =
         command.env.get(VARIABLE).and_then(|value| value.extent(..)).unwrap_or(command.place_of_program());
-    let sites =
-        [end_of(command, VARIABLE), new_variable(evaluator, VARIABLE)].into_iter().flatten().collect();
+    let sites = [end_of(evaluator, command, VARIABLE), new_variable(evaluator, VARIABLE)]
+        .into_iter()
+        .flatten()
+        .collect();
     let unset =
         Outcome::lost(at, Cause::Unseen(what), sites, evaluator.dead_flag(NATIVE_STACK, at, &command.env));
     let name = Some(Text::from(command.program()).to_string())

@@ -101,9 +101,9 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
 fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool {
     let spec = command.args().iter().find(|word| path::extension(word.as_str()) == "spec");
     if let Some(spec) = spec.filter(|_| command.program() == "rpmbuild") {
-        return evaluator
-            .peek(&command.path(spec))
-            .is_some_and(|spec| spec.file().is_some() && only_packs_files(spec.as_str()));
+        return evaluator.peek(&command.path(spec)).is_some_and(|spec| {
+            !spec.as_str().starts_with(crate::source::UNKNOWN) && only_packs_files(spec.as_str())
+        });
     }
     let names_profile =
         |word: &Text| word.as_str().starts_with("-pr") || word.as_str().starts_with("--profile");
@@ -125,7 +125,9 @@ fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool
 fn only_packs_files(spec: &str) -> bool {
     let code = || spec.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let mut of_main_package = code().take_while(|line| !line.starts_with("%package"));
-    let mut steps = code().skip_while(|line| *line != "%build").skip(1);
+    let mut steps = code()
+        .skip_while(|line| !matches!(*line, "%build" | "%install"))
+        .skip_while(|line| *line == "%build");
     let moves_files = |line: &str| FILE_MOVERS.contains(&line.split(' ').next().unwrap_or_default());
     of_main_package.any(|line| line.starts_with("BuildArch:") && line.ends_with("noarch"))
         || steps.next() == Some("%install")

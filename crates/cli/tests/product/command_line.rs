@@ -95,6 +95,15 @@ fn files_that_git_ignores_are_never_read() {
 }
 
 #[test]
+fn an_exported_tree_keeps_cargos_config_in_an_ignored_folder() {
+    let sandbox = Sandbox::new(
+        "-- Cargo.toml --\n[package]\nname = \"app\"\n-- src/main.rs --\n-- .gitignore --\n.*\n-- .cargo/config.toml --\n[build]\nrustflags = [\"-Cforce-frame-pointers=yes\"]\n",
+    );
+    std::fs::remove_dir_all(sandbox.path().join(".git")).unwrap();
+    assert_eq!(sandbox.report()["artifacts"][0]["verdict"], "kept");
+}
+
+#[test]
 fn fix_names_the_download_that_it_edits() {
     let sandbox = Sandbox::new(
         "-- Dockerfile --\nFROM gcc:14\nRUN git clone https://example.com/ffmpeg && cd ffmpeg && ./configure && make install\nRUN git clone https://example.com/clock && cd clock && ./configure && make install\nCMD [\"clock\"]\n",
@@ -116,7 +125,7 @@ fn explain_names_a_chart_whose_containers_are_all_elsewhere() {
         "-- Chart.yaml --\nname: shop\ndependencies:\n- {name: kafka, repository: 'https://charts.example.com'}\n",
     );
     let printed = sandbox.fpguard(&["explain"]).stdout;
-    assert!(printed.starts_with("passed over Chart.yaml: no container by default"), "{printed}");
+    assert!(printed.starts_with("passed over Chart.yaml: by default it runs no container"), "{printed}");
 }
 
 #[test]

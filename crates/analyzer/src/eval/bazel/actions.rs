@@ -14,6 +14,9 @@ const EDGES: &[&str] =
 /// The setting has moved between releases of rules_rust, and this older label is kept as an alias.
 const RUST_FLAG_OPTION: &str = "--@rules_rust//:extra_rustc_flag=";
 
+/// The attributes in which the rules for images take their command.
+const IMAGE_COMMAND: [&str; 2] = ["entrypoint", "cmd"];
+
 impl Bazel<'_, '_> {
     pub(super) fn build_patterns(&mut self) {
         let platform = self.options.last("platforms").or(self.options.last("cpu")).unwrap_or_default();
@@ -246,7 +249,26 @@ impl Bazel<'_, '_> {
         if is_library { vec![output.as_str().into()] } else { Vec::new() }
     }
 
+    /// The command of an image that runs a program's deploy jar, which takes none of Bazel's options along.
+    fn image_command(&mut self, program: &Target) -> Option<Command> {
+        let jar = format!("{}_deploy.jar", program.name);
+        let starts = |other: &&Rc<Target>| IMAGE_COMMAND.iter().any(|name| other.value(name).is_some());
+        let beside = self.targets.range((program.package.clone(), String::new())..).map(|(_, other)| other);
+        let images: Vec<Rc<Target>> =
+            beside.take_while(|other| other.package == program.package).filter(starts).cloned().collect();
+        images.iter().find_map(|image| {
+            let argv: Vec<Text> = IMAGE_COMMAND.iter().flat_map(|name| self.words(image, name)).collect();
+            let runs_it = argv.first().is_some_and(|first| path::name(first.as_str()) == "java")
+                && argv.iter().any(|word| path::name(word.as_str()) == jar);
+            runs_it.then(|| Command { argv, ..Command::new(&[], &self.workspace, image.at) })
+        })
+    }
+
     fn start_java(&mut self, target: &Target) {
+        if let Some(command) = self.image_command(target) {
+            let services = self.evaluator.launch(&command);
+            return self.evaluator.add_artifacts(services);
+        }
         let mut argv: Vec<Text> =
             std::iter::once("java".into()).chain(self.options.all("jvmopt").flat_map(Text::words)).collect();
         argv.extend(self.words(target, "jvm_flags").into_iter().chain([target.name.as_str().into()]));

@@ -50,6 +50,7 @@ struct Service {
     is_for_developers: bool,
 }
 
+const JVM_BUILD_TOOLS: &[&str] = &["gradle", "gradlew", "mvn", "mvnw", "sbt"];
 /// Words in the name of a service that does one job and ends.
 const ONE_RUN: &[&str] = &["gen", "init", "migrate", "migration", "migrations", "seed", "setup"];
 
@@ -356,13 +357,13 @@ impl Service {
                     .as_ref()
                     .is_some_and(|context| matches!(path::below(context, source), Some("" | "src")))
             });
-        let watches = self
-            .words("command")
-            .iter()
-            .flatten()
-            .flat_map(Text::words)
-            .any(|word| WATCHERS.contains(&word.as_str()));
-        mounts_code && !is_named_for_production(file) || watches
+        let command = self.words("command").unwrap_or_default();
+        let words = || command.iter().flat_map(Text::words);
+        let watches = words().any(|word| WATCHERS.contains(&word.as_str()));
+        let builds_mounted_code = context.is_none()
+            && self.volumes().iter().any(|(source, ..)| source.is_some())
+            && words().any(|word| JVM_BUILD_TOOLS.contains(&path::name(word.as_str())));
+        (mounts_code || builds_mounted_code) && !is_named_for_production(file) || watches
     }
 
     fn is_for_development(&self, file: &str) -> bool {

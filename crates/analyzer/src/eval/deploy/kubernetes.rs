@@ -23,7 +23,7 @@ pub(crate) const WORKLOADS: &[&str] = &[
     "Service",
     "StatefulSet",
 ];
-const SHORT_LIVED: &[&str] = &["CronJob", "Job", "PodTemplate", "ScaledJob"];
+pub(crate) const SHORT_LIVED: &[&str] = &["CronJob", "Job", "PodTemplate", "ScaledJob"];
 
 /// The documents of a file that may bear on a container.
 pub(crate) struct Manifests(pub Vec<Document>);
@@ -56,10 +56,18 @@ pub(crate) fn objects(root: &Node) -> impl Iterator<Item = &Node> {
         .iter()
 }
 
+fn any_pod_of(object: &Node) -> &Node {
+    match object.str_at(&["kind"]) {
+        "Pod" => object.at(&["spec"]),
+        "CronJob" => object.at(&["spec", "jobTemplate", "spec", "template", "spec"]),
+        _ => object.at(&["spec", "template", "spec"]),
+    }
+}
+
+/// Its pod, if that keeps running.
 pub(crate) fn pod_of(object: &Node) -> &Node {
-    let kind = object.str_at(&["kind"]);
+    let (kind, pod) = (object.str_at(&["kind"]), any_pod_of(object));
     let annotation = |key: &str| !object.at(&["metadata", "annotations", key]).is_null();
-    let pod = if kind == "Pod" { object.at(&["spec"]) } else { object.at(&["spec", "template", "spec"]) };
     let ends = SHORT_LIVED.contains(&kind) || matches!(pod.str_at(&["restartPolicy"]), "Never" | "OnFailure");
     if ends || annotation("helm.sh/hook") || annotation("argocd.argoproj.io/hook") {
         &Node::Null
@@ -106,6 +114,13 @@ pub(crate) fn deploy_file(evaluator: &mut Evaluator, file: &SourceFile) {
 
 /// Starts each long-running container among the objects.
 pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node]) {
+    let jobs = objects.iter().filter(|object| pod_of(object).is_null());
+    for spec in jobs.flat_map(|job| any_pod_of(job).at(&["containers"]).items()) {
+        let runs_own_command = ["command", "args", "ports"].iter().all(|key| spec.at(&[key]).is_null());
+        if let Some(image) = spec.text_at(&["image"]).filter(|_| runs_own_command) {
+            evaluator.note_one_run(image);
+        }
+    }
     for object in objects.iter().filter(|object| !pod_of(object).is_null()) {
         let (pod, name) = (pod_of(object), object.str_at(&["metadata", "name"]));
         if pod.str_at(&["nodeSelector", "kubernetes.io/os"]) == "windows"

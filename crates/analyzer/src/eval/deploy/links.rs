@@ -31,6 +31,8 @@ pub(crate) struct BuiltImage {
     /// It has builds, and starts no runtime or profiler.
     pub is_native: bool,
     pub starts_nothing: bool,
+    /// It starts something, and declares no port.
+    pub may_run_once: bool,
     /// It takes files from its context that the project does not hold.
     pub takes_files: bool,
     /// A bare system in which something was done: it starts at most a shell, and takes no build from another stage.
@@ -137,6 +139,10 @@ impl Links {
             [&["java".into()], &flags[..], &["-cp".into(), "@/app/jib-classpath-file".into(), "Main".into()]]
                 .concat(),
         )
+    }
+
+    pub fn has_images_for_one_run(&self) -> bool {
+        self.images.iter().any(|image| image.may_run_once)
     }
 
     /// The project's own image that a container's reference stands for, in the given manifest.

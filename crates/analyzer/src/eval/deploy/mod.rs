@@ -117,6 +117,13 @@ impl Evaluator<'_> {
         Some(stage)
     }
 
+    /// An image whose own command does one job and ends is no service.
+    fn note_one_run(&mut self, image: &Text) {
+        let link = self.root.links.image_for(image, &path::join(super::CHECKOUT, &self.root.path));
+        let key = link.filter(|image| image.may_run_once).map(|image| image.key.clone());
+        self.root.deployed.extend(key);
+    }
+
     fn run_container(&mut self, container: &Container) {
         let words = [&container.entrypoint, &container.args].into_iter().flatten().flatten();
         if !self.spend(
@@ -167,6 +174,9 @@ impl Evaluator<'_> {
             latest.ledger = ledger;
         }
         if container.is_init {
+            if container.entrypoint.is_none() && container.args.is_none() {
+                self.note_one_run(&container.image);
+            }
             return;
         }
         self.root.deployed.extend(link.filter(|_| is_own).map(|image| image.key.clone()));

@@ -45,7 +45,11 @@ impl Evaluator<'_> {
                 .filter(|file| path::name(file) == path::name(path) && may_be_it(file) && !is_aside(file))
                 .collect();
             if alike.len() > 1 {
-                alike.retain(|file| path::name(path::parent(file)) == path::name(path::parent(path)));
+                let is_by_root = |file: &String| path::parent(file) == path::parent(&self.root.path);
+                let is_placed_alike =
+                    |file: &String| path::name(path::parent(file)) == path::name(path::parent(path));
+                let has_placed_alike = alike.iter().any(|file| is_placed_alike(file));
+                alike.retain(|file| if has_placed_alike { is_placed_alike(file) } else { is_by_root(file) });
             }
             if let ([only], true) = (&alike[..], self.spend(all.len() / 64)) {
                 self.write(path, Entry::Source((*only).clone()));

@@ -49,7 +49,7 @@ impl Builder<'_, '_, '_> {
         let mut started = stage.inside(self.evaluator, |evaluator| evaluator.start(&command, new_variable));
 
         let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
-        let present: Vec<usize> = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
+        let mut present: Vec<usize> = stage.disk.products("/").map(|(_, id)| id).chain(at_large).collect();
         let is_built_here = |id: &usize| stage.products.iter().any(|own| own.contains(id));
         let takes_builds = self.evaluator.ledger.products.iter().any(|product| product.fate.escaped)
             || !present.iter().all(is_built_here);
@@ -57,6 +57,7 @@ impl Builder<'_, '_, '_> {
             words.iter().all(|word| crate::roots::is_idle_start(word.as_str())) && started.is_empty();
         let has_port = self.sections[key.1].body.iter().any(|instruction| instruction.keyword == "EXPOSE");
         let takes_files = stage.disk.has_unseen_files();
+        present.extend(self.evaluator.ledger.static_downloads_in(&present));
         let mut artifacts = std::mem::take(&mut self.evaluator.ledger).ship(present);
         let has_builds = !artifacts.is_empty();
         let (request, base) = (self.request.clone(), repository(&stage.image.reference).to_owned());
@@ -67,6 +68,7 @@ impl Builder<'_, '_, '_> {
             has_builds,
             is_native: has_builds && started.is_empty(),
             starts_nothing: command.argv.is_empty() && started.is_empty(),
+            may_run_once: !has_port && !started.is_empty(),
             takes_files,
             is_workshop: is_idle && !has_port && stage.image.is_bare() && !takes_builds,
         });
@@ -75,8 +77,12 @@ impl Builder<'_, '_, '_> {
         }
         artifacts
             .extend(started.into_iter().map(|artifact| Artifact { start_of: Some(key.clone()), ..artifact }));
+        // Files that were built outside may well be pure Go.
+        let holds_unknown_programs =
+            !has_builds && command.argv.is_empty() && takes_files && stage.image.is_bare();
+        let musl = stage.image.musl().filter(|_| !holds_unknown_programs);
         for artifact in &mut artifacts {
-            (artifact.runs_on_musl, artifact.in_image) = (stage.image.musl(), true);
+            (artifact.runs_on_musl, artifact.in_image) = (musl.clone(), true);
             artifact.part_of = Some(key.clone());
         }
         self.evaluator.add_artifacts(artifacts);

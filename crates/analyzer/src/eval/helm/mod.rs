@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::deploy::kubernetes::{self, WORKLOADS};
+use super::deploy::kubernetes::{self, SHORT_LIVED, WORKLOADS};
 use super::disk::Content;
 use super::{Env, Evaluator, Interpreter};
 use crate::facts::Artifact;
@@ -72,6 +72,9 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, folder: &str, at: Span) {
     let mut objects = renderer.objects(&pages, |kind| WORKLOADS.contains(&kind));
     if objects.iter().any(kubernetes::needs_config_maps) {
         objects.extend(renderer.objects(&pages, |kind| kind == "ConfigMap"));
+    }
+    if renderer.evaluator.root.links.has_images_for_one_run() {
+        objects.extend(renderer.objects(&pages, |kind| SHORT_LIVED.contains(&kind)));
     }
     drop((pages, renderer));
     kubernetes::deploy(evaluator, &objects);
@@ -156,7 +159,13 @@ impl<'e, 'a> Renderer<'e, 'a> {
                 .split(',')
                 .map(|keys| keys.trim().split('.').fold(values.clone(), |value, key| value.get(key)))
                 .find(|value| matches!(value, Value::Bool(_)));
-            if switch.is_none_or(|switch| switch.truth() == Some(true)) && self.evaluator.spend(100) {
+            let tags = dependency.at(&["tags"]).items().iter().filter_map(Node::text);
+            let by_tags = tags.filter_map(|tag| match values.get("tags").get(tag.as_str()) {
+                Value::Bool(is_on) => Some(is_on),
+                _ => None,
+            });
+            let is_on = switch.and_then(|switch| switch.truth()).or(by_tags.max());
+            if is_on != Some(false) && self.evaluator.spend(100) {
                 let handed = Value::map(values.get(name.as_str()).entries());
                 handed.merge(
                     &Value::map([("global", Value::map(values.get("global").entries()))]),

@@ -8,7 +8,7 @@ mod steps;
 
 use std::rc::Rc;
 
-use super::machine::Target;
+use super::machine::{Target, names_other_processor};
 use super::{CHECKOUT, Env, Evaluator, Interpreter};
 use crate::facts::Arch;
 use crate::roots::{is_development_file, is_named_for_analysis};
@@ -268,9 +268,15 @@ fn seems_to_publish(line: &str) -> bool {
 /// The machine that a job's labels ask for, if they tell.
 fn runner(labels: &str) -> Option<Target> {
     let has = |signs: &[&str]| signs.iter().any(|sign| labels.contains(sign));
+    let words = || labels.split([' ', '-', '_']);
     match () {
         () if has(&["macos", "windows", "darwin"]) => Some(Target::NotLinux),
-        () if has(&["-arm", "arm64", "aarch64"]) => Some(Target::Judged(Arch::Aarch64)),
+        () if words().any(names_other_processor) => {
+            words().find(|word| names_other_processor(word)).and_then(Target::of_processor)
+        }
+        () if has(&["-arm", "arm64", "aarch64", "graviton"]) || words().any(|word| word == "arm") => {
+            Some(Target::Judged(Arch::Aarch64))
+        }
         () if has(&["ubuntu", "x64", "amd64", "x86_64"]) => Some(Target::Judged(Arch::X86_64)),
         () => None,
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::cc;
 use crate::edit::{Compiler, Intent, Site, Statement};
+use crate::eval::disk::Entry;
 use crate::eval::ledger::{Form, Made, ProductId};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
@@ -62,6 +63,13 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     match (verb.as_str(), operands.first().map(Text::as_str)) {
         ("env", Some(name @ ("GOOS" | "GOARCH" | "GOPATH" | "GOHOSTOS" | "GOHOSTARCH"))) => {
             return Exit::line(setting(evaluator, command, name));
+        }
+        ("mod", Some("init")) => {
+            let name = operands.get(1).map_or(path::name(&command.cwd), Text::as_str);
+            let place = path::join(&command.cwd, "go.mod");
+            if !evaluator.find(&place).is_here() {
+                evaluator.write(&place, Entry::Written(format!("module {name}\n").as_str().into()));
+            }
         }
         ("list", None) if command.has(&["-m"]) && command.args().len() == 2 => {
             if let Some(name) = Module::name_at(evaluator, &command.cwd) {
