@@ -275,18 +275,20 @@ fn commands<'r>(
     intended.extend(remedy.implied);
     intended.extend(created.iter().flat_map(|name| ["env", name]));
     let only_adds = remedy.intents.iter().all(|intent| matches!(intent, Intent::Add { .. }));
-    let remaining = |word: &'r String| {
-        // A flag that lands inside a quoted option makes one word of two, which no program accepts.
+    let remaining = |(index, word): (usize, &'r String)| {
+        // A flag that lands inside a quoted option or program makes one word of two, which nothing accepts.
         let is_glued = only_adds
-            && word.starts_with('-')
+            && (index == 0 || word.starts_with('-'))
             && word.split('=').next().is_some_and(|name| name.contains(' '));
-        let kept: Vec<&str> =
-            tokens(word).filter(|token| !intended.contains(token)).chain(is_glued.then_some(" ")).collect();
+        // A flag may be cut at its comma, and a quoted value at a blank.
+        let is_torn = matches!(word.as_str(), "-Wa" | "-Wl") || word.matches('"').count() % 2 == 1;
+        let damage = (is_glued || is_torn).then_some(" ");
+        let kept: Vec<&str> = tokens(word).filter(|token| !intended.contains(token)).chain(damage).collect();
         Some(kept).filter(|kept| !kept.is_empty())
     };
     // A container's variable leaves this behind once its name and value are taken out.
     let is_new_variable = |command: &Vec<Vec<&str>>| !created.is_empty() && command[..] == [["variable"]];
-    all.map(|command| command.iter().filter_map(remaining).collect())
+    all.map(|command| command.iter().enumerate().filter_map(remaining).collect())
         .filter(|command| !is_new_variable(command))
         .collect()
 }

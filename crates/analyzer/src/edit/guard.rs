@@ -211,7 +211,11 @@ fn in_script(
         .filter(|written| !is_set_later || !written.contains('$'))
         .unwrap_or(&fallback);
     let helper = format!("{}{name}=$({} || true)\n", indentation(file, start), ask(program));
-    if !file.content()[..start].contains(&format!("\n{}", helper.trim())) {
+    let is_outermost = |at: usize| {
+        script.statements.iter().all(|other| other.range().start >= at || !other.range().contains(&at))
+    };
+    let earlier = format!("\n{}", helper.trim());
+    if !file.content()[..start].match_indices(&earlier).any(|(newline, _)| is_outermost(newline + 1)) {
         guarded.helpers.push(Edit::insert(file, above_comments(file, start), helper));
     }
     guarded.words.push(format!("${name}"));

@@ -9,6 +9,7 @@ mod guard;
 mod lines;
 mod statement;
 mod step;
+mod uses;
 mod variable;
 mod word;
 mod yaml;
@@ -328,7 +329,9 @@ impl Intent {
             Intent::Replace { old, flags, .. } => (flags, old.as_str()),
             Intent::Ignore { .. } => return Vec::new(),
         };
-        flags.iter().map(|flag| flag.word).chain(other.split_ascii_whitespace()).collect()
+        let for_linker =
+            flags.iter().any(|flag| flag.word.starts_with("-Wl,")).then_some(word::PASS_TO_LINKER);
+        flags.iter().map(|flag| flag.word).chain(other.split_ascii_whitespace()).chain(for_linker).collect()
     }
 
     /// The ways to write this, likeliest first.

@@ -1,8 +1,9 @@
 //! Flags that go in as a statement of their own.
 
-use super::{Edit, Flag, guard, indentation, line_start};
+use super::{Edit, Flag, guard, indentation, lead, line_start};
 use crate::facts::Language;
-use crate::source::{Project, Span};
+use crate::source::{Project, SourceFile, Span, path};
+use crate::syntax::toml;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Statement {
@@ -50,6 +51,7 @@ impl Statement {
             if lines.is_empty() { all } else { lines }
         };
         Some(vec![match self {
+            Statement::CargoConfig { path, .. } if has_string_beneath(project, path) => return None,
             Statement::CargoConfig { header: Some(header), .. } => Edit::lines_after(
                 &project.file(header.file),
                 header.range().start,
@@ -62,11 +64,9 @@ impl Statement {
             Statement::Bazelrc { path, option, .. } => {
                 append(project, path, false, &format!("build {option}{}", plain?.join(&format!(" {option}"))))
             }
-            Statement::Cgo { variable, .. } => Edit::insert(
-                &file,
-                line_start(&file, anchor.start),
-                format!("{}// #cgo {variable}: {}\n", indentation(&file, anchor.start), plain?.join(" ")),
-            ),
+            Statement::Cgo { variable, .. } => {
+                end_preamble(&file, anchor.start, &format!("#cgo {variable}: {}", plain?.join(" ")))
+            }
             Statement::Configure { language, before: true, .. } => {
                 Edit::insert(&file, line_start(&file, anchor.start), new_lines(*language).join("\n") + "\n")
             }
@@ -83,6 +83,32 @@ impl Statement {
             }
         }])
     }
+}
+
+/// Adds a line to the comment that cgo reads. Above a group with one import, that is the group's own.
+fn end_preamble(file: &SourceFile, import: usize, line: &str) -> Edit {
+    let line_above =
+        |at: usize| lead(file, line_start(file, at).saturating_sub(1).max(file.body_start())).trim();
+    let is_comment = |line: &str| line.starts_with("//") || line.ends_with("*/");
+    let own = line_start(file, import);
+    let group = Some(own).filter(|_| line_above(own) == "import (").map(|own| line_start(file, own - 1));
+    let is_alone = file.content()[import..].lines().nth(1).is_some_and(|next| next.trim() == ")");
+    let at = group.filter(|&group| is_alone && is_comment(line_above(group))).unwrap_or(own);
+    // Nothing parts the text of a block comment from that of the next.
+    let (indent, is_open) =
+        (indentation(file, at), line_above(at).len() > 2 && line_above(at).ends_with("*/"));
+    let parting = if is_open { format!("{indent}//\n") } else { String::new() };
+    Edit::insert(file, at, format!("{parting}{indent}// {line}\n"))
+}
+
+/// Cargo refuses to merge an array with the string of a config further down.
+fn has_string_beneath(project: &Project, config: &str) -> bool {
+    let is_config =
+        |file: &&String| path::name(path::parent(file)) == ".cargo" && path::stem(file) == "config";
+    let configs = project.paths_below(path::parent(path::parent(config))).iter().filter(is_config);
+    configs.filter_map(|file| project.open(file)).any(|file| {
+        file.parsed(toml::parse).root.get(&["build", "rustflags"]).is_some_and(|flags| flags.text().is_some())
+    })
 }
 
 /// Adds lines at the end of a file, or makes the file.

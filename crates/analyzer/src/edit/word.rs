@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Edit, Flag, Format, guard, line_start, yaml};
+use super::{Edit, Flag, Format, guard, line_start, uses, yaml};
 use crate::source::SourceFile;
+
+/// Says what `-Wl,` does, where a comma would end a function's argument.
+pub(super) const PASS_TO_LINKER: &str = "-Xlinker";
 
 /// How a word stands in its file.
 struct Setting<'f> {
@@ -60,10 +63,13 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
         .filter(|&open| !lead[open..].contains('}') && lead[open..].contains(":+"))
         .map(|open| anchor.start - lead.len() + open);
     let (anchor, after) = conditional.map_or((anchor, after), |open| (open..open + 1, false));
+    let anchor = with_its_variable(file, anchor);
     // A piece that ends at a comma is an argument of a function that builds the word. One that a variable follows
     // may be only the start of a word.
     let is_fragment = file.content()[anchor.end..].starts_with(if after { '$' } else { ',' });
-    let Some(guarded) = guard::spell(file, anchor.start, flags).filter(|_| !is_fragment) else {
+    let Some(guarded) = guard::spell(file, anchor.start, flags)
+        .filter(|_| !is_fragment && !uses::must_stay_one_word(file, anchor.clone()))
+    else {
         return Vec::new();
     };
     if guarded.words.is_empty() {
@@ -92,7 +98,12 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     if (setting.before.ends_with("\\ ") || setting.after.starts_with("\\ ")) && !words.contains('$') {
         spellings.push(with_escaped_spaces());
     }
-    let wrapped = bare_value(file, &anchor).map(|value| {
+    // To make, quotes around its own variable's value are part of that value.
+    let is_makes_own = |value: &Range<usize>| {
+        Format::of(file) == Format::Make
+            && uses::assigned(file, value.start).is_some_and(|(_, before)| before.is_empty())
+    };
+    let wrapped = bare_value(file, &anchor).filter(|value| !is_makes_own(value)).map(|value| {
         vec![Edit::insert(file, value.start, "\""), plain.clone(), Edit::insert(file, value.end, "\"")]
     });
     let runs_to_line_end = in_lines
@@ -110,6 +121,18 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
         }));
     }
     spellings.into_iter().map(|edits| guarded.helpers.iter().cloned().chain(edits).collect()).collect()
+}
+
+/// All of `${JAVA:-java}`, since a program needs its flag also where the variable names another.
+fn with_its_variable(file: &SourceFile, word: Range<usize>) -> Range<usize> {
+    let Setting { before, after, .. } = Setting::of(file, &word);
+    let named = before.strip_suffix(":-").and_then(|before| before.rsplit_once("${"));
+    match named.filter(|(_, name)| crate::syntax::is_identifier(name) && after.starts_with('}')) {
+        Some((lead, _)) if !file.content()[word.clone()].starts_with('-') && !lead.ends_with('$') => {
+            lead.len()..word.end + 1
+        }
+        _ => word,
+    }
 }
 
 /// The unquoted value of the `NAME=value` word that the anchor is in.
@@ -141,6 +164,11 @@ pub(super) fn replace(file: &SourceFile, word: Range<usize>, flags: &[Flag]) -> 
         spellings.push(Edit::replace(file, removal(setting.before, setting.after, &word, false), ""));
         if setting.before.ends_with(',') {
             spellings.insert(0, Edit::replace(file, word.start - 1..word.end, ""));
+        }
+    } else if let Some(option) = words[0].strip_prefix("-Wl,") {
+        if !uses::reaches_other_program(file, word.start) {
+            let ways = [words.join(" "), format!("{PASS_TO_LINKER} {option}")];
+            spellings.extend(ways.map(|way| Edit::replace(file, word.clone(), way)));
         }
     } else {
         spellings.extend(

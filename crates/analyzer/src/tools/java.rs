@@ -194,7 +194,12 @@ impl<'c> Start<'c> {
 
 /// The end of a variable's value, if it has one in a file. What a script adds in a branch may be left out in another run.
 pub(super) fn end_of(evaluator: &Evaluator, command: &Command, variable: &str) -> Option<Site> {
-    let words: Vec<Text> = command.env.get(variable)?.words().collect();
+    let value = command.env.get(variable)?;
+    let words: Vec<Text> = value.words().collect();
+    // Node takes a line end for a part of the last option.
+    if variable == super::node::VARIABLE && value.as_str().ends_with('\n') {
+        return words.first().and_then(Site::before);
+    }
     let is_in_branch = |word: &Text| {
         word.written_span().is_some_and(|span| {
             let file = evaluator.project.file(span.file);
@@ -229,11 +234,13 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return Exit::unmodelled(command);
     }
     let name = Text::from(path::name(main.as_str())).to_string();
+    let is_line_usable = !super::process_checks::looks_for(evaluator, command);
     Start::new(evaluator, command, &READ_BEFORE, &own).launch(evaluator, name, Sight::Seen, |evaluator| {
         // Where `java` comes from the base image, the first word that is the project's own will do.
         let first_own = command.args().iter().find(|word| word.span().is_some()).and_then(Site::before);
         let sites = [Site::after_program(command), first_own]
             .into_iter()
+            .filter(|_| is_line_usable)
             .chain(READ_BEFORE.map(|name| end_of(evaluator, command, name)));
         let at = command.place_of_program();
         let dead =

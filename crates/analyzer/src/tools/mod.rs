@@ -24,6 +24,7 @@ pub(crate) mod launchers;
 mod node;
 pub(crate) mod options;
 pub(crate) mod print;
+mod process_checks;
 mod publish;
 pub(crate) mod releases;
 pub(crate) mod rustc;

@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use super::java::{end_of, new_variable};
+use super::process_checks;
 use super::switches::{self, Switch};
 use crate::edit::Site;
 use crate::eval::disk::{Entry, Found};
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{Artifact, Cause, CommandLine, DeadFlag, Launch, Outcome, Runtime};
 use crate::source::{Span, Text, path, readings};
+use crate::syntax::dotenv;
 
 const NATIVE_STACK: &str = "--interpreted-frames-native-stack";
 /// Either of these makes interpreted functions show up under their own frames.
 const SWITCHES: [&str; 2] = ["interpreted-frames-native-stack", "perf-prof"];
 const PERF_MAPS: [&str; 2] = ["perf-basic-prof", "perf-basic-prof-only-functions"];
-const VARIABLE: &str = "NODE_OPTIONS";
+pub(super) const VARIABLE: &str = "NODE_OPTIONS";
 const WITH_VALUE: &[&str] = &[
     "-r",
     "--require",
@@ -24,6 +26,7 @@ const WITH_VALUE: &[&str] = &[
     "-C",
     "--conditions",
     "--env-file",
+    "--env-file-if-exists",
     "--title",
     "--inspect-port",
     "--icu-data-dir",
@@ -53,18 +56,21 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let is_service = evaluator.is_launching() && !own.iter().any(|word| NO_SERVICE.contains(&word.as_str()));
     let Some(script) = program.first().filter(|_| is_service) else { return Exit::unmodelled(command) };
     let mut command = command.clone();
-    if let Some(options) =
-        from_env_file(evaluator, &command, own).filter(|_| command.env.get(VARIABLE).is_none())
-    {
-        command.env.set(VARIABLE, options);
+    let files = env_files(evaluator, &command, own);
+    let from_files = files.iter().flatten().flatten().rfind(|line| line.name == VARIABLE);
+    if let Some(line) = from_files.filter(|_| command.env.get(VARIABLE).is_none()) {
+        command.env.set(VARIABLE, line.value.clone());
     }
+    // A variable of the process hides that of a file.
+    let may_hide_value = from_files.is_some() || files.iter().any(Option::is_none);
     let first_own = args.iter().find(|word| word.span().is_some()).and_then(Site::before);
-    let is_line_usable = !picks_child_options(evaluator, &command.path(script));
+    let is_line_usable = !picks_child_options(evaluator, &command.path(script))
+        && !process_checks::looks_for(evaluator, &command);
     let sites = [
         Site::after_program(&command).filter(|_| is_line_usable),
         first_own.filter(|_| is_line_usable),
         end_of(evaluator, &command, VARIABLE),
-        new_variable(evaluator, VARIABLE),
+        new_variable(evaluator, VARIABLE).filter(|_| !may_hide_value),
     ];
     let at = command.place_of_program();
     let dead =
@@ -88,16 +94,17 @@ fn picks_child_options(evaluator: &mut Evaluator, script: &str) -> bool {
     })
 }
 
-fn from_env_file(evaluator: &mut Evaluator, command: &Command, own: &[Text]) -> Option<Text> {
-    let detached = own.windows(2).find(|pair| pair[0] == *"--env-file").map(|pair| pair[1].clone());
-    let file = own.iter().find_map(|word| word.strip_prefix("--env-file=")).or(detached)?;
-    let value = evaluator
-        .peek(&command.path(&file))?
-        .text()
-        .lines()
-        .filter_map(|line| line.strip_prefix("NODE_OPTIONS="))
-        .last()?;
-    Some(value.sub(value.as_str().trim().trim_matches(['"', '\''])))
+/// What each `--env-file` assigns, if it is in sight.
+fn env_files(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    own: &[Text],
+) -> Vec<Option<Vec<dotenv::Assignment>>> {
+    let named = own.iter().enumerate().filter(|(_, word)| word.as_str().starts_with("--env-file"));
+    let files = named.filter_map(|(index, word)| {
+        word.split_once('=').map(|(_, file)| file).or(own.get(index + 1).cloned())
+    });
+    files.map(|file| Some(dotenv::parse(&evaluator.peek(&command.path(&file))?.text()))).collect()
 }
 
 /// A Node process that something out of sight starts. It inherits `NODE_OPTIONS`.

@@ -164,9 +164,11 @@ impl Surroundings<'_> {
         let is_whole_copy = evaluator.project_path(folder).is_some_and(|own| {
             evaluator.image.is_none() || evaluator.project.has(&path::join(&own, "Cargo.toml"))
         });
+        // A step that adds a table to that file would then repeat one.
+        let is_written_by_build = evaluator.find(&place).is_here();
         let path = evaluator
             .project_path(&place)
-            .filter(|_| is_whole_copy)
+            .filter(|_| is_whole_copy && !is_written_by_build)
             .filter(|path| evaluator.project.would_add(path) && evaluator.would_see(&place))?;
         Some(Site::statement(Statement::CargoConfig { path, header: None, anchor: self.command.at }))
     }

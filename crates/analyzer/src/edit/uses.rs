@@ -1,0 +1,70 @@
+//! Other uses of the variable that an edit changes. They may lie in goals and branches that no evaluated build takes.
+
+use super::{Format, logical_lead};
+use crate::source::{SourceFile, path};
+use crate::syntax::{identifier_length, is_identifier};
+
+/// Programs that take a linker's `-s` or one of their own, and refuse it behind `-Wl,`.
+const TAKE_PLAIN_OPTIONS: &[&str] = &["install", "install_program", "ld"];
+
+/// The variable that a statement of a makefile or script assigns, and what it has of the value before this place.
+pub(super) fn assigned(file: &SourceFile, at: usize) -> Option<(&str, &str)> {
+    let lead = logical_lead(file, at);
+    let is_own = match Format::of(file) {
+        Format::Make => !lead.starts_with('\t'),
+        format => format == Format::Shell,
+    };
+    let (name, value) = lead.split_once('=').filter(|_| is_own)?;
+    let name = name.trim_end_matches([':', '?', '+']).trim();
+    let name =
+        ["export ", "override "].iter().fold(name, |name, word| name.strip_prefix(word).unwrap_or(name));
+    is_identifier(name).then_some((name, value))
+}
+
+/// What stands before each reference to a variable in a command.
+fn leads<'f>(file: &'f SourceFile, name: &'f str) -> impl Iterator<Item = &'f str> {
+    let is_make = Format::of(file) == Format::Make;
+    file.content().match_indices(name).filter_map(move |(at, _)| {
+        let lead = logical_lead(file, at);
+        let lead = ["$(", "${", "$"].iter().find_map(|opener| lead.strip_suffix(opener))?;
+        let is_whole = identifier_length(&file.content()[at..]) == name.len();
+        Some(lead).filter(|lead| is_whole && (!is_make || lead.starts_with('\t')))
+    })
+}
+
+/// Whether the word at this place is all of a value that some command needs to be one word, as `make CFLAGS=$CFLAGS` does.
+pub(super) fn must_stay_one_word(file: &SourceFile, word: std::ops::Range<usize>) -> bool {
+    let Some((name, before)) = assigned(file, word.start) else { return false };
+    let after = file.content()[word.end..].split(['\n', '#', ';']).next().unwrap_or_default();
+    let is_alone = [before, after].iter().all(|rest| rest.trim().trim_matches(['"', '\'']).is_empty());
+    let is_split = |lead: &str| {
+        let is_quoted = ['"', '\''].iter().any(|&quote| lead.matches(quote).count() % 2 == 1);
+        // A shell does not split what it assigns, but make has put the value there before the shell reads it.
+        let command = lead.rsplit([';', '&', '|']).next().unwrap_or(lead);
+        let is_assignment = Format::of(file) == Format::Shell
+            && command.split_whitespace().all(|word| {
+                word.contains('=') || matches!(word, "export" | "local" | "then" | "else" | "do")
+            });
+        lead.ends_with('=') && !is_quoted && !is_assignment
+    };
+    is_alone && leads(file, name).any(is_split)
+}
+
+/// Whether the value at this place also goes to a program that is no compiler.
+pub(super) fn reaches_other_program(file: &SourceFile, at: usize) -> bool {
+    let is_other = |word: &str| {
+        let name = path::name(word).rsplit(['(', '{', '-']).next().unwrap_or(word);
+        TAKE_PLAIN_OPTIONS.contains(&name.trim_matches(['@', '$', ')', '}']).to_lowercase().as_str())
+    };
+    // `LD` is often the compiler.
+    let links_with_compiler = file.content().lines().any(|line| {
+        line.split_once('=').is_some_and(|(name, value)| {
+            name.trim_end_matches([':', '?']).trim() == "LD"
+                && ["CC", "CXX", "cc", "++", "clang"].iter().any(|sign| value.contains(sign))
+        })
+    });
+    assigned(file, at).is_some_and(|(name, _)| {
+        let programs = leads(file, name).filter_map(|lead| lead.split_whitespace().next());
+        programs.filter(|program| !links_with_compiler || !program.contains("LD")).any(is_other)
+    })
+}
