@@ -244,6 +244,15 @@ impl Site {
         matches!(&self.0, Spot::Variable { place: Place::Yaml(section), .. } if section.may_replace)
     }
 
+    /// Whether an edit here adds a word beside this one.
+    pub(crate) fn is_beside(&self, word: &Text) -> bool {
+        matches!(self.0, Spot::Before(span) | Spot::After(span) if word.exact_span() == Some(span))
+    }
+
+    pub(crate) fn is_in_manifest(&self) -> bool {
+        matches!(self.0, Spot::Variable { place: Place::Yaml(_), .. })
+    }
+
     pub(crate) fn statement(statement: Statement) -> Self {
         Site(Spot::Statement(statement))
     }
@@ -269,7 +278,7 @@ impl Site {
                 .flat_map(|word| word::insert(&file, word, true, flags))
                 .collect(),
             Spot::Variable { name, place: Place::Yaml(_), .. }
-                if variable::is_set_by_users_of_chart(project, &file, name) =>
+                if variable::is_set_by_users(project, &file, name) =>
             {
                 Vec::new()
             }

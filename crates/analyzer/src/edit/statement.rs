@@ -14,7 +14,7 @@ pub(crate) enum Statement {
     /// `add_compile_options`, after the command that enables the language.
     CMake { after: Span, language: Language, has_other_languages: bool },
     /// An addition to a variable in `configure.ac`, next to a macro's call.
-    Configure { anchor: Span, before: bool, language: Language },
+    Configure { anchor: Span, before: bool, language: Language, variable: &'static str },
     /// A `build` line that ends with this option, in a `.bazelrc` that may not exist yet.
     Bazelrc { path: String, option: &'static str, anchor: Span },
     /// A `#cgo` line before `import "C"`.
@@ -43,9 +43,9 @@ impl Statement {
             Edit::lines_after(&file, anchor.end, &indented.join("\n"))
         };
         // An earlier fix may have put one of them there.
-        let new_lines = |language: Language| {
+        let new_lines = |language: Language, variable: &str| {
             let following = file.content()[anchor.end..].lines().take(4);
-            let mut lines = configure_lines(language, flags);
+            let mut lines = configure_lines(language, variable, flags);
             let all = lines.clone();
             lines.retain(|line| following.clone().all(|other| other.trim() != line));
             if lines.is_empty() { all } else { lines }
@@ -67,10 +67,17 @@ impl Statement {
             Statement::Cgo { variable, .. } => {
                 end_preamble(&file, anchor.start, &format!("#cgo {variable}: {}", plain?.join(" ")))
             }
-            Statement::Configure { language, before: true, .. } => {
-                Edit::insert(&file, line_start(&file, anchor.start), new_lines(*language).join("\n") + "\n")
+            Statement::Configure { language, variable, before: true, .. } => Edit::insert(
+                &file,
+                line_start(&file, anchor.start),
+                new_lines(*language, variable).join("\n") + "\n",
+            ),
+            Statement::Configure { variable, .. }
+                if expects_default(&file.content()[anchor.end..], variable) =>
+            {
+                return None;
             }
-            Statement::Configure { language, .. } => after_anchor(new_lines(*language)),
+            Statement::Configure { language, variable, .. } => after_anchor(new_lines(*language, variable)),
             Statement::CMake { language, has_other_languages, .. } => {
                 let mut lines = cmake_lines(*language, *has_other_languages, flags);
                 if file.content()[anchor.clone()].starts_with(char::is_uppercase) {
@@ -126,9 +133,14 @@ fn append(project: &Project, path: &str, after_blank_line: bool, lines: &str) ->
     }
 }
 
-fn configure_lines(language: Language, flags: &[Flag]) -> Vec<String> {
-    let (variable, compiler, is_gnu) =
-        if language == Language::Cxx { ("CXXFLAGS", "$CXX", "$GXX") } else { ("CFLAGS", "$CC", "$GCC") };
+/// Whether shell code compares a variable with Autoconf's default, or edits the end of that.
+fn expects_default(code: &str, variable: &str) -> bool {
+    let mut lines = code.lines().filter(|line| line.contains(variable));
+    lines.any(|line| line.contains("test ") && line.contains("-g -O2") || line.contains("-O2$"))
+}
+
+fn configure_lines(language: Language, variable: &str, flags: &[Flag]) -> Vec<String> {
+    let (compiler, is_gnu) = if language == Language::Cxx { ("$CXX", "$GXX") } else { ("$CC", "$GCC") };
     let line = |flag: &Flag| match &flag.guard {
         Some((_, refuser, _)) => {
             format!("{variable}=\"${variable} $({})\"", guard::probe(compiler, flag.word, *refuser))

@@ -4,8 +4,8 @@ use super::{Format, logical_lead};
 use crate::source::{SourceFile, path};
 use crate::syntax::{identifier_length, is_identifier};
 
-/// Programs that take a linker's `-s` or one of their own, and refuse it behind `-Wl,`.
-const TAKE_PLAIN_OPTIONS: &[&str] = &["install", "install_program", "ld"];
+/// Programs that take `-s` or `-O2`, and none of the options that a fix puts in their place or beside them.
+const TAKE_PLAIN_OPTIONS: &[&str] = &["as", "install", "install_program", "ld"];
 
 /// The variable that a statement of a makefile or script assigns, and what it has of the value before this place.
 pub(super) fn assigned(file: &SourceFile, at: usize) -> Option<(&str, &str)> {
@@ -21,14 +21,20 @@ pub(super) fn assigned(file: &SourceFile, at: usize) -> Option<(&str, &str)> {
     is_identifier(name).then_some((name, value))
 }
 
-/// What stands before each reference to a variable in a command.
+fn is_comparison(lead: &str) -> bool {
+    matches!(lead.trim(), "ifeq (" | "ifneq (")
+        || lead.ends_with("[ ") && !lead.ends_with("[[ ")
+        || lead.ends_with("test ")
+}
+
+/// What stands before each reference to a variable in a command or a comparison.
 fn leads<'f>(file: &'f SourceFile, name: &'f str) -> impl Iterator<Item = &'f str> {
     let is_make = Format::of(file) == Format::Make;
     file.content().match_indices(name).filter_map(move |(at, _)| {
         let lead = logical_lead(file, at);
         let lead = ["$(", "${", "$"].iter().find_map(|opener| lead.strip_suffix(opener))?;
         let is_whole = identifier_length(&file.content()[at..]) == name.len();
-        Some(lead).filter(|lead| is_whole && (!is_make || lead.starts_with('\t')))
+        Some(lead).filter(|lead| is_whole && (!is_make || lead.starts_with('\t') || is_comparison(lead)))
     })
 }
 
@@ -45,9 +51,9 @@ pub(super) fn must_stay_one_word(file: &SourceFile, word: std::ops::Range<usize>
             && command.split_whitespace().all(|word| {
                 word.contains('=') || matches!(word, "export" | "local" | "then" | "else" | "do")
             });
-        lead.ends_with('=') && !is_quoted && !is_assignment
+        !is_quoted && (lead.ends_with(['=', '/', '|', ',']) && !is_assignment || is_comparison(lead))
     };
-    is_alone && leads(file, name).any(is_split)
+    is_alone && (leads(file, name).any(is_split) || reaches_other_program(file, word.start))
 }
 
 /// Whether the value at this place also goes to a program that is no compiler.
@@ -56,15 +62,18 @@ pub(super) fn reaches_other_program(file: &SourceFile, at: usize) -> bool {
         let name = path::name(word).rsplit(['(', '{', '-']).next().unwrap_or(word);
         TAKE_PLAIN_OPTIONS.contains(&name.trim_matches(['@', '$', ')', '}']).to_lowercase().as_str())
     };
-    // `LD` is often the compiler.
-    let links_with_compiler = file.content().lines().any(|line| {
-        line.split_once('=').is_some_and(|(name, value)| {
-            name.trim_end_matches([':', '?']).trim() == "LD"
-                && ["CC", "CXX", "cc", "++", "clang"].iter().any(|sign| value.contains(sign))
+    // `LD` and `AS` are often the compiler.
+    let is_compiler = |program: &str| {
+        file.content().lines().any(|line| {
+            line.split_once('=').is_some_and(|(name, value)| {
+                name.trim_end_matches([':', '?']).trim()
+                    == program.trim_matches(['@', '$', '(', ')', '{', '}'])
+                    && ["CC", "CXX", "cc", "++", "clang"].iter().any(|sign| value.contains(sign))
+            })
         })
-    });
+    };
     assigned(file, at).is_some_and(|(name, _)| {
         let programs = leads(file, name).filter_map(|lead| lead.split_whitespace().next());
-        programs.filter(|program| !links_with_compiler || !program.contains("LD")).any(is_other)
+        programs.filter(|program| is_other(program)).any(|program| !is_compiler(program))
     })
 }

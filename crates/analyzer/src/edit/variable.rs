@@ -44,20 +44,36 @@ fn is_set_by_template(file: &SourceFile, name: &str, words: &str) -> bool {
         && after_mentions.any(|rest| !rest.lines().take(2).any(|line| line.contains(words)))
 }
 
-/// Whether the examples of a template's chart hand it that variable in a list, where it would then stand twice.
-pub(super) fn is_set_by_users_of_chart(project: &Project, template: &SourceFile, name: &str) -> bool {
-    let Some(templates) = path::ancestors(template.path()).find(|folder| path::name(folder) == "templates")
-    else {
-        return false;
+/// Whether a chart's examples or other values, or a file of variables beside a manifest, set it. One of the two would be lost.
+pub(super) fn is_set_by_users(project: &Project, manifest: &SourceFile, name: &str) -> bool {
+    let starts_line = |file: &str, starts: &[String]| {
+        project.open(file).is_some_and(|file| {
+            let mut lines = file.content().lines().map(str::trim);
+            lines.any(|line| {
+                starts.iter().any(|start| {
+                    line.strip_prefix(start).is_some_and(|rest| {
+                        crate::syntax::identifier_length(rest) == 0 || start.ends_with('=')
+                    })
+                })
+            })
+        })
     };
-    let entry = format!("- name: {name}");
+    let Some(templates) = path::ancestors(manifest.path()).find(|folder| path::name(folder) == "templates")
+    else {
+        let folder = path::parent(manifest.path());
+        let holds_variables = |file: &&str| *file != ".env" && file.split('.').any(|part| part == "env");
+        let mut files = project.names_in(folder).into_iter().filter(holds_variables);
+        return files.any(|file| starts_line(&path::join(folder, file), &[format!("{name}=")]));
+    };
     let is_example = |file: &&String| {
         path::below(templates, file).is_none() && matches!(path::extension(file), "md" | "yaml" | "yml")
     };
-    let examples = project.paths_below(path::parent(templates)).iter().filter(is_example);
-    examples
-        .filter_map(|file| project.open(file))
-        .any(|file| file.content().lines().any(|line| line.trim() == entry))
+    let entries = [format!("- name: {name}"), format!("{name}:")];
+    project
+        .paths_below(path::parent(templates))
+        .iter()
+        .filter(is_example)
+        .any(|file| starts_line(file, &entries))
 }
 
 /// Whether a makefile sets `SHELL` to one of Windows, or tests for it. Without a POSIX shell, make says `sh.exe`.

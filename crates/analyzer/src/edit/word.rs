@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edit, Flag, Format, guard, line_start, uses, yaml};
-use crate::source::SourceFile;
+use crate::source::{SourceFile, path};
 
 /// Says what `-Wl,` does, where a comma would end a function's argument.
 pub(super) const PASS_TO_LINKER: &str = "-Xlinker";
@@ -112,6 +112,14 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     spellings.extend(wrapped.clone().filter(|_| !runs_to_line_end));
     spellings.push(vec![plain.clone()]);
     spellings.extend(wrapped.filter(|_| runs_to_line_end));
+    // In a script of `package.json`, quotes are escaped.
+    if path::extension(file.path()) == "json"
+        && setting.before.ends_with('=')
+        && !setting.after.starts_with('\\')
+    {
+        let quote = |at: usize| Edit::insert(file, at, "\\\"");
+        spellings.push(vec![quote(anchor.start), plain.clone(), quote(anchor.end)]);
+    }
     if super::format::is_cmake(file) {
         spellings.push(with_escaped_spaces());
     }

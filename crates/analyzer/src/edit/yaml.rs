@@ -39,12 +39,28 @@ impl Place {
             exists: own.is_some(),
             is_list,
             form,
-            may_replace: false,
+            may_replace: ["env_file", "envFrom"].iter().any(|source| !map.at(&[source]).is_null()),
         }))
     }
 }
 
 impl Section {
+    /// Whether a template has the section in a branch, or includes one. The map would then have its key twice.
+    fn may_come_with_other_values(&self, file: &SourceFile, column: usize) -> bool {
+        let (above, below) = file.content().split_at(line_start(file, self.key.range().start));
+        let width = |line: &str| line.len() - line.trim_start().len();
+        let is_inside = |line: &&str| {
+            width(line) >= column || line.trim().is_empty() || line.trim_start().starts_with(['{', '#'])
+        };
+        let is_first_key = below.trim_start().starts_with('-');
+        let before = above.lines().rev().take_while(|line| !is_first_key && is_inside(line));
+        let (key, indent) = (format!("{}:", self.name), format!("indent {column} "));
+        before.chain(below.lines().skip(1).take_while(is_inside)).any(|line| {
+            width(line) == column && line.trim_start().starts_with(&key)
+                || line.contains(&indent) && line.to_lowercase().contains(self.name)
+        })
+    }
+
     pub(super) fn add(&self, file: &SourceFile, name: &str, value: &str) -> Vec<Vec<Edit>> {
         let key = self.key.range();
         let column = key.start - line_start(file, key.start);
@@ -62,6 +78,9 @@ impl Section {
         let after = file.content()[key.end..].trim_start_matches([':', ' ', '"', '\'']);
         let is_in_flow = file.content()[..key.start].trim_end().ends_with(['{', ','])
             && !file.content()[..key.start].trim_end().ends_with("{{");
+        if !self.exists && self.may_come_with_other_values(file, column) {
+            return Vec::new();
+        }
         let edits = match (self.exists, after.starts_with(['[', '{']) && !after.starts_with("{{")) {
             (false, _) if is_in_flow => {
                 let whole = if self.is_list { format!("[{flow}]") } else { format!("{{{flow}}}") };

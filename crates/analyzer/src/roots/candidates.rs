@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::bundled::Bundled;
 use super::unshipped::reason_to_pass;
 use super::{PassedOver, Request, Start, names};
-use crate::eval::deploy::{compose, kubernetes};
+use crate::eval::deploy::{compose, kubernetes, kustomize};
 use crate::eval::make::DEFAULT_NAMES;
 use crate::eval::{autotools, bake, bazel, helm, workflow};
 use crate::probe;
@@ -237,8 +237,10 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
         Start::Manifest => {
             !beside(helm::MANIFEST)
                 && !in_chart()
-                && holds(&kubernetes::is_manifest)
-                && project.open(file).is_some_and(|file| !kubernetes::manifests(&file).0.is_empty())
+                && holds(&|text| kubernetes::is_manifest(text) || kustomize::is_overlay(text))
+                && project.open(file).is_some_and(|file| {
+                    !kubernetes::manifests(&file).0.is_empty() || kustomize::is_overlay(file.content())
+                })
         }
         Start::Bake => path::name(file) == bake::FILES[1] || !beside(bake::FILES[1]),
         Start::Chart => !is_subchart(project, folder),

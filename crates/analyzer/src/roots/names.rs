@@ -211,8 +211,13 @@ pub(crate) fn is_dockerfile(name: &str) -> bool {
 
 pub(crate) fn is_development_file(name: &str) -> bool {
     let is_it = |word: &str| FOR_DEVELOPMENT.iter().any(|known| known.eq_ignore_ascii_case(word));
-    // The first word of `testEnv` counts too.
-    parts(name).any(|part| is_it(part) || part.split(char::is_uppercase).next().is_some_and(is_it))
+    // The first word of `testEnv` counts too, and the last of `eventTest`.
+    parts(name).any(|part| {
+        is_it(part)
+            || part.split(char::is_uppercase).next().is_some_and(is_it)
+            || part.ends_with("Test")
+            || part.ends_with("Tests")
+    })
 }
 
 pub(crate) fn is_test_framework(name: &str) -> bool {

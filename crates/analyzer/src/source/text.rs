@@ -279,6 +279,24 @@ impl Text {
         self.subs(self.string.split_ascii_whitespace())
     }
 
+    /// Splits as a shell would, without expanding anything.
+    pub(crate) fn quoted_words(&self) -> Vec<Text> {
+        let (mut words, mut word, mut quote, mut escaped) = (Vec::new(), None::<Text>, None, false);
+        for (at, character) in self.as_str().char_indices() {
+            let is_literal = std::mem::take(&mut escaped);
+            match (character, quote) {
+                ('\\', None | Some('"')) if !is_literal => escaped = true,
+                ('"' | '\'', None) if !is_literal => {
+                    (quote, word) = (Some(character), Some(word.unwrap_or_default()))
+                }
+                (_, Some(open)) if open == character && !is_literal => quote = None,
+                (' ' | '\t' | '\n', None) if !is_literal => words.extend(word.take()),
+                _ => word.get_or_insert_default().push_slice(self, at..at + character.len_utf8()),
+            }
+        }
+        words.into_iter().chain(word).collect()
+    }
+
     pub(crate) fn lines(&self) -> impl Iterator<Item = Text> {
         self.subs(self.string.lines())
     }

@@ -66,11 +66,12 @@ fn file_words(evaluator: &mut Evaluator, command: &Command, name: &Text) -> Vec<
             format!("the options file `{name}`"),
         ))];
     };
-    content
-        .text()
-        .lines()
-        .flat_map(|line| line.split('#').next().unwrap_or_default().words().map(unquoted).collect::<Vec<_>>())
-        .collect()
+    let words = |line: Text| {
+        let is_outside_quotes = |&at: &usize| line.as_str()[..at].matches(['"', '\'']).count() % 2 == 0;
+        let comment = line.as_str().match_indices('#').map(|(at, _)| at).find(is_outside_quotes);
+        line.slice(..comment.unwrap_or(line.len())).quoted_words()
+    };
+    content.text().lines().flat_map(words).collect()
 }
 
 /// The words for the JVM, with options files in place, and then the program's name and its arguments.
@@ -119,7 +120,9 @@ impl<'c> Start<'c> {
     fn read(&mut self, evaluator: &mut Evaluator, name: &str) {
         let Some(value) = self.command.env.get(name) else { return };
         self.variables.push((name.to_owned(), value.clone()));
-        for word in value.words().map(unquoted) {
+        // A launcher splits at every blank, and Java's own variables may have quotes.
+        let is_javas_own = READ_BEFORE.contains(&name) || name == READ_AFTER;
+        for word in if is_javas_own { value.quoted_words() } else { value.words().map(unquoted).collect() } {
             let (options, rest) = split_arguments(evaluator, self.command, &[word]);
             self.options.extend(options.into_iter().chain(rest));
         }
@@ -214,7 +217,7 @@ pub(super) fn end_of(evaluator: &Evaluator, command: &Command, variable: &str) -
 pub(super) fn new_variable(evaluator: &Evaluator, name: &str) -> Option<Site> {
     let mut place = evaluator.service_env.clone()?;
     if let Place::Yaml(section) = &mut place {
-        section.may_replace = evaluator.image.as_ref().is_some_and(|image| image.may_set_options());
+        section.may_replace |= evaluator.image.as_ref().is_some_and(|image| image.may_set_options());
     }
     Some(Site::variable(name, "", place))
 }

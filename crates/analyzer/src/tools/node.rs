@@ -30,6 +30,16 @@ const WITH_VALUE: &[&str] = &[
     "--title",
     "--inspect-port",
     "--icu-data-dir",
+    "--diagnostic-dir",
+    "--disable-warning",
+    "--dns-result-order",
+    "--heapsnapshot-signal",
+    "--max-http-header-size",
+    "--openssl-config",
+    "--redirect-warnings",
+    "--report-directory",
+    "--tls-cipher-list",
+    "--unhandled-rejections",
 ];
 const NO_SERVICE: &[&str] = &["-e", "--eval", "-p", "--print", "-v", "--version", "-c", "--check", "--test"];
 

@@ -177,9 +177,13 @@ fn strip_setting(command: &Command, value: &Text, binary: &str) -> Option<Strip>
     let mut strip = Strip::new(binary, command.line(vec![value.clone()]));
     strip.shrinks_debug_info = matches!(value.as_str(), "true" | "symbols" | "debuginfo");
     if matches!(value.as_str(), "true" | "symbols") {
-        let undo = Intent::replace(value, if value == "true" { &["\"debuginfo\""] } else { &["debuginfo"] })
-            .into_iter()
-            .collect();
+        // On a command line, the shell would take away the quotes that TOML needs.
+        let gentle: &[&str] = match value.as_str() {
+            "true" if value.span().is_some_and(|span| command.at.contains(span)) => &["false"],
+            "true" => &["\"debuginfo\""],
+            _ => &["debuginfo"],
+        };
+        let undo = Intent::replace(value, gentle).into_iter().collect();
         strip.symbols = Some(Removal { at: command.place_of(value), by: format!("strip = {value}"), undo });
     }
     strip.has_effect().then_some(strip)

@@ -64,12 +64,18 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         options::parse_leading(command.args(), with_value)
     };
     if let Some(code) = parsed.value(&["-c", "--command"]).filter(|_| matches!(program, "su" | "runuser")) {
-        return evaluator.run(&command.with_argv(vec!["sh".into(), "-c".into(), code.clone()]));
+        let mut shell = command.with_argv(vec!["sh".into(), "-c".into(), code.clone()]);
+        shell.argv.extend(parsed.operands.iter().filter(|word| *word != "-").skip(1).cloned());
+        if command.has(&["-", "-l", "--login"]) {
+            shell.env = Env::standard();
+        }
+        return evaluator.run(&shell);
     }
     let mut inner = command.with_argv(std::mem::take(&mut parsed.operands));
     let split: Vec<Text> = parsed.value(&["-S"]).into_iter().flat_map(Text::words).collect();
     inner.argv.splice(..skipped.min(inner.argv.len()), split);
     if program == "env" && parsed.has(&["-i", "--ignore-environment"])
+        || program == "setpriv" && parsed.has(&["--reset-env"])
         || program == "sudo" && !parsed.has(&["-E", "--preserve-env"])
     {
         inner.env = Env::standard();

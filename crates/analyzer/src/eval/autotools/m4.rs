@@ -34,6 +34,7 @@ const BUILTIN: &[&str] = &[
     "m4_normalize",
     "m4_toupper",
     "m4_tolower",
+    "m4_foreach",
     "m4_foreach_w",
     "AC_REQUIRE",
     "AS_TR_SH",
@@ -245,6 +246,13 @@ impl<'e, 'a> M4<'e, 'a> {
             "m4_tolower" => return first.recased(str::make_ascii_lowercase),
             "m4_foreach_w" => {
                 return Text::join(arg(1).words().map(|word| arg(2).replace(first.as_str(), &word)), "\n");
+            }
+            "m4_foreach" => {
+                let item = |item: Text| item.sub(item.as_str().trim().trim_matches(['[', ']']));
+                return Text::join(
+                    arg(1).split(',').map(|each| arg(2).replace(first.as_str(), &item(each))),
+                    "\n",
+                );
             }
             "AS_TR_SH" => {
                 return first

@@ -199,9 +199,15 @@ fn note_homes(evaluator: &mut Evaluator, command: &Command, notes: &Notes, is_re
     for (language, name) in [(Language::C, "AC_PROG_CC"), (Language::Cxx, "AC_PROG_CXX")] {
         let implied = notes.places.get("needs a compiler").filter(|_| language == Language::C);
         let start = notes.places.get(name).or(implied).copied();
-        let statements = [(start, false), (end, true)].map(|(anchor, before)| {
-            anchor.map(|anchor| Site::statement(Statement::Configure { anchor, before, language }))
-        });
+        // A makefile may replace the language's own variable.
+        let own = if language == Language::C { "CFLAGS" } else { "CXXFLAGS" };
+        let statements = [(start, false, own), (end, true, own), (end, true, "CPPFLAGS")].map(
+            |(anchor, before, variable)| {
+                anchor.map(|anchor| {
+                    Site::statement(Statement::Configure { anchor, before, language, variable })
+                })
+            },
+        );
         let is_called = command.argv[0].span().is_some();
         // No one generates a vendored script again.
         let is_frozen = is_called

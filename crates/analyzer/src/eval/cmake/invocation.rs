@@ -13,6 +13,12 @@ use crate::tools::handed::Handed;
 use crate::tools::options::{self, Parsed};
 use crate::tools::{releases, unseen};
 
+/// Options that stand for a variable of the cache.
+const SETTING_OPTIONS: &[(&str, &str)] = &[
+    ("--install-prefix", "CMAKE_INSTALL_PREFIX"),
+    ("--toolchain", "CMAKE_TOOLCHAIN_FILE"),
+    ("-G", "CMAKE_GENERATOR"),
+];
 const WITH_VALUE: &str = "-S -H -B -D -G -T -A -U -C -P -W -t --target --preset --config --toolchain --prefix --install-prefix --component";
 /// What a configure step writes, for each tool that may build from it.
 const BUILD_FILES: [&str; 3] = ["CMakeCache.txt", "Makefile", "build.ninja"];
@@ -116,10 +122,10 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
         definitions
             .map(|(name, value)| (name.as_str().split(':').next().unwrap_or_default().to_owned(), value)),
     );
-    settings
-        .extend(parsed.value(&["--toolchain"]).map(|file| ("CMAKE_TOOLCHAIN_FILE".to_owned(), file.clone())));
     settings.extend(
-        parsed.value(&["--install-prefix"]).map(|folder| ("CMAKE_INSTALL_PREFIX".to_owned(), folder.clone())),
+        SETTING_OPTIONS
+            .iter()
+            .filter_map(|&(option, name)| Some((name.to_owned(), parsed.value(&[option])?.clone()))),
     );
     for (_, file) in settings.iter_mut().filter(|(name, _)| name == "CMAKE_TOOLCHAIN_FILE") {
         let beside_build = path::join(&binary, file.as_str());

@@ -38,6 +38,7 @@ const STANDARD_MODULES: &[&str] = &[
 ];
 /// What a directory's targets read at its end, besides each language's flags.
 const FINAL_VARIABLES: &[&str] = &[
+    "CMAKE_GENERATOR",
     "CMAKE_BUILD_TYPE",
     "CMAKE_CXX_COMPILER",
     "CMAKE_CXX_COMPILER_TARGET",

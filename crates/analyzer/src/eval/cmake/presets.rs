@@ -79,9 +79,13 @@ impl Presets {
         }
         let variables = members("cacheVariables")
             .filter_map(|(key, value)| Some((key.as_str(), value.get("value").unwrap_or(value).text()?)));
-        let fields = [("CMAKE_TOOLCHAIN_FILE", "toolchainFile"), ("CMAKE_INSTALL_PREFIX", "installDir")]
-            .into_iter()
-            .filter_map(|(variable, key)| Some((variable, field(key)?)));
+        let fields = [
+            ("CMAKE_TOOLCHAIN_FILE", "toolchainFile"),
+            ("CMAKE_INSTALL_PREFIX", "installDir"),
+            ("CMAKE_GENERATOR", "generator"),
+        ]
+        .into_iter()
+        .filter_map(|(variable, key)| Some((variable, field(key)?)));
         let settings = variables
             .chain(fields)
             .map(|(key, value)| (key.to_owned(), self.expand(value, name, &env)))

@@ -1,6 +1,6 @@
 //! Compose files.
 
-use super::interpolation::{interpolate, split};
+use super::interpolation::interpolate;
 use super::{Confinement, Container};
 use crate::edit::{Form, Place, Site};
 use crate::eval::disk::{Entry, Found};
@@ -287,7 +287,7 @@ impl Service {
         let node = self.all(&[key]).next_back()?.1.clone();
         let listed =
             || node.items().iter().filter_map(Node::text).map(|word| interpolate(word, &self.host)).collect();
-        Some(node.text().map_or_else(listed, |line| split(&interpolate(line, &self.host))))
+        Some(node.text().map_or_else(listed, |line| interpolate(line, &self.host).quoted_words()))
     }
 
     fn context(&self) -> Option<String> {
@@ -441,6 +441,11 @@ impl Service {
                 .last()
                 .and_then(|(_, layer)| Place::in_yaml(layer, "environment", Form::MapOrList)),
             open_ends: self.written_pairs(&["environment"]).into_iter().filter_map(open_end).collect(),
+            passed_through: (self.written_pairs(&["environment"]).into_iter())
+                .filter(|(_, value)| value.as_ref().is_none_or(Text::is_empty))
+                .map(|(name, _)| name.to_string())
+                .collect(),
+            has_fixed_positions: false,
             confinement,
             is_init: self.is_awaited || self.is_named_for_one_run(),
             answers_for_libc: false,

@@ -49,21 +49,3 @@ fn fill(text: &Text, host: &Env, depth: usize) -> Text {
     filled.push_slice(text, done..);
     filled
 }
-
-/// Splits at blanks as a shell would, and expands nothing.
-pub(super) fn split(text: &Text) -> Vec<Text> {
-    let (mut words, mut word, mut quote, mut escaped) = (Vec::new(), None::<Text>, None, false);
-    for (at, character) in text.as_str().char_indices() {
-        let is_literal = std::mem::take(&mut escaped);
-        match (character, quote) {
-            ('\\', None | Some('"')) if !is_literal => escaped = true,
-            ('"' | '\'', None) if !is_literal => {
-                (quote, word) = (Some(character), Some(word.unwrap_or_default()))
-            }
-            (_, Some(open)) if open == character && !is_literal => quote = None,
-            (' ' | '\t' | '\n', None) if !is_literal => words.extend(word.take()),
-            _ => word.get_or_insert_default().push_slice(text, at..at + character.len_utf8()),
-        }
-    }
-    words.into_iter().chain(word).collect()
-}

@@ -77,9 +77,9 @@ pub(crate) fn pod_of(object: &Node) -> &Node {
 }
 
 /// Whether a workload only amends another of its name, as a Kustomize patch does.
-pub(crate) fn is_patch(object: &Node) -> bool {
+pub(crate) fn is_patch(object: &Node, is_listed_as_one: bool) -> bool {
     pod_of(object).at(&["containers"]).items().iter().any(|container| {
-        container.entry("image").is_none()
+        (is_listed_as_one || container.entry("image").is_none())
             && ["env", "envFrom", "command", "args"].iter().any(|key| container.entry(key).is_some())
     })
 }
@@ -108,7 +108,10 @@ pub(crate) fn deploy_file(evaluator: &mut Evaluator, file: &SourceFile) {
         }
         false => evaluator.broken_documents(&parsed.0, file.head()),
     }
-    let all: Vec<Node> = parsed.0.iter().flat_map(|document| objects(&document.root)).cloned().collect();
+    // A patch is judged over its base.
+    let is_patch_file = evaluator.root.links.overlays.patches.contains(file.path());
+    let all = parsed.0.iter().flat_map(|document| objects(&document.root));
+    let all: Vec<Node> = all.filter(|object| !is_patch_file || !is_patch(object, true)).cloned().collect();
     deploy(evaluator, &all);
 }
 
@@ -175,7 +178,9 @@ impl Cluster<'_, '_> {
             };
             let all = parsed.0.iter().flat_map(|document| objects(&document.root));
             let named = all
-                .flat_map(|object| super::links::named_parts(object, patches))
+                .flat_map(|object| {
+                    super::links::named_parts(object, patches, links.overlays.patches.contains(file))
+                })
                 .filter(|(own, _)| *own == name);
             found.extend(named.map(|(_, object)| (path::parent(&place).to_owned(), object.clone())));
         }
@@ -255,6 +260,7 @@ impl Cluster<'_, '_> {
             unlimited_cpu: (!is_limited).then_some(at),
             mounted: files.iter().map(|(place, _)| place.clone()).collect(),
         };
+        let overlays = &self.evaluator.root.links.overlays;
         Container {
             name: layers[0].text_at(&["name"]).map_or("a container".to_owned(), Text::to_string),
             at,
@@ -262,7 +268,10 @@ impl Cluster<'_, '_> {
             entrypoint,
             args,
             cwd: field("workingDir").text().map(|folder| folder.as_str().to_owned()),
-            new_variable: Place::in_yaml(layers[layers.len() - 1], "env", Form::NameAndValue),
+            new_variable: Place::in_yaml(layers[layers.len() - 1], "env", Form::NameAndValue)
+                .filter(|_| !overlays.counts_variables),
+            passed_through: Vec::new(),
+            has_fixed_positions: overlays.counts_words,
             open_ends: Vec::new(),
             env,
             files,

@@ -42,6 +42,7 @@ pub(crate) struct BuiltImage {
 #[derive(Debug, Default)]
 pub(crate) struct Links {
     pub clues: crate::probe::Clues,
+    pub overlays: super::kustomize::Overlays,
     images: Vec<BuiltImage>,
     /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
     by_tag: BTreeMap<String, Vec<usize>>,
@@ -60,9 +61,12 @@ pub(crate) fn repository(reference: &str) -> &str {
 }
 
 /// The patches, or else the ConfigMaps and their Kustomize generators, that an object is or holds.
-pub(super) fn named_parts(object: &Node, patches: bool) -> Vec<(&str, &Node)> {
-    let is_itself =
-        if patches { kubernetes::is_patch(object) } else { object.str_at(&["kind"]) == "ConfigMap" };
+pub(super) fn named_parts(object: &Node, patches: bool, is_in_patch: bool) -> Vec<(&str, &Node)> {
+    let is_itself = if patches {
+        kubernetes::is_patch(object, is_in_patch)
+    } else {
+        object.str_at(&["kind"]) == "ConfigMap"
+    };
     let generators = object.at(&["configMapGenerator"]).items().iter().filter(|_| !patches);
     let generated = generators.map(|generator| (generator.str_at(&["name"]), generator));
     generated.chain(is_itself.then(|| (object.str_at(&["metadata", "name"]), object))).collect()
@@ -79,11 +83,14 @@ impl Links {
             }
             links.by_place.entry(name_by_place(&image.request.file).to_lowercase()).or_default().push(index);
         }
-        for file in manifests.filter_map(|path| project.open(path)) {
+        let manifests: Vec<_> = manifests.filter_map(|path| project.open(path)).collect();
+        manifests.iter().for_each(|file| links.overlays.add(file));
+        for file in manifests {
+            let is_in_patch = links.overlays.patches.contains(file.path());
             let parsed = kubernetes::manifests(&file);
             for object in parsed.0.iter().flat_map(|document| kubernetes::objects(&document.root)) {
                 for patches in [false, true] {
-                    for (name, _) in named_parts(object, patches) {
+                    for (name, _) in named_parts(object, patches, is_in_patch) {
                         links
                             .objects
                             .entry((name.to_owned(), patches))
@@ -195,6 +202,7 @@ impl Links {
                 && ours.request.tags == theirs.request.tags
         };
         self.objects == other.objects
+            && self.overlays == other.overlays
             && self.jib.is_empty()
             && other.jib.is_empty()
             && self.images.len() == other.images.len()

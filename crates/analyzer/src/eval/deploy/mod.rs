@@ -3,6 +3,7 @@
 pub(crate) mod compose;
 mod interpolation;
 pub(crate) mod kubernetes;
+pub(crate) mod kustomize;
 pub(crate) mod links;
 
 use super::disk::Entry;
@@ -32,6 +33,10 @@ pub(crate) struct Container {
     pub new_variable: Option<Place>,
     /// The ends of the values that are left to the host, such as `${OPTIONS:-}`, by the variable's name.
     pub open_ends: Vec<(String, Site)>,
+    /// The variables that it only names, to take the host's.
+    pub passed_through: Vec<String>,
+    /// Whether a patch may name the words of its command by their positions.
+    pub has_fixed_positions: bool,
     pub confinement: Confinement,
     /// It runs to its end before the service starts.
     pub is_init: bool,
@@ -204,10 +209,15 @@ struct Replaced {
 }
 
 impl Container {
-    /// A variable that the manifest sets can't be brought in anywhere else.
+    /// A variable that the manifest sets can't be brought in anywhere else, nor may a flag move what a patch counts on.
     fn rule_out_sites(&self, launch: &mut Launch) {
         let Some(loss) = launch.profiling.loss() else { return };
+        let moves_words = |site: &Site| {
+            [&self.entrypoint, &self.args].into_iter().flatten().flatten().any(|word| site.is_beside(word))
+        };
         let usable = |site: &Site| match site.new_variable() {
+            None if self.has_fixed_positions && moves_words(site) => None,
+            Some(name) if site.is_in_manifest() && self.passed_through.iter().any(|own| own == name) => None,
             Some(name) if self.env.iter().any(|(own, _)| own == name) => {
                 self.open_ends.iter().rfind(|(own, _)| own == name).map(|(_, end)| end.clone())
             }

@@ -309,7 +309,10 @@ impl Shell<'_, '_> {
             .take()
             .unwrap_or_else(|| Text::unknown(Gap::harmless(Some(self.at), "what is typed here")));
         self.evaluator.spend_on(&input);
-        let whole_line = input.split_once('\n');
+        let given =
+            args.windows(2).find(|pair| pair[0].as_str().starts_with('-') && pair[0].as_str().ends_with('d'));
+        let delimiter = given.map_or('\n', |pair| pair[1].as_str().chars().next().unwrap_or('\0'));
+        let whole_line = input.split_once(delimiter);
         let status =
             if input.known().is_some() { Some(whole_line.is_some()).into() } else { Status::Unknown };
         // Input that is not known may hold any number of lines.

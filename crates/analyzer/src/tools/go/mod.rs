@@ -34,6 +34,8 @@ const WITH_VALUE: &[&str] = &[
     "pgo",
     "compiler",
 ];
+/// Where `go env -w` stores.
+const SETTINGS: &str = "/root/.config/go/env";
 /// What cgo compiles with while `CGO_CFLAGS` is empty.
 pub(super) const DEFAULT_C_FLAGS: &str = "-O2 -g";
 
@@ -43,7 +45,30 @@ struct Build<'b> {
     target: Option<Target>,
 }
 
+/// The command with what `go env -w` has stored, where its own variables leave that open.
+fn with_stored_settings(evaluator: &mut Evaluator, command: &Command) -> Command {
+    let mut with_all = command.clone();
+    for line in evaluator.peek(SETTINGS).map(|stored| stored.text()).iter().flat_map(Text::lines) {
+        let setting = line.split_once('=');
+        if let Some((name, value)) =
+            setting.filter(|(name, _)| command.env.get(name.as_str()).is_none_or(Text::is_empty))
+        {
+            with_all.env.set(name.as_str(), value);
+        }
+    }
+    with_all
+}
+
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    if let [verb, option, settings @ ..] = command.args()
+        && verb == "env"
+        && option == "-w"
+    {
+        let earlier = evaluator.peek(SETTINGS).map(|stored| stored.text());
+        evaluator.write(SETTINGS, Entry::Written(Text::join(earlier.iter().chain(settings), "\n")));
+        return Exit::unmodelled(command);
+    }
+    let command = &with_stored_settings(evaluator, command);
     let inherited: Vec<Text> = command.env.get("GOFLAGS").iter().flat_map(|flags| flags.words()).collect();
     let (mut options, mut operands, mut words) =
         (Vec::new(), Vec::new(), inherited.iter().chain(command.args()));
@@ -380,8 +405,15 @@ impl Build<'_> {
 
     fn strip(&self, output: &str) -> Option<Strip> {
         let flags = self.option("ldflags")?;
+        // Go's own quotes hold the value of another option, such as `-X`.
+        let mut is_quoted = false;
         let word = flags
             .words()
+            .filter(|word| {
+                let was_quoted = is_quoted;
+                is_quoted ^= word.as_str().matches('\'').count() % 2 == 1;
+                !was_quoted || flags.as_str().starts_with('\'')
+            })
             .map(|word| word.strip_prefix("all=").unwrap_or(word))
             .find(|word| word.as_str().trim_matches(['"', '\'']) == "-s")?;
         // Where `-w` is written beside it, that stays.

@@ -50,9 +50,10 @@ impl Model {
 
 impl Generated for Model {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &make::Options) -> Exit {
-        let chosen = options
-            .value_of("CONFIG")
-            .filter(|_| self.directories[0].variable("CMAKE_BUILD_TYPE").is_empty());
+        // The other generators ignore `--config`.
+        let generator = self.directories[0].variable("CMAKE_GENERATOR");
+        let has_several = generator.known().is_none_or(|generator| generator.contains("Multi-Config"));
+        let chosen = options.value_of("CONFIG").filter(|_| has_several);
         let configuration =
             chosen.unwrap_or_else(|| self.directories[0].variable("CMAKE_BUILD_TYPE")).first_choice();
         let context =
