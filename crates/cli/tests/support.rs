@@ -72,6 +72,17 @@ pub fn evaluate(files: Files, named: &str) -> Vec<Root> {
     fpguard_analyzer::analyze(&Project::in_memory(files), &request).roots
 }
 
+/// The image, command, arguments and variables of each container, by its name.
+pub fn containers(files: Files, named: &str) -> Vec<Vec<Vec<String>>> {
+    let is_field =
+        |line: &Vec<String>| matches!(line[0].as_str(), "container" | "command" | "args" | "variable");
+    let lines: Vec<Vec<String>> =
+        evaluate(files, named).into_iter().flat_map(|root| root.transcript).filter(is_field).collect();
+    let mut all: Vec<_> = lines.chunk_by(|_, next| next[0] != "container").map(<[_]>::to_vec).collect();
+    all.sort();
+    all
+}
+
 impl Sandbox {
     pub fn new(fixture: &str) -> Self {
         Self::with(&files(fixture))

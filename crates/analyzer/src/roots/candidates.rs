@@ -234,13 +234,12 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
             .iter()
             .take_while(|other| **other != path::name(file))
             .any(|other| beside(other)),
+        Start::Manifest if kustomize::is_kustomization(file) => !in_chart(),
         Start::Manifest => {
             !beside(helm::MANIFEST)
                 && !in_chart()
-                && holds(&|text| kubernetes::is_manifest(text) || kustomize::is_overlay(text))
-                && project.open(file).is_some_and(|file| {
-                    !kubernetes::manifests(&file).0.is_empty() || kustomize::is_overlay(file.content())
-                })
+                && holds(&kubernetes::is_manifest)
+                && project.open(file).is_some_and(|file| !kubernetes::manifests(&file).0.is_empty())
         }
         Start::Bake => path::name(file) == bake::FILES[1] || !beside(bake::FILES[1]),
         Start::Chart => !is_subchart(project, folder),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Files, Sandbox, evaluate, files};
+use crate::support::{Files, Sandbox, containers, files};
 
 const UNKNOWN: char = '\u{1}';
 
@@ -83,17 +83,6 @@ spec:
       image: part
       args: [{{ .Values.word }}, {{ .Values.kept }}, {{ .Values.global.zone }}]
 "#;
-
-/// The image, command, arguments and variables of each container, by its name.
-fn containers(files: Files, named: &str) -> Vec<Vec<Vec<String>>> {
-    let is_field =
-        |line: &Vec<String>| matches!(line[0].as_str(), "container" | "command" | "args" | "variable");
-    let lines: Vec<Vec<String>> =
-        evaluate(files, named).into_iter().flat_map(|root| root.transcript).filter(is_field).collect();
-    let mut all: Vec<_> = lines.chunk_by(|_, next| next[0] != "container").map(<[_]>::to_vec).collect();
-    all.sort();
-    all
-}
 
 /// How many fields the chart's containers have, and how many of them fpguard knows. `None` if Helm refuses the chart.
 fn compare(chart: &Files) -> Option<(usize, usize)> {

@@ -13,5 +13,6 @@ mod git;
 mod helm_oracle;
 mod hostile_files;
 mod integrations;
+mod kustomize_oracle;
 #[path = "../support.rs"]
 mod support;

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::kustomize::{self, Chain};
+use super::links::named_parts;
 use super::{Confinement, Container};
 use crate::edit::{Form, Place};
 use crate::eval::disk::Entry;
 use crate::eval::{CHECKOUT, Evaluator, holds_flags};
 use crate::source::{Gap, SourceFile, Span, Text, UNKNOWN, path};
-use crate::syntax::dotenv;
 use crate::syntax::yaml::{self, Document, Node};
 
 /// The kinds whose pods keep running.
@@ -77,9 +78,9 @@ pub(crate) fn pod_of(object: &Node) -> &Node {
 }
 
 /// Whether a workload only amends another of its name, as a Kustomize patch does.
-pub(crate) fn is_patch(object: &Node, is_listed_as_one: bool) -> bool {
+pub(crate) fn is_patch(object: &Node) -> bool {
     pod_of(object).at(&["containers"]).items().iter().any(|container| {
-        (is_listed_as_one || container.entry("image").is_none())
+        container.entry("image").is_none()
             && ["env", "envFrom", "command", "args"].iter().any(|key| container.entry(key).is_some())
     })
 }
@@ -108,15 +109,17 @@ pub(crate) fn deploy_file(evaluator: &mut Evaluator, file: &SourceFile) {
         }
         false => evaluator.broken_documents(&parsed.0, file.head()),
     }
+    let links = evaluator.root.links.clone();
+    let chains = links.overlays.chains(file.path());
     // A patch is judged over its base.
-    let is_patch_file = evaluator.root.links.overlays.patches.contains(file.path());
-    let all = parsed.0.iter().flat_map(|document| objects(&document.root));
-    let all: Vec<Node> = all.filter(|object| !is_patch_file || !is_patch(object, true)).cloned().collect();
-    deploy(evaluator, &all);
+    if !chains.is_empty() || !links.overlays.is_patch_file(file.path()) {
+        let all: Vec<Node> = parsed.0.iter().flat_map(|document| objects(&document.root)).cloned().collect();
+        deploy(evaluator, &all, &chains);
+    }
 }
 
-/// Starts each long-running container among the objects.
-pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node]) {
+/// Starts each long-running container among the objects, as each chain of overlays leaves it.
+pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node], chains: &[Chain]) {
     let jobs = objects.iter().filter(|object| pod_of(object).is_null());
     for spec in jobs.flat_map(|job| any_pod_of(job).at(&["containers"]).items()) {
         let runs_own_command = ["command", "args", "ports"].iter().all(|key| spec.at(&[key]).is_null());
@@ -125,100 +128,125 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node]) {
         }
     }
     for object in objects.iter().filter(|object| !pod_of(object).is_null()) {
-        let (pod, name) = (pod_of(object), object.str_at(&["metadata", "name"]));
-        if pod.str_at(&["nodeSelector", "kubernetes.io/os"]) == "windows"
-            || pod.str_at(&["os", "name"]) == "windows"
-        {
-            continue;
-        }
-        let mut cluster = Cluster { evaluator, objects, pod };
-        let patches: Vec<Node> = cluster.elsewhere(name, true).into_iter().map(|(_, patch)| patch).collect();
-        for (key, is_init) in [("initContainers", true), ("containers", false)] {
-            for spec in pod.at(&[key]).items().iter().filter(|spec| spec.entry("image").is_some()) {
-                let amendments = patches.iter().flat_map(|patch| pod_of(patch).at(&[key]).items());
-                let mut variants: Vec<Vec<&Node>> = amendments
-                    .filter(|patch| patch.str_at(&["name"]) == spec.str_at(&["name"]))
-                    .map(|patch| vec![spec, patch])
-                    .collect();
-                variants.extend(variants.is_empty().then(|| vec![spec]));
-                for layers in variants.iter().filter(|_| !spec.str_at(&["image"]).is_empty()) {
-                    if cluster.evaluator.spend(64) {
-                        let mut container =
-                            cluster.container(layers, is_init && spec.str_at(&["restartPolicy"]) != "Always");
-                        let workload = Text::from(
-                            name.trim_start_matches(crate::eval::helm::RELEASE).trim_start_matches('-'),
-                        )
-                        .to_string();
-                        if !workload.is_empty() && !name.contains(UNKNOWN) && workload != container.name {
-                            container.name = format!("{workload}/{}", container.name);
-                        }
-                        cluster.evaluator.run_container(&container);
-                    }
-                }
-            }
+        let name = object.str_at(&["metadata", "name"]);
+        let mut started: Vec<Vec<Container>> = Vec::new();
+        for (variant, chain) in variants(evaluator, object, chains) {
+            let mut containers =
+                Cluster { evaluator, objects, pod: pod_of(&variant), chain }.containers(name);
+            containers.retain(|container| {
+                let mut earlier = started.iter().flatten();
+                evaluator.spend(started.len()) && !earlier.any(|other| other.is(container))
+            });
+            containers.iter().for_each(|container| evaluator.run_container(container));
+            started.push(containers);
         }
     }
+}
+
+/// Where no overlay lists a workload, each patch that names it and that none lists is taken to be laid over it.
+fn variants<'c>(evaluator: &mut Evaluator, object: &Node, chains: &'c [Chain]) -> Vec<(Node, &'c [&'c str])> {
+    if !chains.is_empty() {
+        return chains
+            .iter()
+            .map(|chain| (kustomize::amended(evaluator, object, chain), &chain[..]))
+            .collect();
+    }
+    let mut patches = elsewhere(evaluator, object.str_at(&["metadata", "name"]), true);
+    patches.retain(|_| !is_patch(object));
+    if patches.is_empty() {
+        return vec![(object.clone(), &[])];
+    }
+    patches.iter().map(|(_, patch)| (kustomize::merge(evaluator, object, patch, ""), &[][..])).collect()
+}
+
+/// The patches, or else the ConfigMaps and generators, of a name in the project's manifests, nearest first, each with its file.
+fn elsewhere(evaluator: &mut Evaluator, name: &str, patches: bool) -> Vec<(String, Node)> {
+    let (links, mut found) = (evaluator.root.links.clone(), Vec::new());
+    for file in links.files_with(name, patches, &evaluator.root.path) {
+        let content = evaluator.peek(&path::join(CHECKOUT, file));
+        let Some(parsed) = content.and_then(|content| content.file().map(manifests)) else { continue };
+        let all = parsed.0.iter().flat_map(|document| objects(&document.root));
+        let named = all.flat_map(|object| named_parts(object, patches)).filter(|(own, _)| *own == name);
+        found.extend(named.map(|(_, object)| (file.to_owned(), object.clone())));
+    }
+    found
 }
 
 struct Cluster<'c, 'a> {
     evaluator: &'c mut Evaluator<'a>,
     objects: &'c [Node],
     pod: &'c Node,
+    chain: &'c [&'c str],
 }
 
 impl Cluster<'_, '_> {
-    /// The patches or ConfigMaps of a name in the project's manifests, nearest first, each with its folder.
-    fn elsewhere(&mut self, name: &str, patches: bool) -> Vec<(String, Node)> {
-        let (links, mut found) = (self.evaluator.root.links.clone(), Vec::new());
-        for file in links.files_with(name, patches, &self.evaluator.root.path) {
-            let place = path::join(CHECKOUT, file);
-            let Some(parsed) = self.evaluator.peek(&place).and_then(|content| content.file().map(manifests))
-            else {
-                continue;
-            };
-            let all = parsed.0.iter().flat_map(|document| objects(&document.root));
-            let named = all
-                .flat_map(|object| {
-                    super::links::named_parts(object, patches, links.overlays.patches.contains(file))
-                })
-                .filter(|(own, _)| *own == name);
-            found.extend(named.map(|(_, object)| (path::parent(&place).to_owned(), object.clone())));
+    fn containers(&mut self, name: &str) -> Vec<Container> {
+        let (pod, mut containers) = (self.pod, Vec::new());
+        if [["nodeSelector", "kubernetes.io/os"], ["os", "name"]]
+            .iter()
+            .any(|keys| pod.str_at(keys) == "windows")
+        {
+            return containers;
         }
-        found
+        let workload =
+            Text::from(name.trim_start_matches(crate::eval::helm::RELEASE).trim_start_matches('-'))
+                .to_string();
+        for (key, is_init) in [("initContainers", true), ("containers", false)] {
+            for spec in pod.at(&[key]).items().iter().filter(|spec| !spec.str_at(&["image"]).is_empty()) {
+                if self.evaluator.spend(64) {
+                    let mut container =
+                        self.container(spec, is_init && spec.str_at(&["restartPolicy"]) != "Always");
+                    if !workload.is_empty() && !name.contains(UNKNOWN) && workload != container.name {
+                        container.name = format!("{workload}/{}", container.name);
+                    }
+                    containers.push(container);
+                }
+            }
+        }
+        containers
+    }
+
+    /// One that the pod's own overlay builds comes before a nearer one.
+    fn config_map_elsewhere(&mut self, name: &str) -> Option<Node> {
+        let links = self.evaluator.root.links.clone();
+        let mut found = elsewhere(self.evaluator, name, false);
+        found.sort_by_key(|(file, object)| kustomize::amends(object) || links.overlays.is_patch_file(file));
+        let in_overlay = self.chain.last().and_then(|overlay| {
+            found.iter().find_map(|entry| {
+                Some((
+                    entry,
+                    links
+                        .overlays
+                        .chains(&entry.0)
+                        .into_iter()
+                        .find(|chain| chain.last() == Some(overlay))?,
+                ))
+            })
+        });
+        let ((file, object), chain) = in_overlay.or(found.first().map(|entry| (entry, Vec::new())))?;
+        let object = match object.entry("kind") {
+            Some(_) => object.clone(),
+            None => kustomize::generated_config_map(self.evaluator, object, file),
+        };
+        Some(kustomize::amended(self.evaluator, &object, &chain))
     }
 
     fn config_map(&mut self, name: &str) -> Option<Vec<(String, Text)>> {
         let is_it = |object: &&Node| {
             object.str_at(&["kind"]) == "ConfigMap" && object.str_at(&["metadata", "name"]) == name
         };
-        let own = self.objects.iter().find(is_it).map(|object| (String::new(), object.clone()));
-        let (folder, object) = own.or_else(|| self.elsewhere(name, false).into_iter().next())?;
-        let listed = |key: &str| object.at(&[key]).items().iter().filter_map(Node::text);
-        let data = object
-            .at(&["data"])
-            .entries()
-            .iter()
-            .filter_map(|(key, value)| Some((key.as_str().to_owned(), value.text()?.clone())));
-        let mut entries: Vec<(String, Text)> = data.collect();
-        let pairs = |text: &Text| dotenv::parse(text).into_iter().map(|line| (line.name, line.value));
-        entries.extend(listed("literals").flat_map(pairs));
-        let mut read =
-            |file: &str| self.evaluator.peek(&path::join(&folder, file)).map(|content| content.text());
-        entries.extend(listed("envs").filter_map(|file| read(file.as_str())).flat_map(|text| pairs(&text)));
-        for file in listed("files").map(Text::as_str) {
-            let (key, source) = file.split_once('=').unwrap_or((path::name(file), file));
-            entries.extend(read(source).map(|text| (key.to_owned(), text)));
-        }
-        Some(entries)
+        let object = match self.objects.iter().find(is_it) {
+            Some(own) => kustomize::amended(self.evaluator, own, self.chain),
+            None => self.config_map_elsewhere(name)?,
+        };
+        let data = object.at(&["data"]).entries().iter();
+        Some(data.filter_map(|(key, value)| Some((key.as_str().to_owned(), value.text()?.clone()))).collect())
     }
 
-    /// A container, with the patch that amends it.
-    fn container(&mut self, layers: &[&Node], is_init: bool) -> Container {
-        let field = |key: &str| {
-            layers.iter().rev().find_map(|layer| layer.entry(key)).map_or(&Node::Null, |(_, value)| value)
-        };
-        let at = self.evaluator.visit(layers[0].span());
-        let env = self.env(layers, at);
+    fn container(&mut self, spec: &Node, is_init: bool) -> Container {
+        let field = |key: &str| spec.at(&[key]);
+        let at = self.evaluator.visit(spec.span());
+        let env = self.env(spec, at);
         let words = |key: &str| {
             let unknown = |item: &Node| {
                 Text::unknown(Gap::result_of(
@@ -232,8 +260,7 @@ impl Cluster<'_, '_> {
                 .filter(|words| !words.is_empty())
         };
         let (entrypoint, args) = (words("command"), words("args"));
-        let mounts: Vec<&Node> =
-            layers.iter().flat_map(|layer| layer.at(&["volumeMounts"]).one_or_many()).collect();
+        let mounts = field("volumeMounts").one_or_many();
         let files: Vec<(String, Entry)> = mounts.iter().flat_map(|mount| self.mounted_files(mount)).collect();
         let read_only = field("securityContext")
             .entry("readOnlyRootFilesystem")
@@ -262,13 +289,13 @@ impl Cluster<'_, '_> {
         };
         let overlays = &self.evaluator.root.links.overlays;
         Container {
-            name: layers[0].text_at(&["name"]).map_or("a container".to_owned(), Text::to_string),
+            name: spec.text_at(&["name"]).map_or("a container".to_owned(), Text::to_string),
             at,
             image: field("image").text().cloned().unwrap_or_default(),
             entrypoint,
             args,
             cwd: field("workingDir").text().map(|folder| folder.as_str().to_owned()),
-            new_variable: Place::in_yaml(layers[layers.len() - 1], "env", Form::NameAndValue)
+            new_variable: Place::in_yaml(spec, "env", Form::NameAndValue)
                 .filter(|_| !overlays.counts_variables),
             passed_through: Vec::new(),
             has_fixed_positions: overlays.counts_words,
@@ -281,9 +308,9 @@ impl Cluster<'_, '_> {
         }
     }
 
-    fn env(&mut self, layers: &[&Node], at: Span) -> Vec<(String, Text)> {
+    fn env(&mut self, spec: &Node, at: Span) -> Vec<(String, Text)> {
         let mut env: Vec<(String, Text)> = Vec::new();
-        let all = |key: &'static str| layers.iter().flat_map(move |layer| layer.at(&[key]).one_or_many());
+        let all = |key: &'static str| spec.at(&[key]).one_or_many();
         for source in all("envFrom") {
             let (name, prefix) = (source.str_at(&["configMapRef", "name"]), source.str_at(&["prefix"]));
             let entries = self.config_map(name);

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::kubernetes;
+use super::{kubernetes, kustomize};
 use crate::eval::CHECKOUT;
 use crate::eval::dockerfile::Request;
 use crate::facts::Root;
@@ -42,7 +42,7 @@ pub(crate) struct BuiltImage {
 #[derive(Debug, Default)]
 pub(crate) struct Links {
     pub clues: crate::probe::Clues,
-    pub overlays: super::kustomize::Overlays,
+    pub overlays: kustomize::Overlays,
     images: Vec<BuiltImage>,
     /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
     by_tag: BTreeMap<String, Vec<usize>>,
@@ -60,13 +60,10 @@ pub(crate) fn repository(reference: &str) -> &str {
     name.trim_start_matches("docker.io/").trim_start_matches("library/")
 }
 
-/// The patches, or else the ConfigMaps and their Kustomize generators, that an object is or holds.
-pub(super) fn named_parts(object: &Node, patches: bool, is_in_patch: bool) -> Vec<(&str, &Node)> {
-    let is_itself = if patches {
-        kubernetes::is_patch(object, is_in_patch)
-    } else {
-        object.str_at(&["kind"]) == "ConfigMap"
-    };
+/// The patches that no overlay lists, or else the ConfigMaps and their Kustomize generators, that an object is or holds.
+pub(super) fn named_parts(object: &Node, patches: bool) -> Vec<(&str, &Node)> {
+    let is_itself =
+        if patches { kubernetes::is_patch(object) } else { object.str_at(&["kind"]) == "ConfigMap" };
     let generators = object.at(&["configMapGenerator"]).items().iter().filter(|_| !patches);
     let generated = generators.map(|generator| (generator.str_at(&["name"]), generator));
     generated.chain(is_itself.then(|| (object.str_at(&["metadata", "name"]), object))).collect()
@@ -84,13 +81,15 @@ impl Links {
             links.by_place.entry(name_by_place(&image.request.file).to_lowercase()).or_default().push(index);
         }
         let manifests: Vec<_> = manifests.filter_map(|path| project.open(path)).collect();
-        manifests.iter().for_each(|file| links.overlays.add(file));
+        for file in manifests.iter().filter(|file| kustomize::is_kustomization(file.path())) {
+            links.overlays.add(project, file);
+        }
         for file in manifests {
-            let is_in_patch = links.overlays.patches.contains(file.path());
+            let is_listed = links.overlays.is_patch_file(file.path());
             let parsed = kubernetes::manifests(&file);
             for object in parsed.0.iter().flat_map(|document| kubernetes::objects(&document.root)) {
-                for patches in [false, true] {
-                    for (name, _) in named_parts(object, patches, is_in_patch) {
+                for patches in [false, true].into_iter().filter(|patches| !patches || !is_listed) {
+                    for (name, _) in named_parts(object, patches) {
                         links
                             .objects
                             .entry((name.to_owned(), patches))

@@ -53,7 +53,7 @@ pub(super) struct LatestImage {
 }
 
 /// What a manifest allows a container's processes.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Confinement {
     /// Where the root file system is made read-only.
     pub read_only: Option<Span>,
@@ -73,6 +73,23 @@ impl Confinement {
 }
 
 impl Container {
+    /// Whether two overlays leave it alike, down to where each word is written.
+    fn is(&self, other: &Container) -> bool {
+        fn texts(container: &Container) -> impl Iterator<Item = (&str, &Text)> {
+            let lists = [("command", &container.entrypoint), ("args", &container.args)].into_iter();
+            let words = lists.flat_map(|(key, words)| words.iter().flatten().map(move |word| (key, word)));
+            let files = container.files.iter().filter_map(|(place, entry)| match entry {
+                Entry::Written(text) => Some((place.as_str(), text)),
+                _ => None,
+            });
+            let variables = container.env.iter().map(|(name, value)| (name.as_str(), value));
+            words.chain(files).chain(variables).chain([("image", &container.image)])
+        }
+        (self.at, &self.cwd, &self.confinement) == (other.at, &other.cwd, &other.confinement)
+            && texts(self).count() == texts(other).count()
+            && texts(self).zip(texts(other)).all(|(ours, theirs)| ours.0 == theirs.0 && ours.1.is(theirs.1))
+    }
+
     fn changes_what_runs(&self) -> bool {
         let names_runtime = |(name, _): &(String, Text)| {
             ["JAVA", "JVM", "NODE_OPTIONS"].iter().any(|sign| name.contains(sign))

@@ -77,7 +77,7 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, folder: &str, at: Span) {
         objects.extend(renderer.objects(&pages, |kind| SHORT_LIVED.contains(&kind)));
     }
     drop((pages, renderer));
-    kubernetes::deploy(evaluator, &objects);
+    kubernetes::deploy(evaluator, &objects, &[]);
     // What a template renders to is no file's fault.
     let project = evaluator.project;
     let own = evaluator.project_path(folder).unwrap_or_default();

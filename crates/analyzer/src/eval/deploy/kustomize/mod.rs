@@ -1,0 +1,174 @@
+//! Kustomize: which overlays build on a manifest, and what they make of its objects.
+
+mod amend;
+mod patch;
+mod target;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) use amend::{amended, generated_config_map};
+pub(super) use patch::merge;
+
+use crate::source::{Project, SourceFile, Text, path};
+use crate::syntax::yaml::{self, Node};
+use target::Target;
+
+/// In the order in which they apply.
+const PATCH_LISTS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+const GENERATORS: &str = "configMapGenerator";
+/// How the path of a JSON patch goes on after a container's number.
+const INDEXED: [&str; 3] = ["/args/", "/command/", "/env/"];
+/// Overlays for a cluster on a developer's own machine.
+const LOCAL_CLUSTERS: &[&str] = &["development", "docker-desktop", "k3d", "kind", "local", "minikube"];
+/// For one manifest.
+const MAX_CHAINS: usize = 64;
+const MAX_DEPTH: usize = 16;
+
+/// The folders of the kustomizations that a manifest passes through, the innermost first.
+pub(super) type Chain<'o> = Vec<&'o str>;
+
+/// It holds no file's text, so it stays true while values are edited.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Overlays {
+    /// By folder.
+    layers: BTreeMap<String, Layer>,
+    /// For a file or folder, the layers that list it.
+    users: BTreeMap<String, Vec<String>>,
+    /// The files that only amend objects of another.
+    patch_files: BTreeSet<String>,
+    /// Whether a JSON patch names a word of a command, or a variable, by its position.
+    pub counts_words: bool,
+    pub counts_variables: bool,
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Layer {
+    components: Vec<String>,
+    patches: Vec<Patch>,
+    prefix: String,
+    suffix: String,
+    labels: Vec<(String, String)>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Patch {
+    file: String,
+    /// A list of that file's, and the item that holds the patch. Without one, the file is the patch.
+    entry: Option<(&'static str, usize)>,
+    document: usize,
+    target: Target,
+}
+
+pub(crate) fn is_kustomization(file: &str) -> bool {
+    path::stem(file) == "kustomization"
+}
+
+/// Whether a generator changes a ConfigMap that is made further in.
+pub(super) fn amends(generator: &Node) -> bool {
+    matches!(generator.str_at(&["behavior"]), "merge" | "replace")
+}
+
+/// The patch that an item of a list of patches holds itself.
+fn inline(entry: &Node) -> Option<&Text> {
+    entry.text_at(&["patch"]).or(entry.text().filter(|text| text.as_str().contains([':', '\n'])))
+}
+
+impl Overlays {
+    pub fn add(&mut self, project: &Project, file: &SourceFile) {
+        let (stream, folder) = (file.parsed(yaml::parse), path::parent(file.path()));
+        let root = stream.first();
+        let listed = |key: &str| -> Vec<String> {
+            let names = root.at(&[key]).items().iter().filter_map(Node::text);
+            names.map(|name| path::join(folder, name.as_str())).collect()
+        };
+        let parts = ["resources", "bases", "components"].map(listed).concat();
+        if parts.is_empty() && root.str_at(&["kind"]) != "Component" && root.entry(GENERATORS).is_none() {
+            return;
+        }
+        if !LOCAL_CLUSTERS.contains(&path::name(folder)) {
+            parts.into_iter().for_each(|part| self.users.entry(part).or_default().push(folder.to_owned()));
+        }
+        let sets = root.at(&["labels"]).items().iter().map(|set| set.at(&["pairs"]));
+        let labels = sets.chain([root.at(&["commonLabels"])]).flat_map(Node::entries);
+        let layer = Layer {
+            components: listed("components"),
+            patches: self.patches_of(project, file.path(), root),
+            prefix: root.str_at(&["namePrefix"]).to_owned(),
+            suffix: root.str_at(&["nameSuffix"]).to_owned(),
+            labels: labels.map(|(key, value)| (key.as_str().into(), value.str_at(&[]).into())).collect(),
+        };
+        self.layers.insert(folder.to_owned(), layer);
+    }
+
+    fn patches_of(&mut self, project: &Project, own: &str, root: &Node) -> Vec<Patch> {
+        let generators = root.at(&[GENERATORS]).items().iter().enumerate();
+        let mut patches: Vec<Patch> = (generators.filter(|(_, generator)| amends(generator)))
+            .map(|(index, generator)| Patch {
+                file: own.to_owned(),
+                entry: Some((GENERATORS, index)),
+                document: 0,
+                target: Target::named("ConfigMap", generator.str_at(&["name"])),
+            })
+            .collect();
+        for list in PATCH_LISTS {
+            for (index, item) in root.at(&[list]).items().iter().enumerate() {
+                let (file, entry, stream) = if let Some(text) = inline(item) {
+                    (own.to_owned(), Some((list, index)), yaml::parse(text).into())
+                } else {
+                    let name = item.text().map_or(item.str_at(&["path"]), Text::as_str);
+                    let Some(file) = project.open(&path::join(path::parent(own), name)) else { continue };
+                    self.patch_files.insert(file.path().to_owned());
+                    (file.path().to_owned(), None, file.parsed(yaml::parse))
+                };
+                for (document, body) in stream.0.iter().map(|document| &document.root).enumerate() {
+                    body.items().iter().for_each(|operation| self.note_positions(operation));
+                    let target = Target::of(item.at(&["target"]), body);
+                    patches.extend(target.map(|target| Patch {
+                        file: file.clone(),
+                        entry,
+                        document,
+                        target,
+                    }));
+                }
+            }
+        }
+        patches
+    }
+
+    fn note_positions(&mut self, operation: &Node) {
+        let in_container = operation.str_at(&["path"]).split_once("/containers/").unwrap_or_default().1;
+        let [args, command, env] = INDEXED.map(|list| {
+            in_container.split_once(list).is_some_and(|(_, rest)| rest.starts_with(char::is_numeric))
+        });
+        self.counts_words |= args || command;
+        self.counts_variables |= env;
+    }
+
+    pub fn is_patch_file(&self, file: &str) -> bool {
+        self.patch_files.contains(file)
+    }
+
+    /// Each way from a manifest out to an overlay that no other builds on.
+    pub(super) fn chains(&self, file: &str) -> Vec<Chain<'_>> {
+        let users = |part: &str| self.users.get(part).into_iter().flatten().map(String::as_str);
+        let mut open: Vec<Chain> = match self.layers.get_key_value(path::parent(file)) {
+            Some((folder, _)) if is_kustomization(file) => vec![vec![folder]],
+            // Flux and Argo CD take all manifests of a folder that has no kustomization.
+            None if users(file).next().is_none() => {
+                users(path::parent(file)).map(|user| vec![user]).collect()
+            }
+            _ => users(file).map(|user| vec![user]).collect(),
+        };
+        open.reverse();
+        let mut chains = Vec::new();
+        while let Some(chain) = open.pop().filter(|_| chains.len() < MAX_CHAINS) {
+            let outer = chain.last().into_iter().flat_map(|last| users(last));
+            let outer =
+                outer.filter(|user| chain.len() < MAX_DEPTH && !chain.contains(user)).take(MAX_CHAINS);
+            let longer: Vec<Chain> = outer.map(|user| [&chain[..], &[user]].concat()).collect();
+            chains.extend(longer.is_empty().then_some(chain));
+            open.extend(longer.into_iter().rev());
+        }
+        chains
+    }
+}
