@@ -108,11 +108,9 @@ fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f
 }
 
 /// The compiler as a command's own `CC=clang-$VERSION` spells it, which may be another in the next run.
-fn assigned_in_command<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f str> {
-    let command = Some(compiler.program.command).filter(|command| command.file == file.id)?;
+fn assigned_in_command<'f>(command: &'f str, compiler: &Compiler) -> Option<&'f str> {
     let start = format!("{}=", compiler_variable(compiler));
-    let mut words = file.content().get(command.range())?.split_ascii_whitespace();
-    let value = words.find_map(|word| word.strip_prefix(&start))?;
+    let value = command.split_ascii_whitespace().find_map(|word| word.strip_prefix(&start))?;
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./+${}".contains(&byte);
     Some(value).filter(|value| !value.is_empty() && value.bytes().all(is_plain))
 }
@@ -200,13 +198,17 @@ fn in_script(
         .iter()
         .map(|statement| statement.range())
         .filter(|statement| statement.contains(&anchor));
-    let start = around.map(|statement| statement.start).filter(|&start| starts_line(start)).max()?;
+    let statement =
+        around.filter(|statement| starts_line(statement.start)).max_by_key(|statement| statement.start)?;
+    let (start, command) = (statement.start, file.content().get(statement)?);
     let name = format!("{}_flag", name.to_lowercase());
     let variable = compiler_variable(compiler);
     // A variable that names the compiler may be set only further down.
     let is_set_later = file.content()[start..].lines().any(|line| line.contains(&format!("{variable}=")));
-    let fallback =
-        format!("${{{variable}:-{}}}", assigned_in_command(file, compiler).unwrap_or(&compiler.program.name));
+    let fallback = format!(
+        "${{{variable}:-{}}}",
+        assigned_in_command(command, compiler).unwrap_or(&compiler.program.name)
+    );
     let program = written_compiler(file, compiler)
         .filter(|written| !is_set_later || !written.contains('$'))
         .unwrap_or(&fallback);

@@ -1,5 +1,7 @@
 //! Other uses of the variable that an edit changes. They may lie in goals and branches that no evaluated build takes.
 
+use std::collections::BTreeSet;
+
 use super::{Format, logical_lead};
 use crate::source::{SourceFile, path};
 use crate::syntax::{identifier_length, is_identifier};
@@ -14,7 +16,11 @@ pub(super) fn assigned(file: &SourceFile, at: usize) -> Option<(&str, &str)> {
         Format::Make => !lead.starts_with('\t'),
         format => format == Format::Shell,
     };
-    let (name, value) = lead.split_once('=').filter(|_| is_own)?;
+    assignment(lead).filter(|_| is_own)
+}
+
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = line.split_once('=')?;
     let name = name.trim_end_matches([':', '?', '+']).trim();
     let name =
         ["export ", "override "].iter().fold(name, |name, word| name.strip_prefix(word).unwrap_or(name));
@@ -51,7 +57,10 @@ pub(super) fn must_stay_one_word(file: &SourceFile, word: std::ops::Range<usize>
             && command.split_whitespace().all(|word| {
                 word.contains('=') || matches!(word, "export" | "local" | "then" | "else" | "do")
             });
-        !is_quoted && (lead.ends_with(['=', '/', '|', ',']) && !is_assignment || is_comparison(lead))
+        let is_printed = command.trim_start().trim_start_matches('@').starts_with("echo ");
+        !is_quoted
+            && !is_printed
+            && (lead.ends_with(['=', '/', '|', ',']) && !is_assignment || is_comparison(lead))
     };
     is_alone && (leads(file, name).any(is_split) || reaches_other_program(file, word.start))
 }
@@ -62,18 +71,18 @@ pub(super) fn reaches_other_program(file: &SourceFile, at: usize) -> bool {
         let name = path::name(word).rsplit(['(', '{', '-']).next().unwrap_or(word);
         TAKE_PLAIN_OPTIONS.contains(&name.trim_matches(['@', '$', ')', '}']).to_lowercase().as_str())
     };
-    // `LD` and `AS` are often the compiler.
+    // `LD` and `AS` are often the compiler, and an included file may say so.
     let is_compiler = |program: &str| {
-        file.content().lines().any(|line| {
-            line.split_once('=').is_some_and(|(name, value)| {
-                name.trim_end_matches([':', '?']).trim()
-                    == program.trim_matches(['@', '$', '(', ')', '{', '}'])
-                    && ["CC", "CXX", "cc", "++", "clang"].iter().any(|sign| value.contains(sign))
-            })
-        })
+        let variable = program.trim_matches(['@', '$', '(', ')', '{', '}']);
+        let mut lines = file.content().lines();
+        match lines.clone().filter_map(assignment).find(|(name, _)| *name == variable) {
+            Some((_, value)) => ["CC", "CXX", "cc", "++", "clang"].iter().any(|sign| value.contains(sign)),
+            None => variable == "LD" && lines.any(|line| line.starts_with("include ")),
+        }
     };
     assigned(file, at).is_some_and(|(name, _)| {
         let programs = leads(file, name).filter_map(|lead| lead.split_whitespace().next());
-        programs.filter(|program| is_other(program)).any(|program| !is_compiler(program))
+        let others: BTreeSet<&str> = programs.filter(|program| is_other(program)).collect();
+        !others.into_iter().all(is_compiler)
     })
 }

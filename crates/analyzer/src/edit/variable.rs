@@ -44,36 +44,35 @@ fn is_set_by_template(file: &SourceFile, name: &str, words: &str) -> bool {
         && after_mentions.any(|rest| !rest.lines().take(2).any(|line| line.contains(words)))
 }
 
-/// Whether a chart's examples or other values, or a file of variables beside a manifest, set it. One of the two would be lost.
+/// Whether a chart's examples or other values set it, or a file of variables that another manifest names. One of the two
+/// values would be lost.
 pub(super) fn is_set_by_users(project: &Project, manifest: &SourceFile, name: &str) -> bool {
-    let starts_line = |file: &str, starts: &[String]| {
-        project.open(file).is_some_and(|file| {
-            let mut lines = file.content().lines().map(str::trim);
-            lines.any(|line| {
-                starts.iter().any(|start| {
-                    line.strip_prefix(start).is_some_and(|rest| {
-                        crate::syntax::identifier_length(rest) == 0 || start.ends_with('=')
-                    })
-                })
-            })
-        })
+    let has_line = |file: &str, fits: &dyn Fn(&str) -> bool| {
+        project.open(file).is_some_and(|file| file.body().lines().map(str::trim).any(fits))
     };
+    let is_yaml = |file: &str| matches!(path::extension(file), "yaml" | "yml");
     let Some(templates) = path::ancestors(manifest.path()).find(|folder| path::name(folder) == "templates")
     else {
         let folder = path::parent(manifest.path());
-        let holds_variables = |file: &&str| *file != ".env" && file.split('.').any(|part| part == "env");
-        let mut files = project.names_in(folder).into_iter().filter(holds_variables);
-        return files.any(|file| starts_line(&path::join(folder, file), &[format!("{name}=")]));
+        let (names, place) = (project.names_in(folder), |file: &str| path::join(folder, file));
+        let assigns =
+            |line: &str| line.split_once('=').is_some_and(|(own, value)| own == name && !value.is_empty());
+        let mut others =
+            names.iter().filter(|other| is_yaml(other) && **other != path::name(manifest.path()));
+        let holds_variables = |file: &&&str| **file != ".env" && file.split('.').any(|part| part == "env");
+        let setters: Vec<_> =
+            names.iter().filter(holds_variables).filter(|file| has_line(&place(file), &assigns)).collect();
+        return !setters.is_empty()
+            && others.any(|other| {
+                has_line(&place(other), &|line| setters.iter().any(|file| line.contains(**file)))
+            });
     };
     let is_example = |file: &&String| {
-        path::below(templates, file).is_none() && matches!(path::extension(file), "md" | "yaml" | "yml")
+        path::below(templates, file).is_none() && (is_yaml(file) || path::extension(file) == "md")
     };
-    let entries = [format!("- name: {name}"), format!("{name}:")];
-    project
-        .paths_below(path::parent(templates))
-        .iter()
-        .filter(is_example)
-        .any(|file| starts_line(file, &entries))
+    let (item, key) = (format!("- name: {name}"), format!("{name}:"));
+    let mut examples = project.paths_below(path::parent(templates)).iter().filter(is_example);
+    examples.any(|file| has_line(file, &|line| line == item || line.starts_with(&key)))
 }
 
 /// Whether a makefile sets `SHELL` to one of Windows, or tests for it. Without a POSIX shell, make says `sh.exe`.

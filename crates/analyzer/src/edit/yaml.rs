@@ -39,8 +39,15 @@ impl Place {
             exists: own.is_some(),
             is_list,
             form,
-            may_replace: ["env_file", "envFrom"].iter().any(|source| !map.at(&[source]).is_null()),
+            may_replace: false,
         }))
+    }
+
+    pub(crate) fn over_unseen_values(mut self, has_any: bool) -> Self {
+        if let Place::Yaml(section) = &mut self {
+            section.may_replace |= has_any;
+        }
+        self
     }
 }
 
@@ -57,7 +64,7 @@ impl Section {
         let (key, indent) = (format!("{}:", self.name), format!("indent {column} "));
         before.chain(below.lines().skip(1).take_while(is_inside)).any(|line| {
             width(line) == column && line.trim_start().starts_with(&key)
-                || line.contains(&indent) && line.to_lowercase().contains(self.name)
+                || line.contains(&indent) && line.to_lowercase().replace("envfrom", "").contains(self.name)
         })
     }
 

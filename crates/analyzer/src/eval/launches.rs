@@ -6,7 +6,7 @@ use super::{Command, Evaluator};
 use crate::edit::{Place, Site};
 use crate::facts::{Artifact, Launch, Outcome};
 use crate::source::{Gap, path};
-use crate::tools::{launchers, s6};
+use crate::tools::{launchers, old_runtimes, s6};
 
 const MAX_FIXED_TOGETHER: usize = 8;
 
@@ -125,8 +125,13 @@ impl Evaluator<'_> {
         {
             nameless.name = "a service".to_owned();
         }
+        for launch in artifact.iter_mut().flat_map(|artifact| &mut artifact.launches) {
+            old_runtimes::withhold_fix(self, launch);
+        }
         let (false, Some(launches)) = (self.probing, &mut self.launches) else { return };
-        launches.retain(|earlier| earlier.sight > sight || !earlier.precedes(&self.doubts));
+        let is_outranked =
+            |earlier: &Started| earlier.sight <= sight || self.detached && earlier.is_runtime();
+        launches.retain(|earlier| !is_outranked(earlier) || !earlier.precedes(&self.doubts));
         launches.push(Started {
             artifact,
             sight,

@@ -46,6 +46,8 @@ pub(crate) struct Made {
     pub is_debug_build: bool,
     /// It was configured to give static libraries, so its code ends up in what is linked later.
     pub is_static: bool,
+    /// Its link names no library, and has no word that may.
+    pub links_no_library: bool,
 }
 
 pub(crate) struct Product {

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::Evaluator;
+use super::disk::{Found, Hidden};
 use super::ledger::{Form, Ledger, ProductId};
 use crate::facts::{Artifact, Language, Outcome};
 use crate::source::path;
@@ -54,28 +55,32 @@ impl Evaluator<'_> {
         let published = std::mem::take(&mut self.published);
         self.local_images.has_pushed |= published.images;
         let (mut present, mut is_untracked) = (Vec::new(), published.images && published.takes_builds);
+        let mut has_unseen_files = false;
         let programs = || published.files.iter().filter(|file| !crate::tools::files::is_data(file));
         for wanted in programs() {
             let places = self.glob("/", &wanted.replace(crate::source::UNKNOWN, "*"));
             let found: Vec<ProductId> =
                 places.iter().flat_map(|place| self.disk.products(place)).map(|(_, id)| id).collect();
             is_untracked |= found.is_empty();
+            let other = path::join(wanted.trim_end_matches('*'), "other");
+            has_unseen_files |=
+                matches!(self.find(&other), Found::Unknown(Some(Hidden { downloaded: false, .. })));
             present.extend(found);
         }
-        if is_untracked {
+        if is_untracked || has_unseen_files {
             // What a job downloads and builds is a tool for that job, unless it is linked into something.
             let escaped: Vec<ProductId> = self
                 .ledger
                 .at_large(0..self.ledger.products.len())
                 .filter(|&id| !self.ledger.products[id].made.is_downloaded)
                 .collect();
-            let is_located = escaped.iter().any(|id| self.disk.products("/").any(|(_, there)| there == *id));
+            let is_located = !is_untracked
+                || escaped.iter().any(|id| self.disk.products("/").any(|(_, there)| there == *id));
             present.extend(
                 self.disk.products(super::CHECKOUT).map(|(_, id)| id).filter(|_| !is_located).chain(escaped),
             );
         }
-        let last = present.iter().max().copied().unwrap_or(0);
-        present.extend((0..last).filter(|&id| self.ledger.products[id].made.is_static));
+        present.extend(self.ledger.static_downloads_before(present.iter().max().copied()));
         let has_exports = published.has_exported && programs().next().is_some();
         if !published.images && !has_exports && present.is_empty() {
             self.artifacts.truncate(before.artifacts);
@@ -108,10 +113,15 @@ impl Ledger {
             let mut languages = made.compiles.iter().chain(parts).map(|compile| compile.language);
             made.form == Form::Program
                 && !made.is_downloaded
+                && !made.links_no_library
                 && languages.any(|language| matches!(language, Language::C | Language::Cxx))
         };
         let last = present.iter().filter_map(|&id| self.history(id).last()).filter(is_linked_c).max();
-        (0..last.unwrap_or(0)).filter(|&id| self.products[id].made.is_static).collect()
+        self.static_downloads_before(last).collect()
+    }
+
+    fn static_downloads_before(&self, last: Option<ProductId>) -> impl Iterator<Item = ProductId> {
+        (0..last.unwrap_or(0)).filter(|&id| self.products[id].made.is_static)
     }
 
     pub(super) fn ship(mut self, mut present: Vec<ProductId>) -> Vec<Artifact> {

@@ -224,7 +224,10 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
         Start::Meson => {
             !["CMakeLists.txt", "Cargo.toml", "Makefile", "configure.ac"].into_iter().any(beside)
                 && !path::ancestors(folder).skip(1).any(|above| project.has(&path::join(above, MESON)))
-                && holds(&|text| ["'c'", "'cpp'"].iter().any(|language| text.contains(language)))
+                && holds(&|text| {
+                    text.contains("project")
+                        && ["'c'", "'cpp'"].iter().any(|language| text.contains(language))
+                })
         }
         // Other build tools also have files named `BUILD`.
         Start::BazelFragment => {

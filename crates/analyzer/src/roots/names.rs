@@ -62,6 +62,8 @@ const NOT_PRODUCTION: &[&str] = &[
     "unittest",
     "unittests",
 ];
+const DEVELOPMENT_ENDINGS: &[&str] =
+    &["-dev", "-devel", "dev-env", "dev-environment", "dev-setup", "dev-stack"];
 const VENDORED: &[&str] = &[
     "3rdparty",
     "bundled",
@@ -215,8 +217,7 @@ pub(crate) fn is_development_file(name: &str) -> bool {
     parts(name).any(|part| {
         is_it(part)
             || part.split(char::is_uppercase).next().is_some_and(is_it)
-            || part.ends_with("Test")
-            || part.ends_with("Tests")
+            || part.trim_end_matches('s').strip_suffix("Test").is_some_and(|rest| !rest.ends_with("And"))
     })
 }
 
@@ -252,10 +253,14 @@ pub(crate) fn is_aside(folder: &str) -> bool {
 pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
     path::parent(relative).split('/').enumerate().find_map(|(depth, folder)| match folder {
         // Further down, that may be a service's name.
-        _ if is_not_production(folder) || depth == 0 && matches!(folder, "integration" | "qa") => {
+        _ if is_not_production(folder)
+            || depth == 0 && matches!(folder, "integration" | "performance" | "qa") =>
+        {
             Some("among tests, examples or documentation")
         }
-        _ if folder.ends_with("-dev") || folder.ends_with("-devel") => Some("named for development or tests"),
+        _ if DEVELOPMENT_ENDINGS.iter().any(|end| folder.ends_with(end)) => {
+            Some("named for development or tests")
+        }
         _ if VENDORED.contains(&folder) => Some("vendored"),
         _ if is_platform_folder(folder) => Some("for another platform"),
         _ => None,

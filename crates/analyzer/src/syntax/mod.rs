@@ -35,6 +35,19 @@ impl SyntaxError {
     }
 }
 
+/// The characters of a line of shell code that stand outside quotes, with their places.
+pub(crate) fn outside_quotes(code: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut open = None;
+    code.char_indices().filter(move |&(_, letter)| {
+        let was_open = open.is_some();
+        open = match open {
+            Some(quote) => Some(quote).filter(|&quote| quote != letter),
+            None => Some(letter).filter(|letter| matches!(letter, '"' | '\'')),
+        };
+        !was_open && open.is_none()
+    })
+}
+
 /// Whether `name` can be the name of a shell or environment variable.
 pub(crate) fn is_identifier(name: &str) -> bool {
     !name.is_empty() && identifier_length(name) == name.len()

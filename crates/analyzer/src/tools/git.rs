@@ -12,6 +12,7 @@ const WITH_VALUE: &str = "-C -c -b -o -j --branch --depth --origin --config --jo
 const READMES: &[&str] = &["README.md", "README.rst", "README"];
 /// What follows a repository's address in that of a workflow's badge.
 const BADGES: &[&str] = &["/actions/workflows/", "/workflows/"];
+const COMPILED: &[&str] = &["c", "cc", "cpp", "cxx", "go", "java", "rs"];
 const SUBMODULES: &str = ".gitmodules";
 /// Finds a project's name or address in a file.
 type NameReader = fn(&SourceFile) -> Option<String>;
@@ -104,6 +105,8 @@ pub(crate) fn is_own_address(evaluator: &mut Evaluator, address: &str) -> bool {
     let readme = readme.map(|readme| readme.content().to_lowercase()).unwrap_or_default();
     let first_badge = BADGES.iter().filter_map(|badge| readme.find(badge)).min();
     first_badge.is_some_and(|at| readme[..at].ends_with(&format!("github.com/{wanted}")))
+        // A project that only packages another may show that one's badge.
+        && evaluator.project.paths().iter().any(|file| COMPILED.contains(&path::extension(file)))
         || own_names_like(evaluator, repository_name(address))
             .iter()
             .any(|own| owner_and_name(own).map_or_else(|| readme.contains(&wanted), |own| own == wanted))

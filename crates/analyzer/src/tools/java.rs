@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::launchers::Launcher;
 use super::switches::{self, Switch};
-use crate::edit::{Compiler, Place, Site};
+use crate::edit::{Compiler, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::{Command, Evaluator, Exit, Sight};
 use crate::facts::{
@@ -215,11 +215,8 @@ pub(super) fn end_of(evaluator: &Evaluator, command: &Command, variable: &str) -
 }
 
 pub(super) fn new_variable(evaluator: &Evaluator, name: &str) -> Option<Site> {
-    let mut place = evaluator.service_env.clone()?;
-    if let Place::Yaml(section) = &mut place {
-        section.may_replace |= evaluator.image.as_ref().is_some_and(|image| image.may_set_options());
-    }
-    Some(Site::variable(name, "", place))
+    let may_be_set = evaluator.image.as_ref().is_some_and(|image| image.may_set_options());
+    Some(Site::variable(name, "", evaluator.service_env.clone()?.over_unseen_values(may_be_set)))
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {

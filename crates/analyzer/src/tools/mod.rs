@@ -22,6 +22,7 @@ mod java;
 pub(crate) mod jvm_builds;
 pub(crate) mod launchers;
 mod node;
+pub(crate) mod old_runtimes;
 pub(crate) mod options;
 pub(crate) mod print;
 mod process_checks;
@@ -51,28 +52,39 @@ const INERT: &[&str] = &[
     "cmp",
     "date",
     "df",
+    "dig",
     "diff",
     "du",
     "envsubst",
     "file",
+    "getent",
     "groupadd",
+    "groupmod",
     "hostname",
     "id",
+    "inotifywait",
+    "ip",
+    "jq",
     "keytool",
     "kill",
     "ldconfig",
     "ldd",
     "locale-gen",
+    "logger",
     "md5sum",
     "mongosh",
     "mysql",
     "mysqladmin",
     "nc",
     "nm",
+    "nslookup",
     "objdump",
     "pg_isready",
+    "pgrep",
+    "ping",
     "pkg-config",
     "pkgconf",
+    "ps",
     "psql",
     "ranlib",
     "readelf",

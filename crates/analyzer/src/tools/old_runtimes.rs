@@ -17,12 +17,14 @@ pub(crate) fn withhold_fix(evaluator: &Evaluator, launch: &mut Launch) {
     let (Some(image), Some(loss)) = (&evaluator.image, launch.profiling.loss()) else { return };
     let files = [image.at, launch.command.at].map(|at| evaluator.project.file(at.file));
     let installs_only_old = |signs: &[&str], is_old: fn(&str) -> Option<bool>| {
-        let after_signs = files.iter().flat_map(|file| signs.iter().flat_map(|sign| file.content().split(sign).skip(1)));
+        let after_signs =
+            files.iter().flat_map(|file| signs.iter().flat_map(|sign| file.content().split(sign).skip(1)));
         image.is_bare() && after_signs.filter_map(is_old).min() == Some(true)
     };
     let is_old = if launch.runtime == Runtime::Node {
-        let is_old_tag =
-            |tag: &str| is_old_node(tag) == Some(true) || OLD_NODE_NAMES.iter().any(|name| tag.starts_with(name));
+        let is_old_tag = |tag: &str| {
+            is_old_node(tag) == Some(true) || OLD_NODE_NAMES.iter().any(|name| tag.starts_with(name))
+        };
         ["node", "alpine-node"].iter().filter_map(|name| image.tag_of(name)).any(is_old_tag)
             || installs_only_old(NODE_INSTALLS, is_old_node)
     } else {
@@ -30,7 +32,8 @@ pub(crate) fn withhold_fix(evaluator: &Evaluator, launch: &mut Launch) {
         let variants = image.tag_of("*").into_iter().flat_map(|tag| tag.split('-'));
         let named = variants.filter_map(|part| part.strip_prefix("jre").or(part.strip_prefix("jdk")));
         let mut versions = JAVA_IMAGES.iter().filter_map(|name| image.tag_of(name)).chain(named);
-        versions.any(|version| is_old_java(version) == Some(true)) || installs_only_old(JAVA_INSTALLS, is_old_java)
+        versions.any(|version| is_old_java(version) == Some(true))
+            || installs_only_old(JAVA_INSTALLS, is_old_java)
     };
     if is_old {
         launch.profiling = Outcome::lost(loss.at, loss.cause.clone(), Vec::new(), loss.dead_flag.clone());

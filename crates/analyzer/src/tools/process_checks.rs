@@ -2,6 +2,7 @@
 
 use crate::eval::{Command, Evaluator};
 use crate::source::{Text, path};
+use crate::syntax::outside_quotes;
 
 /// Words in the names of the scripts that look after a service.
 const KEEPERS: &[&str] =
@@ -12,14 +13,16 @@ const SEARCHERS: [&str; 4] = ["awk", "grep", "pkill", "PATTERN"];
 /// A pattern need not hold all of an argument.
 const MATCHED_CHARACTERS: usize = 4;
 
-/// The rest of each line of a file that may search among processes.
+/// Each command of a file that may search among processes.
 struct Searches(Vec<String>);
 
 fn searches(text: &Text) -> Searches {
     let code = text.as_str();
     let starts = SEARCHERS.into_iter().flat_map(|tool| memchr::memmem::find_iter(code.as_bytes(), tool));
     let lines = starts.filter_map(|at| code[at..].lines().next());
-    Searches(lines.map(|line| line.replace(['[', ']'], "")).collect())
+    let end =
+        |line: &str| outside_quotes(line).find(|(_, letter)| ";&|)".contains(*letter)).map(|(at, _)| at);
+    Searches(lines.map(|line| line[..end(line).unwrap_or(line.len())].replace(['[', ']'], "")).collect())
 }
 
 /// Whether something looks for the program's name with its first argument.

@@ -35,10 +35,18 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("tauri", &["build"]),
     ("tinygo", &["build"]),
     ("gccgo", &[]),
+    ("xgo", &[]),
+    ("apxs", &["-c", "-ci", "-cia"]),
+    ("apxs2", &["-c", "-ci", "-cia"]),
 ];
 /// With these options they only pack sources, or write installers.
-const NO_COMPILING: &[(&str, &str)] =
-    &[("rpmbuild", "-bs"), ("dpkg-buildpackage", "-S"), ("debuild", "-S"), ("dist", "--artifacts=global")];
+const NO_COMPILING: &[(&str, &str)] = &[
+    ("abuild", "checksum"),
+    ("rpmbuild", "-bs"),
+    ("dpkg-buildpackage", "-S"),
+    ("debuild", "-S"),
+    ("dist", "--artifacts=global"),
+];
 /// Options that only a hand-written `configure` has.
 const NOT_AUTOCONFS: &[&str] = &["--cc=", "--cross-prefix=", "--extra-cflags=", "--extra-ldflags="];
 const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];

@@ -38,7 +38,7 @@ apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
   - target: {name: db}
-    patch: '[{op: add, path: /spec/template/spec/containers/0/args/-, value: extra}]'
+    patch: '- {op: add, path: /spec/template/spec/containers/0/args/-, value: extra}'
 -- prod/operations.json --
 [{"op": "move", "from": "/spec/template/spec/containers/0/args/0", "path": "/spec/template/spec/containers/0/args/1"},
  {"op": "copy", "from": "/spec/template/spec/containers/0/args", "path": "/spec/template/spec/containers/1/args"}]
@@ -91,7 +91,7 @@ fn overlays_amend_as_kustomize_does() {
     };
     let operate = |operation: &str, target: &str| {
         format!(
-            "{{target: {target}, patch: '[{{{}}}]'}}",
+            "{{target: {target}, patch: '- {{{}}}'}}",
             operation.replace("AT", "/spec/template/spec/containers/0")
         )
     };

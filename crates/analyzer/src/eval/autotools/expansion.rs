@@ -9,7 +9,7 @@ use crate::source::{FileId, path};
 use crate::syntax::shell::{self, Script};
 
 /// Where projects keep their own macros. A later definition wins.
-const MACRO_FILES: &[&str] = &["*/m4/*.m4", "acinclude.m4", "m4/*.m4", "config/*.m4"];
+const MACRO_FILES: &[&str] = &["*/m4/*.m4", "aclocal.m4", "acinclude.m4", "m4/*.m4", "config/*.m4"];
 /// Macro files that come with Libtool and gettext: long, and with nothing on optimisation.
 const STOCK_MACROS: &[&str] = &["lt", "lib", "gettext", "pkg", "iconv", "po.m4", "ax_cxx_compile"];
 
@@ -32,8 +32,11 @@ pub(super) fn expand(evaluator: &mut Evaluator, folder: &str, source: &Content) 
         let owner = path::join(folder, path::parent(path::parent(file)));
         owner == folder || !super::has_source(evaluator, &owner)
     });
-    let macros: Vec<Content> =
+    let mut macros: Vec<Content> =
         files.iter().filter_map(|file| evaluator.peek(&path::join(folder, file))).collect();
+    macros.retain(|content| {
+        content.as_str().lines().take(3).all(|line| !line.contains("generated automatically"))
+    });
     let macro_files: Vec<Option<FileId>> = macros.iter().map(Content::id).collect();
 
     let kept: Arc<Latest> = source.file().map(|file| file.cached(Latest::default)).unwrap_or_default();

@@ -28,6 +28,8 @@ pub(super) struct Model {
     /// The names that tests, and steps of the build, run as programs.
     pub run_by_tests: FxHashSet<String>,
     pub run_by_build: FxHashSet<String>,
+    /// The custom targets that need no other, and build nothing themselves.
+    pub idle_goals: FxHashSet<String>,
     /// Parts of the project that are out of sight.
     pub gaps: Vec<Arc<Gap>>,
     /// A file of the project's that is out of sight, and may also define targets.
@@ -107,6 +109,7 @@ impl Model {
             gaps,
             unseen_include,
             settings,
+            idle_goals: FxHashSet::default(),
             strips_packages: Text::default(),
             is_for_linux: true,
             has_other_languages: false,

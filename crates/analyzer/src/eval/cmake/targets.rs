@@ -6,6 +6,8 @@ use super::conditions::truth;
 use super::model::{Kind, Properties, Target, append, guarded};
 use crate::source::{Text, UNKNOWN, path};
 
+/// What a custom target can run without building anything.
+const IDLE_PROGRAMS: &[&str] = &["cp", "doxygen", "echo", "git", "gzip", "mkdir", "mv", "rm", "tar"];
 /// The properties that a new target takes from its directory, and from `CMAKE_` variables.
 const FROM_DIRECTORY: &[&str] = &["COMPILE_OPTIONS", "LINK_OPTIONS", "LINK_LIBRARIES"];
 const FROM_VARIABLES: &[&str] =
@@ -43,7 +45,10 @@ impl CMake<'_, '_> {
             ("target_link_options", [target, rest @ ..]) => self.add_usage(target, "LINK_OPTIONS", rest),
             ("target_link_libraries", [target, rest @ ..]) => self.add_usage(target, "LINK_LIBRARIES", rest),
             ("target_sources", [target, rest @ ..]) => self.add_usage(target, "SOURCES", rest),
-            ("add_dependencies", [target, rest @ ..]) => self.add_usage(target, "DEPENDENCIES", rest),
+            ("add_dependencies", [target, rest @ ..]) => {
+                self.model.idle_goals.remove(target.as_str());
+                self.add_usage(target, "DEPENDENCIES", rest)
+            }
             ("set_target_properties" | "set_source_files_properties" | "set_directory_properties", _) => {
                 let (owners, pairs) =
                     args.split_at(args.iter().position(|word| word == "PROPERTIES").unwrap_or(args.len()));
@@ -91,6 +96,9 @@ impl CMake<'_, '_> {
                 if form == "OUTPUT"
                     && path::extension(output.as_str()) == "a"
                     && self.add_custom_build(path::name(output.as_str()), args, false) => {}
+            ("add_custom_target", [target, rest @ ..]) if builds_nothing(rest) => {
+                _ = self.model.idle_goals.insert(target.to_string())
+            }
             ("add_custom_command" | "add_custom_target", _) => self.add_commands(args),
             ("install", [form, ..]) if form == "TARGETS" => {
                 let runtime = args.iter().position(|word| word == "RUNTIME").unwrap_or(0);
@@ -299,6 +307,19 @@ impl CMake<'_, '_> {
             }
         }
     }
+}
+
+/// Whether a custom target only packs sources or handles files.
+fn builds_nothing(args: &[Text]) -> bool {
+    let is_idle = |argv: &[Text]| match argv {
+        [_, option, verb, ..] if option == "-E" => !matches!(verb.as_str(), "chdir" | "env" | "time"),
+        [.., config] if config.as_str().ends_with("SourceConfig.cmake") => true,
+        [program, ..] => IDLE_PROGRAMS.contains(&crate::source::path::name(program.as_str())),
+        [] => true,
+    };
+    has(args, "COMMAND")
+        && sections(args, "COMMAND").all(is_idle)
+        && args.iter().all(|word| word != "DEPENDS" && !word.as_str().contains("$<TARGET_"))
 }
 
 /// The target that a command's first word names, by itself or as `$<TARGET_FILE:name>`.

@@ -379,15 +379,13 @@ impl Service {
     }
 
     fn container(&self, evaluator: &mut Evaluator, image: Text) -> Container {
-        let mut env = Vec::new();
+        let (mut env, mut has_unseen_variables) = (Vec::new(), false);
         for (folder, listed) in self.all(&["env_file"]) {
             for name in listed.one_or_many().iter().filter_map(|item| item.text().or(item.text_at(&["path"])))
             {
-                env.extend(read_variables(
-                    evaluator,
-                    &path::join(folder, interpolate(name, &self.host).as_str()),
-                    &self.host,
-                ));
+                let file = path::join(folder, interpolate(name, &self.host).as_str());
+                has_unseen_variables |= !evaluator.find(&file).is_here();
+                env.extend(read_variables(evaluator, &file, &self.host));
             }
         }
         env.extend(self.pairs(&["environment"]));
@@ -439,13 +437,14 @@ impl Service {
             new_variable: self
                 .layers
                 .last()
-                .and_then(|(_, layer)| Place::in_yaml(layer, "environment", Form::MapOrList)),
+                .and_then(|(_, layer)| Place::in_yaml(layer, "environment", Form::MapOrList))
+                .map(|place| place.over_unseen_values(has_unseen_variables)),
             open_ends: self.written_pairs(&["environment"]).into_iter().filter_map(open_end).collect(),
             passed_through: (self.written_pairs(&["environment"]).into_iter())
                 .filter(|(_, value)| value.as_ref().is_none_or(Text::is_empty))
                 .map(|(name, _)| name.to_string())
                 .collect(),
-            has_fixed_positions: false,
+            counted: Vec::new(),
             confinement,
             is_init: self.is_awaited || self.is_named_for_one_run(),
             answers_for_libc: false,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::kustomize::{self, Chain};
+use super::kustomize::{self, Amended, Chain};
 use super::links::named_parts;
 use super::{Confinement, Container};
 use crate::edit::{Form, Place};
@@ -124,15 +124,20 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node], chains: &[Chai
     for spec in jobs.flat_map(|job| any_pod_of(job).at(&["containers"]).items()) {
         let runs_own_command = ["command", "args", "ports"].iter().all(|key| spec.at(&[key]).is_null());
         if let Some(image) = spec.text_at(&["image"]).filter(|_| runs_own_command) {
-            evaluator.note_one_run(image);
+            evaluator
+                .note_one_run(image, spec.at(&["env"]).items().iter().map(|entry| entry.str_at(&["name"])));
         }
     }
     for object in objects.iter().filter(|object| !pod_of(object).is_null()) {
         let name = object.str_at(&["metadata", "name"]);
         let mut started: Vec<Vec<Container>> = Vec::new();
-        for (variant, chain) in variants(evaluator, object, chains) {
+        let variants = variants(evaluator, object, chains);
+        // A fix to the base reaches every overlay.
+        let counted: Vec<&str> = variants.iter().flat_map(|(variant, _)| variant.counted.clone()).collect();
+        for (variant, chain) in variants {
             let mut containers =
-                Cluster { evaluator, objects, pod: pod_of(&variant), chain }.containers(name);
+                Cluster { evaluator, objects, pod: pod_of(&variant.object), chain, counted: &counted }
+                    .containers(name);
             containers.retain(|container| {
                 let mut earlier = started.iter().flatten();
                 evaluator.spend(started.len()) && !earlier.any(|other| other.is(container))
@@ -144,7 +149,11 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node], chains: &[Chai
 }
 
 /// Where no overlay lists a workload, each patch that names it and that none lists is taken to be laid over it.
-fn variants<'c>(evaluator: &mut Evaluator, object: &Node, chains: &'c [Chain]) -> Vec<(Node, &'c [&'c str])> {
+fn variants<'c>(
+    evaluator: &mut Evaluator,
+    object: &Node,
+    chains: &'c [Chain],
+) -> Vec<(Amended, &'c [&'c str])> {
     if !chains.is_empty() {
         return chains
             .iter()
@@ -153,10 +162,9 @@ fn variants<'c>(evaluator: &mut Evaluator, object: &Node, chains: &'c [Chain]) -
     }
     let mut patches = elsewhere(evaluator, object.str_at(&["metadata", "name"]), true);
     patches.retain(|_| !is_patch(object));
-    if patches.is_empty() {
-        return vec![(object.clone(), &[])];
-    }
-    patches.iter().map(|(_, patch)| (kustomize::merge(evaluator, object, patch, ""), &[][..])).collect()
+    let merged = patches.iter().map(|(_, patch)| kustomize::merge(evaluator, object, patch, ""));
+    let all = merged.chain(patches.is_empty().then(|| object.clone()));
+    all.map(|object| (Amended { object, counted: Vec::new() }, &[][..])).collect()
 }
 
 /// The patches, or else the ConfigMaps and generators, of a name in the project's manifests, nearest first, each with its file.
@@ -177,6 +185,7 @@ struct Cluster<'c, 'a> {
     objects: &'c [Node],
     pod: &'c Node,
     chain: &'c [&'c str],
+    counted: &'c [&'static str],
 }
 
 impl Cluster<'_, '_> {
@@ -228,7 +237,7 @@ impl Cluster<'_, '_> {
             Some(_) => object.clone(),
             None => kustomize::generated_config_map(self.evaluator, object, file),
         };
-        Some(kustomize::amended(self.evaluator, &object, &chain))
+        Some(kustomize::amended(self.evaluator, &object, &chain).object)
     }
 
     fn config_map(&mut self, name: &str) -> Option<Vec<(String, Text)>> {
@@ -236,7 +245,7 @@ impl Cluster<'_, '_> {
             object.str_at(&["kind"]) == "ConfigMap" && object.str_at(&["metadata", "name"]) == name
         };
         let object = match self.objects.iter().find(is_it) {
-            Some(own) => kustomize::amended(self.evaluator, own, self.chain),
+            Some(own) => kustomize::amended(self.evaluator, own, self.chain).object,
             None => self.config_map_elsewhere(name)?,
         };
         let data = object.at(&["data"]).entries().iter();
@@ -287,7 +296,8 @@ impl Cluster<'_, '_> {
             unlimited_cpu: (!is_limited).then_some(at),
             mounted: files.iter().map(|(place, _)| place.clone()).collect(),
         };
-        let overlays = &self.evaluator.root.links.overlays;
+        let has_unseen_variables = (field("envFrom").one_or_many().iter())
+            .any(|source| self.config_map(source.str_at(&["configMapRef", "name"])).is_none());
         Container {
             name: spec.text_at(&["name"]).map_or("a container".to_owned(), Text::to_string),
             at,
@@ -296,9 +306,10 @@ impl Cluster<'_, '_> {
             args,
             cwd: field("workingDir").text().map(|folder| folder.as_str().to_owned()),
             new_variable: Place::in_yaml(spec, "env", Form::NameAndValue)
-                .filter(|_| !overlays.counts_variables),
+                .filter(|_| !self.counted.contains(&"env"))
+                .map(|place| place.over_unseen_values(has_unseen_variables)),
             passed_through: Vec::new(),
-            has_fixed_positions: overlays.counts_words,
+            counted: self.counted.to_vec(),
             open_ends: Vec::new(),
             env,
             files,

@@ -17,6 +17,10 @@ use crate::syntax::yaml::Document;
 use crate::tools::images::Image;
 use links::BuiltImage;
 
+/// Words in the name of a variable that tells an image what to do.
+const CHOOSES_THE_JOB: &[&str] =
+    &["ACTION", "COMMAND", "MODE", "ONLY", "PROFILE", "PROFILES", "ROLE", "TASK"];
+
 /// What a manifest says of one container.
 pub(crate) struct Container {
     pub name: String,
@@ -35,8 +39,8 @@ pub(crate) struct Container {
     pub open_ends: Vec<(String, Site)>,
     /// The variables that it only names, to take the host's.
     pub passed_through: Vec<String>,
-    /// Whether a patch may name the words of its command by their positions.
-    pub has_fixed_positions: bool,
+    /// The lists whose items a patch names by their positions.
+    pub counted: Vec<&'static str>,
     pub confinement: Confinement,
     /// It runs to its end before the service starts.
     pub is_init: bool,
@@ -139,8 +143,11 @@ impl Evaluator<'_> {
         Some(stage)
     }
 
-    /// An image whose own command does one job and ends is no service.
-    fn note_one_run(&mut self, image: &Text) {
+    /// An image whose own command does one job and ends is no service, unless a variable chose that job.
+    fn note_one_run<'v>(&mut self, image: &Text, mut variables: impl Iterator<Item = &'v str>) {
+        if variables.any(|name| name.split('_').any(|word| CHOOSES_THE_JOB.contains(&word))) {
+            return;
+        }
         let link = self.root.links.image_for(image, &path::join(super::CHECKOUT, &self.root.path));
         let key = link.filter(|image| image.may_run_once).map(|image| image.key.clone());
         self.root.deployed.extend(key);
@@ -197,7 +204,7 @@ impl Evaluator<'_> {
         }
         if container.is_init {
             if container.entrypoint.is_none() && container.args.is_none() {
-                self.note_one_run(&container.image);
+                self.note_one_run(&container.image, container.env.iter().map(|(name, _)| name.as_str()));
             }
             return;
         }
@@ -230,10 +237,12 @@ impl Container {
     fn rule_out_sites(&self, launch: &mut Launch) {
         let Some(loss) = launch.profiling.loss() else { return };
         let moves_words = |site: &Site| {
-            [&self.entrypoint, &self.args].into_iter().flatten().flatten().any(|word| site.is_beside(word))
+            let lists = [("command", &self.entrypoint), ("args", &self.args)].into_iter();
+            let counted = lists.filter(|(list, _)| self.counted.contains(list));
+            counted.flat_map(|(_, words)| words.iter().flatten()).any(|word| site.is_beside(word))
         };
         let usable = |site: &Site| match site.new_variable() {
-            None if self.has_fixed_positions && moves_words(site) => None,
+            None if moves_words(site) => None,
             Some(name) if site.is_in_manifest() && self.passed_through.iter().any(|own| own == name) => None,
             Some(name) if self.env.iter().any(|(own, _)| own == name) => {
                 self.open_ends.iter().rfind(|(own, _)| own == name).map(|(_, end)| end.clone())
@@ -275,7 +284,12 @@ impl Container {
                 && stage.entrypoint.is_empty()
                 && !names_a_program(own, is_own || stage.image.is_bare() || stage.image.runtime().is_some())
             {
-                command.argv.clear();
+                // The official images put their own command before options.
+                let is_option = own.first().is_some_and(|first| first.as_str().starts_with('-'));
+                let launcher =
+                    stage.image.cmd().first().filter(|_| is_option).map(|&launcher| Text::from(launcher));
+                command.argv =
+                    launcher.into_iter().flat_map(|launcher| [&[launcher], &own[..]].concat()).collect();
             }
             // After the image's own main class or script, a manifest's words are no options for the runtime.
             let is_for_application = self.entrypoint.is_none()

@@ -25,6 +25,10 @@ pub(super) fn read_toml(evaluator: &mut Evaluator, place: &str, command: &Comman
     if let Some(file) = content.file() {
         evaluator.reach(file.id);
         evaluator.syntax_errors(&parsed.errors, command.at);
+    } else if let Some(start) = content.text().span() {
+        // The build has edited it.
+        let is_same = path::name(evaluator.project.file(start.file).path()) == path::name(place);
+        is_same.then(|| evaluator.reach(start.file));
     }
     Some(parsed)
 }

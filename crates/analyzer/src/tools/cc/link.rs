@@ -35,11 +35,22 @@ pub(super) fn link(
     parts.extend(libraries(evaluator, command, call));
     let form = if command.has(&["-r"]) { Form::Part } else { Form::Program };
     let strip = stripping(command, command.args(), &output).filter(|_| is_judged);
+    let may_be_library =
+        |word: &Text| word.known().is_none_or(|word| word.starts_with("-Wl,") || word.ends_with(".a"));
+    let links_no_library = call.libraries.is_empty() && !command.args().iter().any(may_be_library);
     if !parts.is_empty() || !call.sources.is_empty() || strip.is_some() {
         evaluator.produce(
             &output,
             command.at,
-            Made { form, parts, compiles, strip, silent: is_test || !is_judged, ..Made::default() },
+            Made {
+                form,
+                parts,
+                compiles,
+                strip,
+                silent: is_test || !is_judged,
+                links_no_library,
+                ..Made::default()
+            },
         );
     }
 }

@@ -90,7 +90,7 @@ impl Generated for Model {
                     builder.package(options);
                 }
                 ("clean" | "test" | "help" | "package_source", _) => {}
-                (name, _) if crate::roots::is_development_file(name) => {}
+                (name, _) if crate::roots::is_development_file(name) || self.idle_goals.contains(name) => {}
                 // Any other goal is a custom target, which may depend on anything.
                 _ => builder.build_all(),
             }

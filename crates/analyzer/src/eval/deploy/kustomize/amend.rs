@@ -7,16 +7,26 @@ use crate::source::{Text, path};
 use crate::syntax::dotenv;
 use crate::syntax::yaml::{self, Node};
 
-/// `Null` if an overlay deletes it. It keeps its first name.
-pub(crate) fn amended(evaluator: &mut Evaluator, object: &Node, chain: &[&str]) -> Node {
+/// The lists of a container whose items a JSON patch may name by their positions.
+const INDEXED: [&str; 3] = ["args", "command", "env"];
+
+pub(crate) struct Amended {
+    /// `Null` if an overlay deletes it. It keeps its first name.
+    pub object: Node,
+    /// The lists in which a new item would move what a patch names.
+    pub counted: Vec<&'static str>,
+}
+
+pub(crate) fn amended(evaluator: &mut Evaluator, object: &Node, chain: &[&str]) -> Amended {
     let links = evaluator.root.links.clone();
     let identity =
         Identity { names: vec![object.str_at(&["metadata", "name"]).to_owned()], labels: Vec::new() };
-    let mut walk = Walk { evaluator, overlays: &links.overlays, object: object.clone(), identity };
+    let mut walk =
+        Walk { evaluator, overlays: &links.overlays, object: object.clone(), identity, counted: Vec::new() };
     for (index, folder) in chain.iter().enumerate() {
         walk.pass(folder, chain[..index].last().copied(), 0);
     }
-    walk.object
+    Amended { object: walk.object, counted: walk.counted }
 }
 
 /// The ConfigMap that a generator in that file makes.
@@ -47,6 +57,7 @@ struct Walk<'w, 'a> {
     overlays: &'w Overlays,
     object: Node,
     identity: Identity<'w>,
+    counted: Vec<&'static str>,
 }
 
 impl Walk<'_, '_> {
@@ -87,6 +98,13 @@ impl Walk<'_, '_> {
                 }
             }
         };
+        for operation in body.items() {
+            let mut steps =
+                operation.str_at(&["path"]).split('/').skip_while(|step| *step != "containers").skip(2);
+            let (list, is_by_position) = (steps.next(), steps.next().is_some_and(|step| step != "-"));
+            let counted = INDEXED.into_iter().find(|known| is_by_position && list == Some(known));
+            self.counted.extend(counted.filter(|list| !self.counted.contains(list)));
+        }
         self.object = match &body {
             Node::List(operations) => (operations.iter()).fold(self.object.clone(), |object, operation| {
                 patch::operate(self.evaluator, &object, operation)

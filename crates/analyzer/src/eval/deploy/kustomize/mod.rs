@@ -6,7 +6,7 @@ mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) use amend::{amended, generated_config_map};
+pub(super) use amend::{Amended, amended, generated_config_map};
 pub(super) use patch::merge;
 
 use crate::source::{Project, SourceFile, Text, path};
@@ -16,8 +16,6 @@ use target::Target;
 /// In the order in which they apply.
 const PATCH_LISTS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 const GENERATORS: &str = "configMapGenerator";
-/// How the path of a JSON patch goes on after a container's number.
-const INDEXED: [&str; 3] = ["/args/", "/command/", "/env/"];
 /// Overlays for a cluster on a developer's own machine.
 const LOCAL_CLUSTERS: &[&str] = &["development", "docker-desktop", "k3d", "kind", "local", "minikube"];
 /// For one manifest.
@@ -36,9 +34,6 @@ pub(crate) struct Overlays {
     users: BTreeMap<String, Vec<String>>,
     /// The files that only amend objects of another.
     patch_files: BTreeSet<String>,
-    /// Whether a JSON patch names a word of a command, or a variable, by its position.
-    pub counts_words: bool,
-    pub counts_variables: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -85,6 +80,9 @@ impl Overlays {
         if parts.is_empty() && root.str_at(&["kind"]) != "Component" && root.entry(GENERATORS).is_none() {
             return;
         }
+        // Over a base that is out of sight, a patch is all that shows of a container.
+        let has_base = parts.is_empty()
+            || parts.iter().any(|part| project.has(part) || !project.paths_below(part).is_empty());
         if !LOCAL_CLUSTERS.contains(&path::name(folder)) {
             parts.into_iter().for_each(|part| self.users.entry(part).or_default().push(folder.to_owned()));
         }
@@ -92,56 +90,14 @@ impl Overlays {
         let labels = sets.chain([root.at(&["commonLabels"])]).flat_map(Node::entries);
         let layer = Layer {
             components: listed("components"),
-            patches: self.patches_of(project, file.path(), root),
+            patches: patches_of(project, file.path(), root),
             prefix: root.str_at(&["namePrefix"]).to_owned(),
             suffix: root.str_at(&["nameSuffix"]).to_owned(),
             labels: labels.map(|(key, value)| (key.as_str().into(), value.str_at(&[]).into())).collect(),
         };
+        let in_files = layer.patches.iter().filter(|patch| has_base && patch.entry.is_none());
+        self.patch_files.extend(in_files.map(|patch| patch.file.clone()));
         self.layers.insert(folder.to_owned(), layer);
-    }
-
-    fn patches_of(&mut self, project: &Project, own: &str, root: &Node) -> Vec<Patch> {
-        let generators = root.at(&[GENERATORS]).items().iter().enumerate();
-        let mut patches: Vec<Patch> = (generators.filter(|(_, generator)| amends(generator)))
-            .map(|(index, generator)| Patch {
-                file: own.to_owned(),
-                entry: Some((GENERATORS, index)),
-                document: 0,
-                target: Target::named("ConfigMap", generator.str_at(&["name"])),
-            })
-            .collect();
-        for list in PATCH_LISTS {
-            for (index, item) in root.at(&[list]).items().iter().enumerate() {
-                let (file, entry, stream) = if let Some(text) = inline(item) {
-                    (own.to_owned(), Some((list, index)), yaml::parse(text).into())
-                } else {
-                    let name = item.text().map_or(item.str_at(&["path"]), Text::as_str);
-                    let Some(file) = project.open(&path::join(path::parent(own), name)) else { continue };
-                    self.patch_files.insert(file.path().to_owned());
-                    (file.path().to_owned(), None, file.parsed(yaml::parse))
-                };
-                for (document, body) in stream.0.iter().map(|document| &document.root).enumerate() {
-                    body.items().iter().for_each(|operation| self.note_positions(operation));
-                    let target = Target::of(item.at(&["target"]), body);
-                    patches.extend(target.map(|target| Patch {
-                        file: file.clone(),
-                        entry,
-                        document,
-                        target,
-                    }));
-                }
-            }
-        }
-        patches
-    }
-
-    fn note_positions(&mut self, operation: &Node) {
-        let in_container = operation.str_at(&["path"]).split_once("/containers/").unwrap_or_default().1;
-        let [args, command, env] = INDEXED.map(|list| {
-            in_container.split_once(list).is_some_and(|(_, rest)| rest.starts_with(char::is_numeric))
-        });
-        self.counts_words |= args || command;
-        self.counts_variables |= env;
     }
 
     pub fn is_patch_file(&self, file: &str) -> bool {
@@ -171,4 +127,32 @@ impl Overlays {
         }
         chains
     }
+}
+
+fn patches_of(project: &Project, own: &str, root: &Node) -> Vec<Patch> {
+    let generators = root.at(&[GENERATORS]).items().iter().enumerate();
+    let mut patches: Vec<Patch> = (generators.filter(|(_, generator)| amends(generator)))
+        .map(|(index, generator)| Patch {
+            file: own.to_owned(),
+            entry: Some((GENERATORS, index)),
+            document: 0,
+            target: Target::named("ConfigMap", generator.str_at(&["name"])),
+        })
+        .collect();
+    for list in PATCH_LISTS {
+        for (index, item) in root.at(&[list]).items().iter().enumerate() {
+            let (file, entry, stream) = if let Some(text) = inline(item) {
+                (own.to_owned(), Some((list, index)), yaml::parse(text).into())
+            } else {
+                let name = item.text().map_or(item.str_at(&["path"]), Text::as_str);
+                let Some(file) = project.open(&path::join(path::parent(own), name)) else { continue };
+                (file.path().to_owned(), None, file.parsed(yaml::parse))
+            };
+            for (document, body) in stream.0.iter().map(|document| &document.root).enumerate() {
+                let target = Target::of(item.at(&["target"]), body);
+                patches.extend(target.map(|target| Patch { file: file.clone(), entry, document, target }));
+            }
+        }
+    }
+    patches
 }
