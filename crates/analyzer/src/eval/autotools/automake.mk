@@ -1,7 +1,9 @@
 
 # The rules that Automake would write. `am_built` and `am_installed` list the programs and libraries.
 .DEFAULT_GOAL := all
-.PHONY: all install install-strip am-subdirs am-install-subdirs
+# A project may define these, to add steps of its own.
+am_install_steps = install-exec-local install-exec-hook
+.PHONY: all all-local install install-strip am-subdirs am-install am-install-strip $(am_install_steps)
 am_name = $(subst /,_,$(subst .,_,$(subst -,_,$(subst +,_,$1))))
 am_defined = $(filter-out undefined,$(origin $1))
 # A target's own flags replace the AM_ ones.
@@ -26,11 +28,14 @@ endef
 
 $(foreach target,$(am_built),$(eval $(call am_target,$(call am_name,$(target)),$(target))))
 
-all: am-subdirs $(am_built)
+all: am-subdirs $(am_built) all-local
 
 am-subdirs:
 	for folder in $(filter-out .,$(SUBDIRS)); do $(MAKE) -C $$folder; done
 
-install install-strip: all
-	for folder in $(filter-out .,$(SUBDIRS)); do $(MAKE) -C $$folder $@; done
-	$(foreach kind,$(am_installed),$(if $($(kind)),install $(if $(filter install-strip,$@),$(if $(findstring PROGRAMS,$(kind)),-s)) $($(kind)) $(DESTDIR)$($(firstword $(subst _, ,$(kind)))dir)/;))
+install: all am-install $(am_install_steps)
+install-strip: all am-install-strip $(am_install_steps)
+
+am-install am-install-strip:
+	for folder in $(filter-out .,$(SUBDIRS)); do $(MAKE) -C $$folder $(@:am-%=%); done
+	$(foreach kind,$(am_installed),$(if $($(kind)),install $(if $(filter %-strip,$@),$(if $(findstring PROGRAMS,$(kind)),-s)) $($(kind)) $(DESTDIR)$($(firstword $(subst _, ,$(kind)))dir)/;))

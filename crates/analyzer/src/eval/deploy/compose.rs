@@ -208,7 +208,10 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
                     .map(|(name, _)| name.to_string()),
             );
             match all.iter_mut().find(|service| *name == *service.name) {
-                Some(service) => service.layers.extend(layers),
+                Some(service) => {
+                    service.layers.extend(layers);
+                    apply_merge_tags(evaluator, &mut service.layers);
+                }
                 None => all.push(Service {
                     name: name.to_string(),
                     at: evaluator.visit(name.span()),
@@ -227,6 +230,24 @@ fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
             (awaited.contains(&service.name), is_for_developers);
     }
     all
+}
+
+/// `!override` on a key of the last layer drops what the others say there, and `!reset` drops its own value too.
+fn apply_merge_tags(evaluator: &Evaluator, layers: &mut [(String, Node)]) {
+    let Some((_, last)) = layers.last().cloned() else { return };
+    for (key, span) in last.entries().iter().filter_map(|(key, _)| Some((key, key.exact_span()?))) {
+        let file = evaluator.project.file(span.file);
+        let value = file.content()[span.range().end..].trim_start_matches([':', ' ']);
+        let affected = match value.split_ascii_whitespace().next() {
+            Some("!reset") => layers.len(),
+            Some("!override") => layers.len() - 1,
+            _ => 0,
+        };
+        for (_, layer) in &mut layers[..affected] {
+            *layer =
+                Node::Map(layer.entries().iter().filter(|(own, _)| own != key.as_str()).cloned().collect());
+        }
+    }
 }
 
 fn with_extended(evaluator: &mut Evaluator, file: &str, node: &Node) -> Vec<(String, Node)> {

@@ -118,8 +118,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let only_tests =
         options.has(&["--example", "--examples", "--test", "--tests", "--bench", "--benches", "--list"])
             && !options.has(&["--bin", "--bins"]);
-    let only_asks =
-        command.has(&["--help", "-h", "--no-build"]) || verb != "install" && command.has(&["--version"]);
+    let only_asks = command.has(&["--help", "-h"]) || verb != "install" && command.has(&["--version"]);
     let script = path::stem(&evaluator.root.path);
     // A debug build is a developer's own beside a release goal, and in a script that is not named for building.
     let is_aside = evaluator.has_released
@@ -227,7 +226,8 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             evaluator.product_at(&cache).map(|id| evaluator.ledger.products[id].made.compiles.clone());
         let (compiles, flags) =
             job.compiles(evaluator, triple.as_ref(), cooked.as_deref().unwrap_or_default(), is_download);
-        if evaluator.image.is_some() && !is_download && !compiles.is_empty() {
+        let only_packs = command.has(&["--no-build"]);
+        if evaluator.image.is_some() && !is_download && !only_packs && !compiles.is_empty() {
             let made =
                 Made { form: Form::Program, compiles: compiles.clone(), silent: true, ..Made::default() };
             evaluator.produce(&cache, command.at, made);
@@ -248,6 +248,10 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
                 .iter()
                 .fold(target_folder.clone(), |folder, part| path::join(&folder, part)),
         };
+        if only_packs {
+            binaries.iter().for_each(|binary| job.pack(evaluator, &path::join(&folder, &binary.file)));
+            continue;
+        }
         // Options after `--` reach the final crate alone, which is where stripping happens.
         let for_linking: Vec<Text> = flags
             .into_iter()
@@ -306,6 +310,16 @@ struct Job<'j> {
 impl Job<'_> {
     fn top(&self) -> &str {
         self.workspace.map_or(self.start, |workspace| &workspace.folder)
+    }
+
+    /// `cargo deb --no-build` packs what an earlier command built.
+    fn pack(&self, evaluator: &mut Evaluator, binary: &str) {
+        let is_built = evaluator.product_at(binary).is_some();
+        if let Some(strip) = self.packaged(None, "deb", path::name(binary)).filter(|_| is_built) {
+            let packed = path::join(self.top(), &format!("target/debian/{}", path::name(binary)));
+            binutils::alter(evaluator, self.command, binary, &packed, strip);
+            evaluator.let_escape(&packed);
+        }
     }
 
     /// `cargo deb` strips what it packs, unless the profile asks for debug information.

@@ -62,10 +62,13 @@ fn with_stored_settings(evaluator: &mut Evaluator, command: &Command) -> Command
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if let [verb, option, settings @ ..] = command.args()
         && verb == "env"
-        && option == "-w"
+        && (option == "-w" || option == "-u")
     {
         let earlier = evaluator.peek(SETTINGS).map(|stored| stored.text());
-        evaluator.write(SETTINGS, Entry::Written(Text::join(earlier.iter().chain(settings), "\n")));
+        let is_unset =
+            |line: &Text| settings.iter().any(|name| line.as_str().split('=').next() == name.known());
+        let kept = earlier.iter().flat_map(Text::lines).filter(|line| !is_unset(line));
+        evaluator.write(SETTINGS, Entry::Written(Text::join(kept.chain(settings.iter().cloned()), "\n")));
         return Exit::unmodelled(command);
     }
     let command = &with_stored_settings(evaluator, command);
