@@ -30,6 +30,7 @@ pub(super) struct Model {
     pub run_by_build: FxHashSet<String>,
     /// The custom targets that need no other, and build nothing themselves.
     pub idle_goals: FxHashSet<String>,
+    pub progress: Cell<Progress>,
     /// Parts of the project that are out of sight.
     pub gaps: Vec<Arc<Gap>>,
     /// A file of the project's that is out of sight, and may also define targets.
@@ -81,6 +82,15 @@ pub(super) struct Target {
     pub at: Span,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Progress {
+    #[default]
+    Configured,
+    /// Only a goal that builds nothing has run, so the project is left to be a root of its own.
+    SetAside,
+    Built,
+}
+
 impl Model {
     pub fn new(source: &str, binary: &str, at: Span) -> Self {
         let (
@@ -110,6 +120,7 @@ impl Model {
             unseen_include,
             settings,
             idle_goals: FxHashSet::default(),
+            progress: Cell::default(),
             strips_packages: Text::default(),
             is_for_linux: true,
             has_other_languages: false,

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::arguments::possible_items;
 use super::genex::Context;
-use super::model::{Kind, Model, Target};
+use super::model::{Kind, Model, Progress, Target};
 use crate::edit::{Site, Statement};
 use crate::eval::disk::Generated;
 use crate::eval::ledger::{Form, Made, ProductId};
@@ -20,6 +20,30 @@ use crate::tools::cc;
 use options::{KnownLinks, option_words};
 
 impl Model {
+    fn note_goals(&self, evaluator: &mut Evaluator, goals: &[Text]) {
+        let Some(top) = evaluator.project_path(&path::join(&self.directories[0].source, "CMakeLists.txt"))
+        else {
+            return;
+        };
+        let is_idle = |goal: &Text| self.idle_goals.contains(goal.as_str());
+        if goals.is_empty()
+            || !goals.iter().all(|goal| {
+                is_idle(goal)
+                    || crate::tools::unseen::is_idle(goal)
+                    || crate::roots::is_development_file(goal.as_str())
+            })
+        {
+            if self.progress.replace(Progress::Built) == Progress::SetAside {
+                evaluator.root.reached.insert(top);
+            }
+        } else if self.progress.get() == Progress::Configured
+            && goals.iter().any(is_idle)
+            && evaluator.root.reached.remove(&top)
+        {
+            self.progress.set(Progress::SetAside);
+        }
+    }
+
     pub(super) fn output_of(&self, index: usize, context: &Context) -> String {
         let (target, directory) = (&self.targets[index], &self.directories[self.targets[index].directory]);
         let (property, older, prefix, suffix) = match target.kind {
@@ -96,6 +120,7 @@ impl Generated for Model {
             }
         }
         self.is_running.set(was_running);
+        self.note_goals(evaluator, &options.goals);
         Exit::unmodelled(command)
     }
 
