@@ -71,14 +71,11 @@ pub(super) fn reaches_other_program(file: &SourceFile, at: usize) -> bool {
         let name = path::name(word).rsplit(['(', '{', '-']).next().unwrap_or(word);
         TAKE_PLAIN_OPTIONS.contains(&name.trim_matches(['@', '$', ')', '}']).to_lowercase().as_str())
     };
-    // `LD` and `AS` are often the compiler, and an included file may say so.
+    // `LD` and `AS` are often the compiler.
     let is_compiler = |program: &str| {
         let variable = program.trim_matches(['@', '$', '(', ')', '{', '}']);
-        let mut lines = file.content().lines();
-        match lines.clone().filter_map(assignment).find(|(name, _)| *name == variable) {
-            Some((_, value)) => ["CC", "CXX", "cc", "++", "clang"].iter().any(|sign| value.contains(sign)),
-            None => variable == "LD" && lines.any(|line| line.starts_with("include ")),
-        }
+        let mut own = file.content().lines().filter_map(assignment).filter(|(name, _)| *name == variable);
+        own.any(|(_, value)| ["CC", "CXX", "cc", "++", "clang"].iter().any(|sign| value.contains(sign)))
     };
     assigned(file, at).is_some_and(|(name, _)| {
         let programs = leads(file, name).filter_map(|lead| lead.split_whitespace().next());

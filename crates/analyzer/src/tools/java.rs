@@ -67,9 +67,8 @@ fn file_words(evaluator: &mut Evaluator, command: &Command, name: &Text) -> Vec<
         ))];
     };
     let words = |line: Text| {
-        let is_outside_quotes = |&at: &usize| line.as_str()[..at].matches(['"', '\'']).count() % 2 == 0;
-        let comment = line.as_str().match_indices('#').map(|(at, _)| at).find(is_outside_quotes);
-        line.slice(..comment.unwrap_or(line.len())).quoted_words()
+        let comment = crate::syntax::outside_quotes(line.as_str()).find(|(_, letter)| *letter == '#');
+        line.slice(..comment.map_or(line.len(), |(at, _)| at)).quoted_words()
     };
     content.text().lines().flat_map(words).collect()
 }

@@ -63,7 +63,6 @@ const INERT: &[&str] = &[
     "hostname",
     "id",
     "inotifywait",
-    "ip",
     "jq",
     "keytool",
     "kill",

@@ -7,6 +7,8 @@ use crate::eval::{Command, Evaluator, Exit};
 const UPLOADS: &[(&str, &[&str], usize, usize)] = &[
     ("gh", &["release", "upload"], 1, 0),
     ("gh", &["release", "create"], 1, 0),
+    ("cloudsmith", &["push"], 2, 0),
+    ("package_cloud", &["push"], 1, 0),
     ("aws", &["s3", "cp"], 0, 1),
     ("aws", &["s3", "sync"], 0, 1),
     ("gsutil", &["cp"], 0, 1),
@@ -19,6 +21,14 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     match program {
         "skopeo" | "crane" | "oras" => Some(|evaluator, command| {
             evaluator.published.images |= command.has(&["copy", "push"]);
+            Exit::unmodelled(command)
+        }),
+        "hub" => Some(|evaluator, command| {
+            let parsed = options::parse(command.args(), "-a --attach");
+            evaluator
+                .published
+                .files
+                .extend(parsed.values(&["-a", "--attach"]).map(|file| command.path(file)));
             Exit::unmodelled(command)
         }),
         _ => UPLOADS.iter().any(|(name, ..)| *name == program).then_some(upload),

@@ -35,7 +35,15 @@ fn hostile() -> Vec<(&'static str, String)> {
         };
         format!("group \"default\" {{ targets = [\"t1\"] }}\n{}", lines(60, next))
     };
+    let patched = |patch: String| {
+        let patch = patch.replace('\n', "\n    ");
+        format!(
+            "resources: [pod.yaml]\npatches:\n- target: {{kind: Pod}}\n  patch: |\n    {patch}\n---\n{pod}"
+        )
+    };
     vec![
+        ("kustomization.yaml", patched(open("- {op: copy, from: /spec, path: /spec/x}\n"))),
+        ("kustomization.yaml", patched(open("- {op: add, path: /spec/containers/-, value: {image: a}}\n"))),
         ("Makefile", "include Makefile\nall:\n\tcc a.c\n".to_owned()),
         ("Makefile", "all:\n\t$(MAKE) all\n\t$(MAKE) all\n".to_owned()),
         ("Makefile", "f = $(call f,$1)$(call f,$1)\nall:\n\tcc $(call f,a)\n".to_owned()),

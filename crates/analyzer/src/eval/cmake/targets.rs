@@ -317,7 +317,8 @@ fn builds_nothing(args: &[Text]) -> bool {
         [program, ..] => IDLE_PROGRAMS.contains(&crate::source::path::name(program.as_str())),
         [] => true,
     };
-    has(args, "COMMAND")
+    // The first command needs no keyword.
+    args.iter().find(|word| *word != "ALL").is_some_and(|first| first == "COMMAND")
         && sections(args, "COMMAND").all(is_idle)
         && args.iter().all(|word| word != "DEPENDS" && !word.as_str().contains("$<TARGET_"))
 }

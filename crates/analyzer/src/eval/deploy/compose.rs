@@ -52,7 +52,9 @@ struct Service {
 
 const JVM_BUILD_TOOLS: &[&str] = &["gradle", "gradlew", "mvn", "mvnw", "sbt"];
 /// Words in the name of a service that does one job and ends.
-const ONE_RUN: &[&str] = &["gen", "init", "migrate", "migration", "migrations", "seed", "setup"];
+const ONE_RUN: &[&str] = &["migrate", "migration", "migrations", "seeder"];
+/// These say so only with a command of its own.
+const MAY_RUN_ONCE: &[&str] = &["gen", "init", "seed", "setup"];
 
 impl Service {
     fn is_named_for_one_run(&self) -> bool {
@@ -62,7 +64,8 @@ impl Service {
             .iter()
             .any(|key| self.layers.iter().any(|(_, layer)| !layer.at(&[key]).is_null()));
         let has_command = ["command", "entrypoint"].iter().any(|key| self.words(key).is_some());
-        has_command && !stays && !listens && self.name.split(['-', '_']).any(|word| ONE_RUN.contains(&word))
+        let says_so = |word: &str| ONE_RUN.contains(&word) || has_command && MAY_RUN_ONCE.contains(&word);
+        !stays && !listens && self.name.split(['-', '_']).any(says_so)
     }
 
     fn request(&self, file: &str) -> Option<dockerfile::Request> {
@@ -400,12 +403,11 @@ impl Service {
     }
 
     fn container(&self, evaluator: &mut Evaluator, image: Text) -> Container {
-        let (mut env, mut has_unseen_variables) = (Vec::new(), false);
+        let mut env = Vec::new();
         for (folder, listed) in self.all(&["env_file"]) {
             for name in listed.one_or_many().iter().filter_map(|item| item.text().or(item.text_at(&["path"])))
             {
                 let file = path::join(folder, interpolate(name, &self.host).as_str());
-                has_unseen_variables |= !evaluator.find(&file).is_here();
                 env.extend(read_variables(evaluator, &file, &self.host));
             }
         }
@@ -459,9 +461,9 @@ impl Service {
                 .layers
                 .last()
                 .and_then(|(_, layer)| Place::in_yaml(layer, "environment", Form::MapOrList))
-                .map(|place| place.over_unseen_values(has_unseen_variables)),
+                .map(|place| place.over_unseen_values(self.all(&["env_file"]).next().is_some())),
             open_ends: self.written_pairs(&["environment"]).into_iter().filter_map(open_end).collect(),
-            passed_through: (self.written_pairs(&["environment"]).into_iter())
+            set_elsewhere: (self.written_pairs(&["environment"]).into_iter())
                 .filter(|(_, value)| value.as_ref().is_none_or(Text::is_empty))
                 .map(|(name, _)| name.to_string())
                 .collect(),

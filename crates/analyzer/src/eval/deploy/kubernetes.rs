@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::kustomize::{self, Amended, Chain};
+use rustc_hash::FxHashMap;
+
+use super::kustomize::{self, Chain};
 use super::links::named_parts;
 use super::{Confinement, Container};
 use crate::edit::{Form, Place};
@@ -124,58 +126,76 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node], chains: &[Chai
     for spec in jobs.flat_map(|job| any_pod_of(job).at(&["containers"]).items()) {
         let runs_own_command = ["command", "args", "ports"].iter().all(|key| spec.at(&[key]).is_null());
         if let Some(image) = spec.text_at(&["image"]).filter(|_| runs_own_command) {
-            evaluator
-                .note_one_run(image, spec.at(&["env"]).items().iter().map(|entry| entry.str_at(&["name"])));
+            evaluator.note_one_run(
+                image,
+                spec.at(&["env"])
+                    .items()
+                    .iter()
+                    .map(|entry| (entry.str_at(&["name"]), entry.str_at(&["value"]))),
+            );
         }
     }
     for object in objects.iter().filter(|object| !pod_of(object).is_null()) {
         let name = object.str_at(&["metadata", "name"]);
-        let mut started: Vec<Vec<Container>> = Vec::new();
-        let variants = variants(evaluator, object, chains);
-        // A fix to the base reaches every overlay.
-        let counted: Vec<&str> = variants.iter().flat_map(|(variant, _)| variant.counted.clone()).collect();
-        for (variant, chain) in variants {
+        let counted = evaluator.root.links.positions.counted_in(name);
+        let mut all: Vec<Container> = Vec::new();
+        for (variant, chain) in variants(evaluator, object, chains) {
             let mut containers =
-                Cluster { evaluator, objects, pod: pod_of(&variant.object), chain, counted: &counted }
+                Cluster { evaluator, objects, pod: pod_of(&variant), chain, counted: &counted }
                     .containers(name);
             containers.retain(|container| {
-                let mut earlier = started.iter().flatten();
-                evaluator.spend(started.len()) && !earlier.any(|other| other.is(container))
+                evaluator.spend(all.len()) && !all.iter().any(|other| other.is(container))
             });
-            containers.iter().for_each(|container| evaluator.run_container(container));
-            started.push(containers);
+            all.extend(containers);
+        }
+        // A new variable in the base would hide what another overlay brings in.
+        let mut set: FxHashMap<Span, Vec<String>> = FxHashMap::default();
+        for container in &all {
+            let options = container.env.iter().map(|(name, _)| name).filter(|name| may_hold_options(name));
+            set.entry(container.at).or_default().extend(options.cloned());
+        }
+        for mut container in all {
+            container.set_elsewhere = set.get(&container.at).cloned().unwrap_or_default();
+            evaluator.run_container(&container);
         }
     }
 }
 
-/// Where no overlay lists a workload, each patch that names it and that none lists is taken to be laid over it.
-fn variants<'c>(
-    evaluator: &mut Evaluator,
-    object: &Node,
-    chains: &'c [Chain],
-) -> Vec<(Amended, &'c [&'c str])> {
-    if !chains.is_empty() {
-        return chains
-            .iter()
-            .map(|chain| (kustomize::amended(evaluator, object, chain), &chain[..]))
-            .collect();
-    }
-    let mut patches = elsewhere(evaluator, object.str_at(&["metadata", "name"]), true);
-    patches.retain(|_| !is_patch(object));
-    let merged = patches.iter().map(|(_, patch)| kustomize::merge(evaluator, object, patch, ""));
-    let all = merged.chain(patches.is_empty().then(|| object.clone()));
-    all.map(|object| (Amended { object, counted: Vec::new() }, &[][..])).collect()
+fn may_hold_options(variable: &str) -> bool {
+    ["OPT", "FLAGS"].iter().any(|sign| variable.contains(sign))
 }
 
-/// The patches, or else the ConfigMaps and generators, of a name in the project's manifests, nearest first, each with its file.
-fn elsewhere(evaluator: &mut Evaluator, name: &str, patches: bool) -> Vec<(String, Node)> {
-    let (links, mut found) = (evaluator.root.links.clone(), Vec::new());
-    for file in links.files_with(name, patches, &evaluator.root.path) {
+/// A patch that names the workload, and that no overlay lists, is taken to be laid over it in the end.
+fn variants<'c>(evaluator: &mut Evaluator, object: &Node, chains: &'c [Chain]) -> Vec<(Node, &'c [&'c str])> {
+    let links = evaluator.root.links.clone();
+    let name = object.str_at(&["metadata", "name"]);
+    let files = links.files_with(name, true, &evaluator.root.path);
+    let patches = if is_patch(object) { Vec::new() } else { named_in(evaluator, &files, name, true) };
+    let mut variants = Vec::new();
+    for chain in chains.iter().map(Vec::as_slice).chain(chains.is_empty().then_some(&[][..])) {
+        let amended = kustomize::amended(evaluator, object, chain);
+        variants.extend(
+            patches.iter().map(|(_, patch)| (kustomize::merge(evaluator, &amended, patch, ""), chain)),
+        );
+        variants.extend(patches.is_empty().then_some((amended, chain)));
+    }
+    variants
+}
+
+/// The patches, or else the ConfigMaps and generators, of a name, each with its file.
+fn named_in<'f>(
+    evaluator: &mut Evaluator,
+    files: &[&'f str],
+    name: &str,
+    patches: bool,
+) -> Vec<(&'f str, Node)> {
+    let mut found = Vec::new();
+    for &file in files {
         let content = evaluator.peek(&path::join(CHECKOUT, file));
         let Some(parsed) = content.and_then(|content| content.file().map(manifests)) else { continue };
         let all = parsed.0.iter().flat_map(|document| objects(&document.root));
         let named = all.flat_map(|object| named_parts(object, patches)).filter(|(own, _)| *own == name);
-        found.extend(named.map(|(_, object)| (file.to_owned(), object.clone())));
+        found.extend(named.map(|(_, object)| (file, object.clone())));
     }
     found
 }
@@ -218,26 +238,21 @@ impl Cluster<'_, '_> {
     /// One that the pod's own overlay builds comes before a nearer one.
     fn config_map_elsewhere(&mut self, name: &str) -> Option<Node> {
         let links = self.evaluator.root.links.clone();
-        let mut found = elsewhere(self.evaluator, name, false);
-        found.sort_by_key(|(file, object)| kustomize::amends(object) || links.overlays.is_patch_file(file));
-        let in_overlay = self.chain.last().and_then(|overlay| {
-            found.iter().find_map(|entry| {
-                Some((
-                    entry,
-                    links
-                        .overlays
-                        .chains(&entry.0)
-                        .into_iter()
-                        .find(|chain| chain.last() == Some(overlay))?,
-                ))
-            })
-        });
-        let ((file, object), chain) = in_overlay.or(found.first().map(|entry| (entry, Vec::new())))?;
+        let chain_of = |file: &str| {
+            let overlay = self.chain.last()?;
+            links.overlays.chains(file).into_iter().find(|chain| chain.last() == Some(overlay))
+        };
+        let files = links.files_with(name, false, &self.evaluator.root.path);
+        let own: Vec<&str> = files.iter().copied().filter(|file| chain_of(file).is_some()).collect();
+        let found = named_in(self.evaluator, if own.is_empty() { &files } else { &own }, name, false);
+        let (file, object) = (found.iter())
+            .min_by_key(|(file, object)| kustomize::amends(object) || links.overlays.is_patch_file(file))?;
+        let chain = chain_of(file).unwrap_or_default();
         let object = match object.entry("kind") {
             Some(_) => object.clone(),
             None => kustomize::generated_config_map(self.evaluator, object, file),
         };
-        Some(kustomize::amended(self.evaluator, &object, &chain).object)
+        Some(kustomize::amended(self.evaluator, &object, &chain))
     }
 
     fn config_map(&mut self, name: &str) -> Option<Vec<(String, Text)>> {
@@ -245,7 +260,7 @@ impl Cluster<'_, '_> {
             object.str_at(&["kind"]) == "ConfigMap" && object.str_at(&["metadata", "name"]) == name
         };
         let object = match self.objects.iter().find(is_it) {
-            Some(own) => kustomize::amended(self.evaluator, own, self.chain).object,
+            Some(own) => kustomize::amended(self.evaluator, own, self.chain),
             None => self.config_map_elsewhere(name)?,
         };
         let data = object.at(&["data"]).entries().iter();
@@ -296,8 +311,6 @@ impl Cluster<'_, '_> {
             unlimited_cpu: (!is_limited).then_some(at),
             mounted: files.iter().map(|(place, _)| place.clone()).collect(),
         };
-        let has_unseen_variables = (field("envFrom").one_or_many().iter())
-            .any(|source| self.config_map(source.str_at(&["configMapRef", "name"])).is_none());
         Container {
             name: spec.text_at(&["name"]).map_or("a container".to_owned(), Text::to_string),
             at,
@@ -307,8 +320,8 @@ impl Cluster<'_, '_> {
             cwd: field("workingDir").text().map(|folder| folder.as_str().to_owned()),
             new_variable: Place::in_yaml(spec, "env", Form::NameAndValue)
                 .filter(|_| !self.counted.contains(&"env"))
-                .map(|place| place.over_unseen_values(has_unseen_variables)),
-            passed_through: Vec::new(),
+                .map(|place| place.over_unseen_values(!field("envFrom").is_null())),
+            set_elsewhere: Vec::new(),
             counted: self.counted.to_vec(),
             open_ends: Vec::new(),
             env,

@@ -43,6 +43,7 @@ pub(crate) struct BuiltImage {
 pub(crate) struct Links {
     pub clues: crate::probe::Clues,
     pub overlays: kustomize::Overlays,
+    pub positions: kustomize::Positions,
     images: Vec<BuiltImage>,
     /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
     by_tag: BTreeMap<String, Vec<usize>>,
@@ -74,6 +75,7 @@ impl Links {
         let mut links =
             Self { images: roots.iter().flat_map(|root| &root.images).cloned().collect(), ..Self::default() };
         links.add_skaffold(project);
+        links.positions = kustomize::Positions::find(project);
         for (index, image) in links.images.iter().enumerate() {
             for tag in &image.request.tags {
                 links.by_tag.entry(path::name(repository(tag)).to_owned()).or_default().push(index);
@@ -202,6 +204,7 @@ impl Links {
         };
         self.objects == other.objects
             && self.overlays == other.overlays
+            && self.positions == other.positions
             && self.jib.is_empty()
             && other.jib.is_empty()
             && self.images.len() == other.images.len()

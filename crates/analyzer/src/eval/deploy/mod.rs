@@ -17,10 +17,6 @@ use crate::syntax::yaml::Document;
 use crate::tools::images::Image;
 use links::BuiltImage;
 
-/// Words in the name of a variable that tells an image what to do.
-const CHOOSES_THE_JOB: &[&str] =
-    &["ACTION", "COMMAND", "MODE", "ONLY", "PROFILE", "PROFILES", "ROLE", "TASK"];
-
 /// What a manifest says of one container.
 pub(crate) struct Container {
     pub name: String,
@@ -37,8 +33,8 @@ pub(crate) struct Container {
     pub new_variable: Option<Place>,
     /// The ends of the values that are left to the host, such as `${OPTIONS:-}`, by the variable's name.
     pub open_ends: Vec<(String, Site)>,
-    /// The variables that it only names, to take the host's.
-    pub passed_through: Vec<String>,
+    /// The variables that it takes from the host, or that another overlay sets.
+    pub set_elsewhere: Vec<String>,
     /// The lists whose items a patch names by their positions.
     pub counted: Vec<&'static str>,
     pub confinement: Confinement,
@@ -144,8 +140,8 @@ impl Evaluator<'_> {
     }
 
     /// An image whose own command does one job and ends is no service, unless a variable chose that job.
-    fn note_one_run<'v>(&mut self, image: &Text, mut variables: impl Iterator<Item = &'v str>) {
-        if variables.any(|name| name.split('_').any(|word| CHOOSES_THE_JOB.contains(&word))) {
+    fn note_one_run<'v>(&mut self, image: &Text, mut variables: impl Iterator<Item = (&'v str, &'v str)>) {
+        if variables.any(|(name, value)| chooses_the_job(name, value)) {
             return;
         }
         let link = self.root.links.image_for(image, &path::join(super::CHECKOUT, &self.root.path));
@@ -204,7 +200,10 @@ impl Evaluator<'_> {
         }
         if container.is_init {
             if container.entrypoint.is_none() && container.args.is_none() {
-                self.note_one_run(&container.image, container.env.iter().map(|(name, _)| name.as_str()));
+                self.note_one_run(
+                    &container.image,
+                    container.env.iter().map(|(name, value)| (name.as_str(), value.as_str())),
+                );
             }
             return;
         }
@@ -225,6 +224,13 @@ impl Evaluator<'_> {
     }
 }
 
+/// Whether a variable tells an image what to do.
+fn chooses_the_job(name: &str, value: &str) -> bool {
+    let name = name.trim_start_matches("APP_").trim_start_matches("RUN_");
+    matches!(name, "ACTION" | "COMMAND" | "MODE" | "ROLE" | "TASK")
+        || name.contains("PROFILE") && ["migrat", "seed"].iter().any(|job| value.contains(job))
+}
+
 /// Something of the image's that a manifest replaces.
 struct Replaced {
     what: String,
@@ -243,7 +249,7 @@ impl Container {
         };
         let usable = |site: &Site| match site.new_variable() {
             None if moves_words(site) => None,
-            Some(name) if site.is_in_manifest() && self.passed_through.iter().any(|own| own == name) => None,
+            Some(name) if site.is_in_manifest() && self.set_elsewhere.iter().any(|own| own == name) => None,
             Some(name) if self.env.iter().any(|(own, _)| own == name) => {
                 self.open_ends.iter().rfind(|(own, _)| own == name).map(|(_, end)| end.clone())
             }

@@ -142,7 +142,8 @@ impl Builder<'_, '_, '_> {
                         || matches!(missing, Found::Unknown(Some(Hidden { downloaded: true, .. })));
                     let hidden = Hidden {
                         at: instruction.span,
-                        downloaded: downloaded || matches!(origin, Origin::Stage(_)),
+                        downloaded: downloaded
+                            || matches!(origin, Origin::Stage(other) if !self.only_hands_on(other, &missing)),
                     };
                     // Whether it is a file or a folder can't be seen.
                     let is_file =
@@ -154,6 +155,14 @@ impl Builder<'_, '_, '_> {
                 }
             }
         }
+    }
+
+    /// Whether a stage that builds nothing took this from the context itself.
+    fn only_hands_on(&self, stage: &Stage, file: &Found) -> bool {
+        let Found::Unknown(Some(Hidden { at, .. })) = file else { return false };
+        let mut instructions = self.sections.iter().flat_map(|section| section.body.iter());
+        stage.products.iter().all(|built| built.is_empty())
+            && instructions.any(|instruction| instruction.span == *at && instruction.keyword == "COPY")
     }
 
     /// A file is taken from a stage, and what made it is not known. So any build there may be its source.

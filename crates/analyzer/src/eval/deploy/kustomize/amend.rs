@@ -7,26 +7,20 @@ use crate::source::{Text, path};
 use crate::syntax::dotenv;
 use crate::syntax::yaml::{self, Node};
 
-/// The lists of a container whose items a JSON patch may name by their positions.
-const INDEXED: [&str; 3] = ["args", "command", "env"];
+/// Each may make the object deeper.
+const MAX_COPIES: usize = 16;
+const STEPS_PER_LAYER: usize = 64;
 
-pub(crate) struct Amended {
-    /// `Null` if an overlay deletes it. It keeps its first name.
-    pub object: Node,
-    /// The lists in which a new item would move what a patch names.
-    pub counted: Vec<&'static str>,
-}
-
-pub(crate) fn amended(evaluator: &mut Evaluator, object: &Node, chain: &[&str]) -> Amended {
+/// `Null` if an overlay deletes it. It keeps its first name.
+pub(crate) fn amended(evaluator: &mut Evaluator, object: &Node, chain: &[&str]) -> Node {
     let links = evaluator.root.links.clone();
     let identity =
         Identity { names: vec![object.str_at(&["metadata", "name"]).to_owned()], labels: Vec::new() };
-    let mut walk =
-        Walk { evaluator, overlays: &links.overlays, object: object.clone(), identity, counted: Vec::new() };
+    let mut walk = Walk { evaluator, overlays: &links.overlays, object: object.clone(), identity, copies: 0 };
     for (index, folder) in chain.iter().enumerate() {
-        walk.pass(folder, chain[..index].last().copied(), 0);
+        walk.pass(&[folder], chain[..index].last().copied());
     }
-    Amended { object: walk.object, counted: walk.counted }
+    walk.object
 }
 
 /// The ConfigMap that a generator in that file makes.
@@ -57,19 +51,22 @@ struct Walk<'w, 'a> {
     overlays: &'w Overlays,
     object: Node,
     identity: Identity<'w>,
-    counted: Vec<&'static str>,
+    copies: usize,
 }
 
 impl Walk<'_, '_> {
-    /// An object that a component brings in is out of reach for the components before that one.
-    fn pass(&mut self, folder: &str, came_from: Option<&str>, depth: usize) {
-        let Some(layer) = self.overlays.layers.get(folder) else { return };
-        if depth > MAX_DEPTH || !self.evaluator.spend(1 + layer.patches.len() / 16 + layer.labels.len()) {
+    /// Through the last of `open`, a layer and the components inside one another. An object that a component brings in is out of reach for the components before that one.
+    fn pass(&mut self, open: &[&str], came_from: Option<&str>) {
+        let Some(layer) = open.last().and_then(|folder| self.overlays.layers.get(*folder)) else { return };
+        let size = layer.components.len() + layer.patches.len() / 16 + layer.labels.len();
+        if open.len() > MAX_DEPTH || !self.evaluator.spend(STEPS_PER_LAYER + size) {
             return;
         }
         let own = layer.components.iter().position(|component| Some(component.as_str()) == came_from);
         for component in &layer.components[own.map_or(0, |own| own + 1)..] {
-            self.pass(component, None, depth + 1);
+            if !open.contains(&component.as_str()) {
+                self.pass(&[open, &[component]].concat(), None);
+            }
         }
         for patch in &layer.patches {
             if patch.target.fits(&self.object, &self.identity) {
@@ -99,18 +96,15 @@ impl Walk<'_, '_> {
             }
         };
         for operation in body.items() {
-            let mut steps =
-                operation.str_at(&["path"]).split('/').skip_while(|step| *step != "containers").skip(2);
-            let (list, is_by_position) = (steps.next(), steps.next().is_some_and(|step| step != "-"));
-            let counted = INDEXED.into_iter().find(|known| is_by_position && list == Some(known));
-            self.counted.extend(counted.filter(|list| !self.counted.contains(list)));
+            let is_copy = operation.entry("from").is_some();
+            self.copies += usize::from(is_copy);
+            if !is_copy || self.copies <= MAX_COPIES {
+                self.object = patch::operate(self.evaluator, &self.object, operation);
+            }
         }
-        self.object = match &body {
-            Node::List(operations) => (operations.iter()).fold(self.object.clone(), |object, operation| {
-                patch::operate(self.evaluator, &object, operation)
-            }),
-            _ => patch::merge(self.evaluator, &self.object, &body, ""),
-        };
+        if let Node::Map(_) = body {
+            self.object = patch::merge(self.evaluator, &self.object, &body, "");
+        }
         Some(())
     }
 }

@@ -2,12 +2,14 @@
 
 mod amend;
 mod patch;
+mod positions;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) use amend::{Amended, amended, generated_config_map};
+pub(super) use amend::{amended, generated_config_map};
 pub(super) use patch::merge;
+pub(super) use positions::Positions;
 
 use crate::source::{Project, SourceFile, Text, path};
 use crate::syntax::yaml::{self, Node};
@@ -104,15 +106,16 @@ impl Overlays {
         self.patch_files.contains(file)
     }
 
-    /// Each way from a manifest out to an overlay that no other builds on.
+    /// Each way from a manifest out to an overlay that no other builds on, or that is named for production.
     pub(super) fn chains(&self, file: &str) -> Vec<Chain<'_>> {
-        let users = |part: &str| self.users.get(part).into_iter().flatten().map(String::as_str);
+        // Flux takes all that lies beneath a folder with no kustomization.
+        let users = |part: &str| {
+            let bare = path::ancestors(part).skip(1).take_while(|folder| !self.layers.contains_key(*folder));
+            let nearest = std::iter::once(part).chain(bare).find_map(|part| self.users.get(part));
+            nearest.into_iter().flatten().map(String::as_str)
+        };
         let mut open: Vec<Chain> = match self.layers.get_key_value(path::parent(file)) {
             Some((folder, _)) if is_kustomization(file) => vec![vec![folder]],
-            // Flux and Argo CD take all manifests of a folder that has no kustomization.
-            None if users(file).next().is_none() => {
-                users(path::parent(file)).map(|user| vec![user]).collect()
-            }
             _ => users(file).map(|user| vec![user]).collect(),
         };
         open.reverse();
@@ -122,7 +125,9 @@ impl Overlays {
             let outer =
                 outer.filter(|user| chain.len() < MAX_DEPTH && !chain.contains(user)).take(MAX_CHAINS);
             let longer: Vec<Chain> = outer.map(|user| [&chain[..], &[user]].concat()).collect();
-            chains.extend(longer.is_empty().then_some(chain));
+            let is_deployed =
+                chain.last().is_some_and(|last| matches!(path::name(last), "prod" | "production"));
+            chains.extend((longer.is_empty() || is_deployed).then_some(chain));
             open.extend(longer.into_iter().rev());
         }
         chains

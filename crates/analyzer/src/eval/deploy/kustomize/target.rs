@@ -52,7 +52,7 @@ impl Target {
     }
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
+pub(super) fn matches(pattern: &str, name: &str) -> bool {
     pattern.is_empty()
         || pattern == name
         || pattern.contains(['*', '+', '?', '|', '[', '('])
