@@ -4,6 +4,7 @@
 use super::target::matches;
 use super::{PATCH_LISTS, is_kustomization};
 use crate::source::{Project, has_any, path};
+use crate::syntax::identifier_length;
 use crate::syntax::yaml::{self, Node};
 
 const LISTS: [&str; 3] = ["args", "command", "env"];
@@ -54,11 +55,13 @@ impl Positions {
     }
 
     fn add(&mut self, text: &str, selector: &Node) {
+        // A test of a whole list fails once that has a new item.
+        let has_test = text.contains("op: test");
         for pointer in text.split("containers").skip(1).filter(|rest| rest.starts_with(['/', '.'])) {
             let mut steps = pointer.split(['/', '.']).skip(2);
-            let (list, position) = (steps.next(), steps.next().unwrap_or_default());
-            let list =
-                LISTS.into_iter().find(|known| list == Some(known) && position.starts_with(char::is_numeric));
+            let (step, position) = (steps.next().unwrap_or_default(), steps.next().unwrap_or_default());
+            let is_fixed = has_test || position.starts_with(char::is_numeric);
+            let list = LISTS.into_iter().find(|known| is_fixed && step[..identifier_length(step)] == **known);
             self.0.extend(list.map(|list| (list, selector.str_at(&["name"]).to_owned())));
         }
     }
