@@ -5,6 +5,7 @@ mod interpolation;
 pub(crate) mod kubernetes;
 pub(crate) mod kustomize;
 pub(crate) mod links;
+mod pod;
 
 use super::disk::Entry;
 use super::dockerfile::{self, Stage};

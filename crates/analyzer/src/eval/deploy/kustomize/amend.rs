@@ -55,13 +55,14 @@ struct Walk<'w, 'a> {
 }
 
 impl Walk<'_, '_> {
-    /// Through the last of `open`, a layer and the components inside one another. An object that a component brings in is out of reach for the components before that one.
+    /// Passes the last of `open`, which holds a layer and the components inside one another.
     fn pass(&mut self, open: &[&str], came_from: Option<&str>) {
         let Some(layer) = open.last().and_then(|folder| self.overlays.layers.get(*folder)) else { return };
         let size = layer.components.len() + layer.patches.len() / 16 + layer.labels.len();
         if open.len() > MAX_DEPTH || !self.evaluator.spend(STEPS_PER_LAYER + size) {
             return;
         }
+        // What a component brings in is out of reach for those before it.
         let own = layer.components.iter().position(|component| Some(component.as_str()) == came_from);
         for component in &layer.components[own.map_or(0, |own| own + 1)..] {
             if !open.contains(&component.as_str()) {

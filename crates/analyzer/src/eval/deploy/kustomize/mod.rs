@@ -6,12 +6,13 @@ mod positions;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub(super) use amend::{amended, generated_config_map};
 pub(super) use patch::merge;
 pub(super) use positions::Positions;
 
-use crate::source::{Project, SourceFile, Text, path};
+use crate::source::{MAX_FILE_BYTES, Project, SourceFile, Text, path};
 use crate::syntax::yaml::{self, Node};
 use target::Target;
 
@@ -144,20 +145,41 @@ fn patches_of(project: &Project, own: &str, root: &Node) -> Vec<Patch> {
             target: Target::named("ConfigMap", generator.str_at(&["name"])),
         })
         .collect();
-    for list in PATCH_LISTS {
-        for (index, item) in root.at(&[list]).items().iter().enumerate() {
-            let (file, entry, stream) = if let Some(text) = inline(item) {
-                (own.to_owned(), Some((list, index)), yaml::parse(text).into())
-            } else {
-                let name = item.text().map_or(item.str_at(&["path"]), Text::as_str);
-                let Some(file) = project.open(&path::join(path::parent(own), name)) else { continue };
-                (file.path().to_owned(), None, file.parsed(yaml::parse))
-            };
-            for (document, body) in stream.0.iter().map(|document| &document.root).enumerate() {
-                let target = Target::of(item.at(&["target"]), body);
-                patches.extend(target.map(|target| Patch { file: file.clone(), entry, document, target }));
-            }
+    for listed in listed_patches(project, own, root, &mut 0) {
+        let (file, entry, stream) = match &listed.file {
+            Some(file) => (file.path(), None, file.parsed(yaml::parse)),
+            None => (own, Some(listed.entry), yaml::parse(&listed.text).into()),
+        };
+        for (document, body) in stream.0.iter().map(|document| &document.root).enumerate() {
+            let target = Target::of(listed.selector, body);
+            patches.extend(target.map(|target| Patch { file: file.to_owned(), entry, document, target }));
         }
     }
     patches
+}
+
+struct Listed<'n> {
+    entry: (&'static str, usize),
+    selector: &'n Node,
+    /// `None` for an inline patch.
+    file: Option<Arc<SourceFile>>,
+    text: Text,
+}
+
+/// `bytes` counts what a file has listed so far, since aliases can repeat a patch many times over.
+fn listed_patches<'n>(project: &Project, own: &str, holder: &'n Node, bytes: &mut usize) -> Vec<Listed<'n>> {
+    let mut all = Vec::new();
+    for list in PATCH_LISTS {
+        for (index, item) in holder.at(&[list]).items().iter().enumerate() {
+            if *bytes > MAX_FILE_BYTES {
+                return all;
+            }
+            let name = item.text().map_or(item.str_at(&["path"]), Text::as_str);
+            let file = project.open(&path::join(path::parent(own), name)).filter(|_| inline(item).is_none());
+            let text = file.as_ref().map(|file| file.text()).or(inline(item).cloned()).unwrap_or_default();
+            *bytes += 1 + name.len() + text.len();
+            all.push(Listed { entry: (list, index), selector: item.at(&["target"]), file, text });
+        }
+    }
+    all
 }

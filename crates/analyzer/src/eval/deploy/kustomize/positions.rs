@@ -2,7 +2,7 @@
 //! overlay is judged.
 
 use super::target::matches;
-use super::{PATCH_LISTS, is_kustomization};
+use super::{is_kustomization, listed_patches};
 use crate::source::{Project, has_any, path};
 use crate::syntax::identifier_length;
 use crate::syntax::yaml::{self, Node};
@@ -28,9 +28,9 @@ impl Positions {
             is_kustomization(file) || project.scan(file, |bytes| has_any(bytes, &["/containers/"]))
         };
         for file in all().filter(has_patches).filter_map(|file| project.open(file)) {
-            let stream = file.parsed(yaml::parse);
+            let (stream, mut bytes) = (file.parsed(yaml::parse), 0);
             for holder in stream.0.iter().flat_map(|document| HOLDERS.map(|keys| document.root.at(keys))) {
-                found.add_all(project, path::parent(file.path()), holder);
+                found.add_all(project, file.path(), holder, &mut bytes);
             }
         }
         found.0.sort();
@@ -38,11 +38,9 @@ impl Positions {
         found
     }
 
-    fn add_all(&mut self, project: &Project, folder: &str, holder: &Node) {
-        for item in PATCH_LISTS.iter().flat_map(|list| holder.at(&[list]).items()) {
-            let file =
-                item.text_at(&["path"]).and_then(|name| project.open(&path::join(folder, name.as_str())));
-            self.add(file.as_ref().map_or(item.str_at(&["patch"]), |file| file.body()), item.at(&["target"]));
+    fn add_all(&mut self, project: &Project, file: &str, holder: &Node, bytes: &mut usize) {
+        for listed in listed_patches(project, file, holder, bytes) {
+            self.add(listed.text.as_str(), listed.selector);
         }
         let replacements = holder.at(&["replacements"]).items().iter();
         for target in
