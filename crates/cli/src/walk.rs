@@ -76,7 +76,8 @@ pub fn is_ignored(top: &Path, path: &str) -> bool {
         .map(|patterns| Patterns { only_for: Some(file.clone()), ..patterns })
         .collect();
     file.ancestors().take_while(|place| *place != top).any(|place| {
-        let mut above = files.iter().filter(|file| place != file.folder && place.starts_with(&file.folder));
+        // Both lie on the way to the file, so the shorter is above.
+        let mut above = files.iter().filter(|file| file.folder.as_os_str().len() < place.as_os_str().len());
         above.find_map(|patterns| patterns.ignores(place, place != file)) == Some(true)
     })
 }

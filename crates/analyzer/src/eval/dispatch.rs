@@ -14,7 +14,7 @@ impl Evaluator<'_> {
     pub fn run(&mut self, command: &Command) -> Exit {
         self.visit(Some(command.at));
         let weight = command.argv.iter().map(Text::weight).sum::<usize>() / crate::source::BYTES_PER_STEP;
-        if !self.spend(4 + weight) {
+        if !self.spend(4 + weight + path::extra_steps(&command.cwd)) {
             return Status::Presumed.into();
         }
         // The code that a shell is given shows in the commands that it runs.

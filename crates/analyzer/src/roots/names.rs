@@ -308,7 +308,7 @@ impl Evaluator<'_> {
             matches!(part, "test" | "tests" | "unittest" | "unittests" | "fuzz" | "fuzzer" | "example")
         };
         let stem = path::stem(relative);
-        path::parent(relative).split('/').any(is_not_production)
+        path::ancestors(path::parent(relative)).map(path::name).any(is_not_production)
             || parts(stem).next().is_some_and(marks_test)
             || parts(stem).last().is_some_and(marks_test)
     }

@@ -2,6 +2,10 @@
 
 /// In a short string, a set is found sooner than a single character.
 const SLASH: [char; 1] = ['/'];
+const USUAL_BYTES: usize = 256;
+const USUAL_DEPTH: usize = 32;
+/// Linux's `PATH_MAX`.
+const MAX_BYTES: usize = 4096;
 
 /// Resolves `path` against `base`, folding `.` and `..`.
 pub(crate) fn join(base: &str, path: &str) -> String {
@@ -91,9 +95,20 @@ pub(crate) fn relative(folder: &str, path: &str) -> String {
     parts.collect::<Vec<_>>().join("/")
 }
 
-/// The path itself, then each folder above it.
+/// The path itself, then each folder above it, without those that are too long for Linux to open.
 pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |&path| (!matches!(path, "" | "/")).then(|| parent(path)))
+        .skip_while(|path| path.len() > MAX_BYTES)
+}
+
+/// What working with an unusually long or deep path adds to the step count. Tools search every folder above a path, so
+/// the work grows with its length times its depth.
+pub(crate) fn extra_steps(path: &str) -> usize {
+    if path.len() <= 2 * USUAL_DEPTH {
+        return 0;
+    }
+    let depth = memchr::memchr_iter(b'/', path.as_bytes()).count().min(MAX_BYTES);
+    (1 + path.len() / USUAL_BYTES) * (1 + depth.saturating_sub(USUAL_DEPTH)) - 1
 }
 
 #[cfg(test)]

@@ -56,6 +56,8 @@ struct Store {
     listing: Listing,
     /// For each file and folder, whether it is a file.
     kinds: FxHashMap<CompactString, bool>,
+    /// The length of the longest path that is a link.
+    longest_link: usize,
     loaded: RwLock<Loaded>,
 }
 
@@ -87,7 +89,8 @@ impl Project {
                 kinds.insert(folder.into(), false);
             }
         }
-        let store = Store { files: Box::new(files), listing, kinds, loaded: RwLock::default() };
+        let longest_link = listing.links.keys().map(String::len).max().unwrap_or(0);
+        let store = Store { files: Box::new(files), listing, kinds, longest_link, loaded: RwLock::default() };
         Self { store: Arc::new(store), edited: BTreeMap::new() }
     }
 
@@ -190,7 +193,9 @@ impl Project {
     /// The path after one link, if it has any.
     fn follow_link(&self, path: &str) -> Option<String> {
         let links = &self.store.listing.links;
-        let mut above = path::ancestors(path).take_while(|above| !self.store.kinds.contains_key(*above));
+        let mut above = path::ancestors(path)
+            .skip_while(|above| above.len() > self.store.longest_link)
+            .take_while(|above| !self.store.kinds.contains_key(*above));
         let (link, target) = above.find_map(|above| links.get_key_value(above))?;
         Some(path::join(&path::join(path::parent(link), target), path::below(link, path)?))
     }

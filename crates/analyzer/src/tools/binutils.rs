@@ -65,7 +65,8 @@ pub(crate) fn alter(
     mut strip: Strip,
 ) {
     let Some(id) = binary_at(evaluator, input, command) else { return };
-    let original = evaluator.ledger.history(id).last().unwrap_or(id);
+    let (reworks, original) = evaluator.ledger.history(id).enumerate().last().unwrap_or((0, id));
+    evaluator.spend(reworks);
     // An object keeps the symbols that linking needs.
     if evaluator.ledger.products[original].made.form == Form::Part {
         strip.symbols = None;

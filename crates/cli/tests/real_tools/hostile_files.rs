@@ -41,7 +41,15 @@ fn hostile() -> Vec<(&'static str, String)> {
             "resources: [pod.yaml]\npatches:\n- target: {{kind: Pod}}\n  patch: |\n    {patch}\n---\n{pod}"
         )
     };
+    let deep = open("a/").repeat(10);
+    let often = |body: &str| format!("for a in {{1..999}}; do for b in {{1..999}}; do {body}; done; done\n");
     vec![
+        ("build.sh", often("git clone https://a.example/a.git && cd a && ./config && make")),
+        ("build.sh", often("cd a; cargo build")),
+        ("build.sh", often("cc -o a a.c; strip b")),
+        ("build.sh", format!("cd {}\n{}", "a/".repeat(1900), often("cc a.c; tar xf a.tgz"))),
+        ("build.sh", format!("P={deep}\n{}", often("go build ./$P; ls $P/*"))),
+        ("Dockerfile", format!("FROM gcc\n{}RUN make\n", open("WORKDIR a\nCOPY . .\n"))),
         ("kustomization.yaml", patched(open("- {op: copy, from: /spec, path: /spec/x}\n"))),
         ("kustomization.yaml", patched(open("- {op: add, path: /spec/containers/-, value: {image: a}}\n"))),
         ("Makefile", "include Makefile\nall:\n\tcc a.c\n".to_owned()),

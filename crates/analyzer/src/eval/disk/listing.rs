@@ -40,6 +40,9 @@ impl Evaluator<'_> {
 
     /// The existing paths that match a shell pattern, spelt as the pattern is.
     pub fn glob(&mut self, cwd: &str, wanted: &str) -> Vec<String> {
+        if !self.spend(path::extra_steps(wanted)) {
+            return Vec::new();
+        }
         let mut matched = vec![if wanted.starts_with('/') { "/".to_owned() } else { String::new() }];
         let mut parts = wanted.split('/').filter(|part| !part.is_empty()).peekable();
         while let Some(part) = parts.next() {

@@ -271,7 +271,7 @@ impl Disk {
 
 impl Evaluator<'_> {
     pub fn find(&mut self, path: &str) -> Found {
-        if !self.spend(1 + self.disk.trees.len() / 8) {
+        if !self.spend((1 + self.disk.trees.len() / 8) * (1 + path::extra_steps(path))) {
             return Found::Unknown(None);
         }
         if let Some(at) = memchr::memchr(UNKNOWN as u8, path.as_bytes()) {

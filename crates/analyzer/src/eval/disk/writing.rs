@@ -6,7 +6,7 @@ use crate::source::{Gap, MAX_TEXT_BYTES, Span, Text, UNKNOWN, path};
 
 impl Evaluator<'_> {
     pub fn write(&mut self, path: &str, entry: Entry) {
-        if !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
+        if self.spend(path::extra_steps(path)) && !path.starts_with("/dev/") && !path.contains(UNKNOWN) {
             let path = if matches!(entry, Entry::Link(_)) { path.into() } else { self.disk.resolve(path) };
             self.disk.insert(path.into_owned(), entry);
         }

@@ -174,6 +174,7 @@ impl Shell<'_, '_> {
             Some(target) => target.first_choice(),
         };
         let folder = path::join(&self.state.cwd, target.as_str());
+        self.evaluator.spend(path::extra_steps(&folder));
         let old = std::mem::replace(&mut self.state.cwd, folder);
         self.state.set("OLDPWD", old.as_str().into());
         Status::Success

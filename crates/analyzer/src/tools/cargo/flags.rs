@@ -11,6 +11,8 @@ use crate::source::{Span, Text, UNKNOWN, path};
 use crate::syntax::toml::{self, Kind, Node};
 use crate::tools::rustc::FORCE;
 
+/// Asking whether git would ignore a new file looks on disk in each folder above it.
+const STEPS_PER_IGNORE_FILE: usize = 64;
 const ENCODED: &str = "CARGO_ENCODED_RUSTFLAGS";
 const PLAIN: &str = "RUSTFLAGS";
 
@@ -166,6 +168,7 @@ impl Surroundings<'_> {
         });
         // A step that adds a table to that file would then repeat one.
         let is_written_by_build = evaluator.find(&place).is_here();
+        evaluator.spend(STEPS_PER_IGNORE_FILE * path::ancestors(folder).count());
         let path = evaluator
             .project_path(&place)
             .filter(|_| is_whole_copy && !is_written_by_build)
