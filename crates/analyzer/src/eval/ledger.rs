@@ -92,6 +92,11 @@ impl Ledger {
         })
     }
 
+    /// Whether it is known which build made a product.
+    pub fn is_ascribed(&self, id: ProductId) -> bool {
+        self.history(id).last().is_some_and(|original| self.products[original].build.is_some())
+    }
+
     /// Whether all that is known of a product is what was done to it afterwards.
     pub fn is_of_unseen_origin(&self, id: ProductId) -> bool {
         let made = &self.products[self.history(id).last().unwrap_or(id)].made;

@@ -128,7 +128,8 @@ impl Builder<'_, '_, '_> {
                         if let (Origin::Stage(other), true) =
                             (origin, self.evaluator.ledger.is_of_unseen_origin(id))
                         {
-                            self.follow_untracked(other, &path, true);
+                            let is_ascribed = self.evaluator.ledger.is_ascribed(id);
+                            self.follow_untracked(other, &path, is_ascribed);
                         }
                     } else if let (Origin::Stage(other), Entry::Written(text)) = (origin, &entry)
                         && text.known().is_none()

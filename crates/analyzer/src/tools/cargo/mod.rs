@@ -110,7 +110,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return evaluator.run(&command.with_argv(argv));
     }
     let builds = matches!(verb.as_str(), "build" | "b" | "rustc" | "zigbuild" | "install" | "cook" | "deb")
-        || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching();
+        || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching()
+        || verb == "test" && may_rebuild_programs(evaluator, &options);
     // An alias such as `xtask` runs a program of the workspace, which may start any build.
     if verb == "run" && written != verb && !builds {
         return super::unseen::unknown_program(evaluator, command);
@@ -138,6 +139,31 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }
     Exit::unmodelled(command)
+}
+
+/// Integration tests need their package's programs, so Cargo builds those again where the flags differ.
+fn may_rebuild_programs(evaluator: &Evaluator, options: &Parsed) -> bool {
+    evaluator.image.is_some()
+        && evaluator.ledger.has_built()
+        && options.has(&["-r", "--release", "--profile"])
+        && !options.has(&["--lib", "--doc", "--bin", "--bins"])
+}
+
+fn is_rebuilt_for_tests(
+    evaluator: &mut Evaluator,
+    binary: &Binary,
+    place: &str,
+    compiles: &[Compile],
+) -> bool {
+    let flags = |compiles: &[Compile]| {
+        let variables = compiles.iter().flat_map(|compile| &compile.command.variables);
+        variables.map(|(_, value)| value.as_str().to_owned()).collect::<Vec<_>>()
+    };
+    let original = evaluator.product_at(place).and_then(|id| evaluator.ledger.history(id).last());
+    original.is_some_and(|id| flags(&evaluator.ledger.products[id].made.compiles) != flags(compiles))
+        && binary.folder.as_ref().is_some_and(|package| {
+            ["tests/*.rs", "tests/*/main.rs"].iter().any(|tests| !evaluator.glob(package, tests).is_empty())
+        })
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Parsed) {
@@ -260,6 +286,11 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         let is_instrumented =
             for_linking.iter().any(|word| INSTRUMENTING.iter().any(|sign| word.as_str().contains(sign)));
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
+            if verb == "test"
+                && !is_rebuilt_for_tests(evaluator, binary, &path::join(&folder, &binary.file), &compiles)
+            {
+                continue;
+            }
             let strip = rustc::stripping(command, &for_linking, job.profile.setting("strip"), &binary.file);
             let strip = job.packaged(strip, verb, &binary.file);
             let manifest = path::join(binary.folder.as_deref().unwrap_or(job.top()), "Cargo.toml");
