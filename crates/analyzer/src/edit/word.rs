@@ -37,6 +37,12 @@ impl<'f> Setting<'f> {
         })
     }
 
+    /// As `java` does in `"$JAVA_HOME/bin/java"`.
+    fn ends_quoted_word(&self) -> bool {
+        let start = self.before.rsplit([' ', '\t', '\n']).next().unwrap_or_default();
+        start.starts_with("\"$") && self.after.starts_with("\" ")
+    }
+
     /// What goes between two elements of the list.
     fn separator(&self) -> String {
         let (before, after) = self.outside().unwrap_or_default();
@@ -112,6 +118,9 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     spellings.extend(wrapped.clone().filter(|_| !runs_to_line_end));
     spellings.push(vec![plain.clone()]);
     spellings.extend(wrapped.filter(|_| runs_to_line_end));
+    if after && setting.ends_quoted_word() {
+        spellings.push(vec![put(&quoted, &words, " ")]);
+    }
     // In a script of `package.json`, quotes are escaped.
     if path::extension(file.path()) == "json"
         && setting.before.ends_with('=')

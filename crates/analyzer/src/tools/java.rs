@@ -298,10 +298,12 @@ pub(super) fn through(
     Start::new(evaluator, command, &read, &own).launch(evaluator, name, sight, |evaluator| {
         let set = read.iter().rev().find_map(|name| command.env.get(name)?.extent(..));
         let at = set.unwrap_or(command.at);
-        let creatable = handed.last().filter(|_| launcher.is_some() || set.is_none()).or(javas_own.first());
-        let sites = read.iter().rev().filter_map(|name| end_of(evaluator, command, name)).chain(
-            creatable.into_iter().chain(javas_own.first()).filter_map(|name| new_variable(evaluator, name)),
-        );
+        let lasting = if launcher.is_some_and(|launcher| launcher.may_unset_all) { &[] } else { javas_own };
+        let creatable = handed.last().filter(|_| launcher.is_some() || set.is_none());
+        let sites = (lasting.iter().chain(&handed).rev().filter_map(|name| end_of(evaluator, command, name)))
+            .chain(
+                creatable.into_iter().chain(lasting.first()).filter_map(|name| new_variable(evaluator, name)),
+            );
         // Each of so many variables is likely for a JVM of its own, and only Java's reaches them all.
         let for_all = javas_own.first().filter(|_| launcher.is_none() && handed.len() >= SEVERAL_JVMS);
         let for_all = for_all

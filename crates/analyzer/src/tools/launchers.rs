@@ -12,6 +12,8 @@ pub(super) struct Launcher {
     /// The variables that it hands to the JVM, in that order. A fix may create the last.
     pub variables: &'static [&'static str],
     pub unsets_tool_options: bool,
+    /// Its later releases unset all of Java's own variables, so no fix relies on one.
+    pub may_unset_all: bool,
 }
 
 impl Launcher {
@@ -25,7 +27,7 @@ const fn launcher(
     scripts: &'static [&'static str],
     variables: &'static [&'static str],
 ) -> Launcher {
-    Launcher { title, scripts, variables, unsets_tool_options: false }
+    Launcher { title, scripts, variables, unsets_tool_options: false, may_unset_all: false }
 }
 
 const JVM_LAUNCHERS: &[Launcher] = &[
@@ -43,6 +45,7 @@ const JVM_LAUNCHERS: &[Launcher] = &[
     launcher("WildFly's launcher", &["standalone.sh"], &["JAVA_OPTS", "PREPEND_JAVA_OPTS"]),
     Launcher {
         unsets_tool_options: true,
+        may_unset_all: true,
         ..launcher("Elasticsearch's launcher", &["elasticsearch", "eswrapper"], &["ES_JAVA_OPTS"])
     },
     Launcher {
