@@ -52,10 +52,18 @@ fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
     let differs = |folder: &str| {
         licence(project, folder)
             .is_some_and(|own| licence(project, folders[outermost]).is_some_and(|outer| !outer.is_like(&own)))
+            && !inherits_from_workspace(project, folder)
     };
     folders[..outermost]
         .iter()
         .any(|folder| names::is_versioned(path::name(folder)) && has_build(folder) || differs(folder))
+}
+
+/// Such a crate is the project's own, whatever its licence.
+fn inherits_from_workspace(project: &Project, folder: &str) -> bool {
+    project.open(&path::join(folder, "Cargo.toml")).is_some_and(|manifest| {
+        manifest.content().contains("workspace = true") && !manifest.content().contains("[workspace")
+    })
 }
 
 /// Whether a build file belongs to the library that a `-sys` crate wraps.

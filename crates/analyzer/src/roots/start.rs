@@ -20,7 +20,7 @@ const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
 const RELEASES_BY_PROCESSOR: &[&str] =
     &["release-amd64", "release-x86_64", "release-arm64", "release-aarch64"];
 /// Where a default goal that builds nothing, such as `help`, leaves the work.
-const BUILD_GOALS: &[&str] = &["all", "build"];
+const BUILD_GOALS: &[&str] = &["all", "build", "linux"];
 /// The least stack that a root starts with, in bytes.
 const ROOT_STACK: usize = 1 << 20;
 

@@ -163,9 +163,13 @@ impl Image {
         let by_processor = ["arm32v", "arm64v8/", "i386/", "ppc64le/", "s390x/", "riscv64/", "amd64/"]
             .iter()
             .any(|start| name.starts_with(start));
+        // A cross toolchain is named for what it builds, and not for where it runs.
+        let is_cross = ["cross", "qemu", "toolchain"].iter().any(|sign| without_digest.contains(sign));
+        let other_processor = Target::named_in(&format!("{}-{tag}", path::name(name)))
+            .filter(|target| matches!(target, Target::OtherLinux(_)) && !is_cross);
         let is_windows = ["windows", "nanoserver"].iter().any(|sign| without_digest.contains(sign));
         Self {
-            platform: Target::of_processor(name).filter(|_| by_processor),
+            platform: Target::of_processor(name).filter(|_| by_processor).or(other_processor),
             is_windows,
             name: name.to_owned(),
             tag: tag.to_owned(),

@@ -78,7 +78,7 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command, call: &Call) -> 
     let (mut services, mut files, mut read) = (BTreeMap::new(), Vec::new(), Vec::new());
     for place in places(command, call) {
         if matches!(path::extension(&place), "yaml" | "yml") {
-            for (name, request) in compose::requests(evaluator, &place) {
+            for (name, request) in compose::requests(evaluator, &place, &command.env) {
                 let earlier: &mut Node = services.entry(name).or_default();
                 *earlier = definition::overlay(earlier, &targets::of_request(request));
             }

@@ -85,7 +85,7 @@ impl Service {
 
 /// Builds the images of the services.
 pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
-    for service in services(evaluator, file) {
+    for service in services(evaluator, file, &Env::default()) {
         match service.request(file) {
             Some(request) if service.is_for_development(file) => {
                 dockerfile::leave_to_development(evaluator, &request.file)
@@ -97,14 +97,19 @@ pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
 }
 
 /// What the services that are not for development build, by their names.
-pub(crate) fn requests(evaluator: &mut Evaluator, file: &str) -> Vec<(String, dockerfile::Request)> {
-    let services = services(evaluator, file).into_iter().filter(|service| !service.is_for_development(file));
+pub(crate) fn requests(
+    evaluator: &mut Evaluator,
+    file: &str,
+    caller: &Env,
+) -> Vec<(String, dockerfile::Request)> {
+    let services =
+        services(evaluator, file, caller).into_iter().filter(|service| !service.is_for_development(file));
     services.filter_map(|service| Some((service.name.clone(), service.request(file)?))).collect()
 }
 
 /// Starts the services.
 pub(crate) fn deploy(evaluator: &mut Evaluator, file: &str) {
-    let services = services(evaluator, file);
+    let services = services(evaluator, file, &Env::default());
     // The brokers and databases beside the working tree are a developer's too.
     let mut own = services.iter().filter(|service| service.context().is_some()).peekable();
     if own.peek().is_some()
@@ -177,10 +182,12 @@ fn read_variables(evaluator: &mut Evaluator, file: &str, host: &Env) -> Vec<(Str
     all
 }
 
-fn services(evaluator: &mut Evaluator, file: &str) -> Vec<Service> {
-    let mut host = Env::default();
-    read_variables(evaluator, &path::join(path::parent(file), ".env"), &Env::default())
+/// The caller's variables win over those in `.env`.
+fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Vec<Service> {
+    let mut host = caller.clone();
+    read_variables(evaluator, &path::join(path::parent(file), ".env"), caller)
         .into_iter()
+        .filter(|(name, _)| caller.get(name).is_none())
         .for_each(|(name, value)| host.set(&name, value));
     let (mut all, mut awaited, mut project_name) = (Vec::<Service>::new(), Vec::new(), None);
     for file in files(evaluator, file) {

@@ -181,6 +181,9 @@ impl Evaluator<'_> {
             stage.entrypoint = links.jib_command(&container.image).unwrap_or(stage.entrypoint);
             stage
         });
+        if self.machine.arches(stage.platform.as_ref()).is_empty() {
+            return;
+        }
         let mut command = stage.command();
         let replaced = container.lay_over(&mut command, &stage, is_own);
         let new_variable = stage.new_variable.clone().or(container.new_variable.clone());
