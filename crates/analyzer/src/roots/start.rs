@@ -20,7 +20,9 @@ const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
 const RELEASES_BY_PROCESSOR: &[&str] =
     &["release-amd64", "release-x86_64", "release-arm64", "release-aarch64"];
 /// Where a default goal that builds nothing, such as `help`, leaves the work.
-const BUILD_GOALS: &[&str] = &["all", "build", "linux"];
+const BUILD_GOALS: &[&str] = &["all", "build"];
+/// Older C projects have a goal for each system.
+const SYSTEM_GOALS: &[&str] = &["linux"];
 /// The least stack that a root starts with, in bytes.
 const ROOT_STACK: usize = 1 << 20;
 
@@ -276,7 +278,9 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
                 && offer.default_goal.contains(['-', '_'])
                 && !has_c(evaluator, &make.cwd);
         _ = !builds_image && !only_tests && run_goal(evaluator, make, None)
-            || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)));
+            || offered(BUILD_GOALS).any(|goal| run_goal(evaluator, make, Some(goal)))
+            || offered(SYSTEM_GOALS)
+                .any(|goal| has_c(evaluator, &make.cwd) && run_goal(evaluator, make, Some(goal)));
         offered(&["install"]).for_each(|goal| _ = run_goal(evaluator, make, Some(goal)));
         let built_nothing = !has_built && !has_compiled(evaluator);
         if let Some(gap) = offer.unseen.clone().filter(|_| built_nothing && has_c(evaluator, &make.cwd)) {

@@ -9,6 +9,9 @@ const ALPINE_BY_DEFAULT: &[&str] = &["bash", "docker", "traefik", "eclipse-mosqu
 /// Builders on glibc whose compiler targets musl.
 const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-builder", "*rust-musl"];
 
+const OTHER_PROCESSORS: &[&str] =
+    &["arm32v6", "arm32v7", "armhf", "armv6", "armv7", "mips64le", "ppc64le", "riscv64", "s390x"];
+
 const CLUSTER_NODES: &[&str] = &["calico/node", "kindest/node"];
 
 /// Systems and toolchains. They start nothing, and set no variable that holds a tool's flags.
@@ -163,13 +166,9 @@ impl Image {
         let by_processor = ["arm32v", "arm64v8/", "i386/", "ppc64le/", "s390x/", "riscv64/", "amd64/"]
             .iter()
             .any(|start| name.starts_with(start));
-        // A cross toolchain is named for what it builds, and not for where it runs.
-        let is_cross = ["cross", "qemu", "toolchain"].iter().any(|sign| without_digest.contains(sign));
-        let other_processor = Target::named_in(&format!("{}-{tag}", path::name(name)))
-            .filter(|target| matches!(target, Target::OtherLinux(_)) && !is_cross);
         let is_windows = ["windows", "nanoserver"].iter().any(|sign| without_digest.contains(sign));
         Self {
-            platform: Target::of_processor(name).filter(|_| by_processor).or(other_processor),
+            platform: Target::of_processor(name).filter(|_| by_processor),
             is_windows,
             name: name.to_owned(),
             tag: tag.to_owned(),
@@ -182,6 +181,11 @@ impl Image {
     /// The tag, if this is the official image of that name.
     pub fn tag_of(&self, name: &str) -> Option<&str> {
         has_name(&self.name, name).then_some(&self.tag)
+    }
+
+    pub fn is_named_for_other_processor(&self) -> bool {
+        let mut words = [&self.name, &self.tag].into_iter().flat_map(|part| part.split(['/', '-', '_', '.']));
+        words.any(|word| OTHER_PROCESSORS.contains(&word))
     }
 
     pub fn is_bare(&self) -> bool {

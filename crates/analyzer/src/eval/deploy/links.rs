@@ -35,6 +35,8 @@ pub(crate) struct BuiltImage {
     pub may_run_once: bool,
     /// It takes files from its context that the project does not hold.
     pub takes_files: bool,
+    /// The sources that its `COPY` instructions name in the context.
+    pub copied: Vec<String>,
     /// A bare system in which something was done: it starts at most a shell, and takes no build from another stage.
     pub is_workshop: bool,
 }

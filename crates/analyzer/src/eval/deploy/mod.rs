@@ -169,6 +169,9 @@ impl Evaluator<'_> {
         }
         let built = link.and_then(|image| self.stage_of(image));
         let is_own = built.is_some();
+        if !is_own && Image::named(&container.image, container.at).is_named_for_other_processor() {
+            return;
+        }
         let mut stage = built.unwrap_or_else(|| {
             let musl = ["alpine", "musl"]
                 .iter()
@@ -181,9 +184,6 @@ impl Evaluator<'_> {
             stage.entrypoint = links.jib_command(&container.image).unwrap_or(stage.entrypoint);
             stage
         });
-        if self.machine.arches(stage.platform.as_ref()).is_empty() {
-            return;
-        }
         let mut command = stage.command();
         let replaced = container.lay_over(&mut command, &stage, is_own);
         let new_variable = stage.new_variable.clone().or(container.new_variable.clone());

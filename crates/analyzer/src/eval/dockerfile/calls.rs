@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{ANY_ARGUMENT, Request, build, origin, shared};
 use crate::eval::Evaluator;
 use crate::eval::deploy::links::BuiltImage;
-use crate::source::{Text, path};
+use crate::source::path;
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 
 /// How their names start.
@@ -38,8 +38,6 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         return;
     }
     pass_over_other_variants(evaluator, source.path());
-    evaluator.published.takes_builds |=
-        has_built && copies_products(evaluator, request, &source.parsed(syntax::parse));
     // An argument that the file never names, such as a label's, makes no other image.
     let mut request = request.clone();
     request.args.retain(|(name, _)| name == ANY_ARGUMENT || source.content().contains(name));
@@ -63,6 +61,8 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         }
         None => build(evaluator, &request),
     }
+    evaluator.published.takes_builds |= has_built
+        && evaluator.root.images[first_image..].iter().any(|image| copies_products(evaluator, image));
     // What the image takes from outside is most likely what its caller or an earlier job has built, which is judged there.
     if has_built || evaluator.published.has_earlier_builds {
         let taken: Vec<_> = evaluator
@@ -79,17 +79,12 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
 }
 
 /// Whether a `COPY` names a file or folder that only the caller's build has made.
-fn copies_products(evaluator: &Evaluator, request: &Request, file: &Dockerfile) -> bool {
-    let Some(context) = &request.context else { return false };
-    let is_made = |source: &Text| {
-        let place = path::join(context, source.as_str().trim_start_matches('/'));
+fn copies_products(evaluator: &Evaluator, image: &BuiltImage) -> bool {
+    let Some(context) = &image.request.context else { return false };
+    image.copied.iter().map(|source| path::join(context, source)).any(|place| {
         evaluator.project_path(&place).is_some_and(|own| !evaluator.project.has(&own))
             && evaluator.disk.products(&place).any(|(_, id)| !evaluator.ledger.products[id].made.silent)
-    };
-    let mut copies = (file.instructions.iter()).filter(|instruction| {
-        instruction.keyword == "COPY" && instruction.flag_values("from").next().is_none()
-    });
-    copies.any(|copy| syntax::words(&copy.arguments, file.escape).iter().rev().skip(1).any(is_made))
+    })
 }
 
 /// Quarkus generates a Dockerfile for each way to package. Once one is chosen, the others are left over.

@@ -50,9 +50,11 @@ impl Builder<'_, '_, '_> {
             stage.inside(self.evaluator, |evaluator| evaluator.write(&file, Entry::Written(body)));
         }
         let from = instruction.flag_values("from").next().map(|name| self.expand(&name, &env));
+        let is_from_context = from.is_none();
         let origin = self.origin(from, index);
         for source in sources.iter().filter(|source| !source.as_str().starts_with("<<")) {
             let source = self.expand(source, &env);
+            self.copied.extend(is_from_context.then(|| source.as_str().trim_start_matches('/').to_owned()));
             let unpacks = fetch::is_archive(source.as_str()) || source.as_str().contains(".git");
             if instruction.keyword == "ADD" && (fetch::is_url(source.as_str()) || unpacks) {
                 let hidden = Hidden { at: instruction.span, downloaded: fetch::is_url(source.as_str()) };

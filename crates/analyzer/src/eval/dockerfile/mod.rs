@@ -40,6 +40,8 @@ struct Builder<'e, 'a, 'd> {
     context: Disk,
     further_contexts: &'d [(&'d str, Disk)],
     built: Vec<Option<Rc<Stage>>>,
+    /// What the stages that were built have copied from the context.
+    copied: Vec<String>,
     bases: Vec<(&'d str, Rc<Stage>)>,
 }
 
@@ -148,6 +150,7 @@ fn each_target(
             context: context.clone(),
             further_contexts: &further_contexts,
             built,
+            copied: Vec::new(),
             bases,
         };
         for instruction in file.instructions.iter().take_while(|instruction| instruction.keyword != "FROM") {

@@ -70,6 +70,7 @@ impl Builder<'_, '_, '_> {
             starts_nothing: command.argv.is_empty() && started.is_empty(),
             may_run_once: !has_port && !started.is_empty(),
             takes_files,
+            copied: self.copied.clone(),
             is_workshop: is_idle && !has_port && stage.image.is_bare() && !takes_builds,
         });
         if !has_builds && started.is_empty() {

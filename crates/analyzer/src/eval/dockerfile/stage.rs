@@ -25,7 +25,7 @@ pub(crate) struct Stage {
     /// Where a new variable for the service would go.
     pub new_variable: Option<Place>,
     pub image: Rc<Image>,
-    pub platform: Option<Target>,
+    pub(super) platform: Option<Target>,
     /// The products of this stage and its parents.
     pub(super) products: Vec<std::ops::Range<usize>>,
 }

@@ -2,18 +2,18 @@
 
 use cfg_expr::{Expression, Predicate, targets};
 
+use super::chores;
 use super::config::Config;
 use crate::edit::{Site, Statement};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::{Command, Evaluator};
 use crate::facts::{Cause, DeadFlag, Outcome};
-use crate::source::{BYTES_PER_STEP, Span, Text, UNKNOWN, path};
+use crate::source::{Span, Text, UNKNOWN, path};
 use crate::syntax::toml::{self, Kind, Node};
 use crate::tools::rustc::FORCE;
 
 /// Asking whether git would ignore a new file looks on disk in each folder above it.
 const STEPS_PER_IGNORE_FILE: usize = 64;
-const CHORE_FILES: [&str; 4] = ["GNUmakefile", "Justfile", "Makefile", "justfile"];
 const ENCODED: &str = "CARGO_ENCODED_RUSTFLAGS";
 const PLAIN: &str = "RUSTFLAGS";
 
@@ -169,41 +169,13 @@ impl Surroundings<'_> {
         });
         // A step that adds a table to that file would then repeat one.
         let is_written_by_build =
-            evaluator.find(&place).is_here() || self.has_chore_in_config_folder(evaluator, folder);
+            evaluator.find(&place).is_here() || chores::change_config(evaluator, self.command, folder);
         evaluator.spend(STEPS_PER_IGNORE_FILE * path::ancestors(folder).count());
         let path = evaluator
             .project_path(&place)
             .filter(|_| is_whole_copy && !is_written_by_build)
             .filter(|path| evaluator.project.would_add(path) && evaluator.would_see(&place))?;
         Some(Site::statement(Statement::CargoConfig { path, header: None, anchor: self.command.at }))
-    }
-
-    /// Whether a goal that no evaluated build runs, such as `vendor`, makes, fills or removes `.cargo`.
-    fn has_chore_in_config_folder(&self, evaluator: &mut Evaluator, folder: &str) -> bool {
-        let names_it = |word: &str| {
-            matches!(
-                word.trim_start_matches("./"),
-                ".cargo" | ".cargo/" | ".cargo/config" | ".cargo/config.toml"
-            )
-        };
-        let changes_it = |line: &str| {
-            let mut words = line.split([' ', '\t', '>', ';', '"', '@']);
-            words.clone().any(names_it)
-                && (line.contains('>')
-                    || words.any(|word| word == "rm" || word == "mkdir" && !line.contains(" -p")))
-        };
-        let caller = evaluator.project.file(self.command.at.file);
-        let chores = evaluator
-            .project_path(folder)
-            .into_iter()
-            .flat_map(|own| CHORE_FILES.map(|name| path::join(&own, name)));
-        let files: Vec<_> = chores.filter_map(|place| evaluator.project.open(&place)).collect();
-        evaluator.root.inputs.extend(files.iter().map(|file| file.path().to_owned()));
-        let is_in_checkout = evaluator.image.is_none();
-        files.iter().chain(is_in_checkout.then_some(&caller)).any(|file| {
-            evaluator.spend(file.content().len() / BYTES_PER_STEP)
-                && file.content().lines().filter(|line| line.contains(".cargo")).any(changes_it)
-        })
     }
 
     fn dead_flag(&self, evaluator: &mut Evaluator, flags: &Flags) -> Option<DeadFlag> {

@@ -1,5 +1,6 @@
 //! `cargo`, and the tools that pass its command line on: `cross`, `cargo zigbuild`, `cargo chef`.
 
+mod chores;
 mod config;
 mod flags;
 pub(crate) mod frontends;
@@ -110,8 +111,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return evaluator.run(&command.with_argv(argv));
     }
     let builds = matches!(verb.as_str(), "build" | "b" | "rustc" | "zigbuild" | "install" | "cook" | "deb")
-        || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching()
-        || verb == "test" && may_rebuild_programs(evaluator, &options);
+        || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching();
     // An alias such as `xtask` runs a program of the workspace, which may start any build.
     if verb == "run" && written != verb && !builds {
         return super::unseen::unknown_program(evaluator, command);
@@ -135,35 +135,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let lists = options.values(&["-Z"]).filter_map(|option| option.as_str().strip_prefix("build-std="));
     let rebuilt: Vec<&str> = lists.flat_map(|crates| crates.split(',')).collect();
     let is_bare_metal = rebuilt.contains(&"core") && !rebuilt.contains(&"std");
-    if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal {
+    let tests_a_build = verb == "test" && evaluator.image.is_some() && evaluator.ledger.has_built();
+    if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal || tests_a_build {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }
     Exit::unmodelled(command)
-}
-
-/// Integration tests need their package's programs, so Cargo builds those again where the flags differ.
-fn may_rebuild_programs(evaluator: &Evaluator, options: &Parsed) -> bool {
-    evaluator.image.is_some()
-        && evaluator.ledger.has_built()
-        && options.has(&["-r", "--release", "--profile"])
-        && !options.has(&["--lib", "--doc", "--bin", "--bins"])
-}
-
-fn is_rebuilt_for_tests(
-    evaluator: &mut Evaluator,
-    binary: &Binary,
-    place: &str,
-    compiles: &[Compile],
-) -> bool {
-    let flags = |compiles: &[Compile]| {
-        let variables = compiles.iter().flat_map(|compile| &compile.command.variables);
-        variables.map(|(_, value)| value.as_str().to_owned()).collect::<Vec<_>>()
-    };
-    let original = evaluator.product_at(place).and_then(|id| evaluator.ledger.history(id).last());
-    original.is_some_and(|id| flags(&evaluator.ledger.products[id].made.compiles) != flags(compiles))
-        && binary.folder.as_ref().is_some_and(|package| {
-            ["tests/*.rs", "tests/*/main.rs"].iter().any(|tests| !evaluator.glob(package, tests).is_empty())
-        })
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Parsed) {
@@ -250,6 +226,10 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         let cache = path::join(&target_folder, &format!("{COOKED}-{}", job.profile.folder()));
         let cooked =
             evaluator.product_at(&cache).map(|id| evaluator.ledger.products[id].made.compiles.clone());
+        if verb == "test" {
+            cooked.iter().for_each(|built| job.fix_together_with(evaluator, triple.as_ref(), built));
+            continue;
+        }
         let (compiles, flags) =
             job.compiles(evaluator, triple.as_ref(), cooked.as_deref().unwrap_or_default(), is_download);
         let only_packs = command.has(&["--no-build"]);
@@ -286,11 +266,6 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         let is_instrumented =
             for_linking.iter().any(|word| INSTRUMENTING.iter().any(|sign| word.as_str().contains(sign)));
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
-            if verb == "test"
-                && !is_rebuilt_for_tests(evaluator, binary, &path::join(&folder, &binary.file), &compiles)
-            {
-                continue;
-            }
             let strip = rustc::stripping(command, &for_linking, job.profile.setting("strip"), &binary.file);
             let strip = job.packaged(strip, verb, &binary.file);
             let manifest = path::join(binary.folder.as_deref().unwrap_or(job.top()), "Cargo.toml");
@@ -341,6 +316,23 @@ struct Job<'j> {
 impl Job<'_> {
     fn top(&self) -> &str {
         self.workspace.map_or(self.start, |workspace| &workspace.folder)
+    }
+
+    /// Tests with other flags than the build before them would build its programs again, so a fix goes to both.
+    fn fix_together_with(&self, evaluator: &mut Evaluator, triple: Option<&Text>, built: &[Compile]) {
+        let Some(at) = built.first().map(|compile| compile.command.at) else { return };
+        let (tests, _) = self.compiles(evaluator, triple, built, false);
+        evaluator.spend(evaluator.ledger.products.len() / 8);
+        let compiles = evaluator.ledger.products.iter_mut().flat_map(|product| &mut product.made.compiles);
+        for code in compiles.filter(|compile| compile.command.at == at).flat_map(|compile| &mut compile.code)
+        {
+            let tested = tests.iter().flat_map(|test| &test.code).find(|tested| tested.arch == code.arch);
+            if let Some((own, both)) = code.frames.loss().zip(tested.and_then(|tested| tested.frames.loss()))
+            {
+                let sites = both.sites.iter().chain(&own.sites).cloned().collect();
+                code.frames = Outcome::lost(own.at, own.cause.clone(), sites, own.dead_flag.clone());
+            }
+        }
     }
 
     /// `cargo deb --no-build` packs what an earlier command built.
