@@ -72,6 +72,8 @@ pub(crate) struct Fate {
     pub chosen: bool,
     /// Run to write a file for the build.
     pub generates: bool,
+    /// What it writes is source for a build in another folder.
+    pub serves_other_build: bool,
     pub debug_file_kept: bool,
 }
 

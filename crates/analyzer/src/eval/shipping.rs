@@ -131,7 +131,7 @@ impl Ledger {
         present.dedup();
         present.retain(|&id| self.stands_alone(id));
         let is_tool = |ledger: &mut Self, id| ledger.fate(id).generates && !ledger.fate(id).chosen;
-        if present.iter().any(|&id| !is_tool(&mut self, id)) {
+        if present.iter().any(|&id| !is_tool(&mut self, id) || self.fate(id).serves_other_build) {
             present.retain(|&id| !is_tool(&mut self, id));
         }
         self.settle_rivals();

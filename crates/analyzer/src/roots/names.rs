@@ -54,6 +54,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "sample",
     "samples",
     "test",
+    "testcases",
     "testdata",
     "testfixtures",
     "testing",
@@ -240,7 +241,7 @@ pub(crate) fn is_for_development(stage: &str) -> bool {
 fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
-        || parts(&folder).last() == Some("example")
+        || matches!(parts(&folder).last(), Some("example" | "testing"))
         || parts(&folder).any(|part| {
             matches!(part, "test" | "tester" | "tests" | "examples" | "samples" | "demos")
                 || part.ends_with("e2e")

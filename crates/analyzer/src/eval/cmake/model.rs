@@ -30,6 +30,8 @@ pub(super) struct Model {
     pub run_by_build: FxHashSet<String>,
     /// The custom targets that need no other, and build nothing themselves.
     pub idle_goals: FxHashSet<String>,
+    /// The commands of custom targets that strip or pack a binary, each with the goal that runs it.
+    pub reworks: Vec<(String, Command)>,
     pub progress: Cell<Progress>,
     /// Parts of the project that are out of sight.
     pub gaps: Vec<Arc<Gap>>,
@@ -120,6 +122,7 @@ impl Model {
             unseen_include,
             settings,
             idle_goals: FxHashSet::default(),
+            reworks: Vec::new(),
             progress: Cell::default(),
             strips_packages: Text::default(),
             is_for_linux: true,

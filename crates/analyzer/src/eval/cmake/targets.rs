@@ -6,6 +6,8 @@ use super::conditions::truth;
 use super::model::{Kind, Properties, Target, append, guarded};
 use crate::source::{Text, UNKNOWN, path};
 
+/// How their names end.
+const REWORKING_PROGRAMS: &[&str] = &["objcopy", "strip", "upx"];
 /// What a custom target can run without building anything.
 const IDLE_PROGRAMS: &[&str] = &["cp", "doxygen", "echo", "git", "gzip", "mkdir", "mv", "rm", "tar"];
 /// The properties that a new target takes from its directory, and from `CMAKE_` variables.
@@ -99,7 +101,8 @@ impl CMake<'_, '_> {
             ("add_custom_target", [target, rest @ ..]) if builds_nothing(rest) => {
                 _ = self.model.idle_goals.insert(target.to_string())
             }
-            ("add_custom_command" | "add_custom_target", _) => self.add_commands(args),
+            ("add_custom_target", [target, rest @ ..]) => self.add_reworks(target.as_str(), rest),
+            ("add_custom_command", _) => self.add_commands(args),
             ("install", [form, ..]) if form == "TARGETS" => {
                 let runtime = args.iter().position(|word| word == "RUNTIME").unwrap_or(0);
                 let folder = after(&args[runtime..], "DESTINATION").cloned().unwrap_or("bin".into());
@@ -289,6 +292,19 @@ impl CMake<'_, '_> {
             _ => Some(self.unknown("get_property", [])),
         };
         self.set(output.as_str(), value.unwrap_or(if_unset.into()));
+    }
+
+    fn add_reworks(&mut self, target: &str, args: &[Text]) {
+        let goal = if has(args, "ALL") { "all" } else { target };
+        let folder = after(args, "WORKING_DIRECTORY").map_or("", Text::as_str);
+        let reworks = |argv: &&[Text]| {
+            argv.first()
+                .is_some_and(|program| REWORKING_PROGRAMS.iter().any(|end| program.as_str().ends_with(end)))
+        };
+        for argv in sections(args, "COMMAND").filter(reworks).filter(|_| self.doubts.is_empty()) {
+            let command = self.command(argv.to_vec(), &path::join(self.binary_folder(), folder));
+            self.model.reworks.push((goal.to_owned(), command));
+        }
     }
 
     fn add_commands(&mut self, args: &[Text]) {

@@ -21,6 +21,12 @@ pub(super) enum Origin {
     Image,
 }
 
+/// With `--parents`, the folder below which a source keeps its place: the top, or what stands before `/./`.
+fn parents_kept_from(instruction: &Instruction, source: &str) -> Option<String> {
+    let keeps = instruction.flags.iter().any(|flag| matches!(flag.as_str(), "--parents" | "--parents=true"));
+    keeps.then(|| path::join("/", source.split_once("/./").map_or("", |(top, _)| top)))
+}
+
 impl Builder<'_, '_, '_> {
     pub(super) fn origin(&mut self, from: Option<Text>, index: usize) -> Origin {
         let Some(name) = from else { return Origin::Context(self.context.clone()) };
@@ -59,17 +65,6 @@ impl Builder<'_, '_, '_> {
             if instruction.keyword == "ADD" && (fetch::is_url(source.as_str()) || unpacks) {
                 let hidden = Hidden { at: instruction.span, downloaded: fetch::is_url(source.as_str()) };
                 stage.disk.hide(&target, hidden);
-            } else if instruction.flags.iter().any(|flag| flag.as_str().starts_with("--parents"))
-                && !pattern::has_wildcard(source.as_str())
-            {
-                self.transfer(
-                    stage,
-                    &origin,
-                    &source,
-                    &path::join(&target, source.as_str().trim_start_matches('/')),
-                    false,
-                    instruction,
-                );
             } else {
                 self.transfer(stage, &origin, &source, &target, into_folder, instruction);
             }
@@ -111,8 +106,15 @@ impl Builder<'_, '_, '_> {
                 paths.into_iter().map(take).collect::<Vec<_>>()
             },
         );
+        let kept_from = parents_kept_from(instruction, source.as_str());
         for (subtree, path, found) in found {
-            let file = if into_folder { path::join(target, path::name(&path)) } else { target.to_owned() };
+            let kept = kept_from.as_ref().and_then(|top| path::below(top, &path));
+            let target = &path::join(target, kept.unwrap_or_default());
+            let file = if into_folder && kept.is_none() {
+                path::join(target, path::name(&path))
+            } else {
+                target.to_owned()
+            };
             match (found, origin) {
                 (Found::Here(Entry::Folder), _) => {
                     // What is handed on in a `bin` folder is no mere tool of the build.

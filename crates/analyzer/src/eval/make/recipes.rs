@@ -87,6 +87,7 @@ impl Make<'_, '_> {
             };
             if let Some(id) = product.filter(is_program) {
                 ledger.fate(id).generates = true;
+                ledger.fate(id).serves_other_build |= automatic.target.starts_with("../");
             }
         }
     }

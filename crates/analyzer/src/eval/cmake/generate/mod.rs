@@ -115,8 +115,12 @@ impl Generated for Model {
                 }
                 ("clean" | "test" | "help" | "package_source", _) => {}
                 (name, _) if crate::roots::is_development_file(name) || self.idle_goals.contains(name) => {}
+                ("all", _) => builder.build_all(),
                 // Any other goal is a custom target, which may depend on anything.
-                _ => builder.build_all(),
+                (name, _) => {
+                    builder.build_all();
+                    builder.rework(name);
+                }
             }
         }
         self.is_running.set(was_running);
@@ -175,6 +179,7 @@ impl<'b> Builder<'b, '_> {
             .filter(|&index| !model.targets[index].is_excluded)
             .for_each(|index| self.build(index));
         if self.done.insert(usize::MAX) {
+            self.rework("all");
             let has_code = model.targets.iter().any(|target| target.kind != Kind::Interface);
             model
                 .gaps
@@ -349,15 +354,17 @@ impl<'b> Builder<'b, '_> {
         if let Some(id) = self.evaluator.product_at(output) {
             self.evaluator.ledger.fate(id).generates = model.run_by_build.contains(&target.name);
         }
-        for command in &target.commands {
-            let argv = command
-                .argv
-                .iter()
-                .map(|word| self.context.evaluate(word))
-                .filter(|word| !word.is_empty())
-                .collect();
-            self.evaluator.run(&command.with_argv(argv));
-        }
+        target.commands.iter().for_each(|command| self.run_custom(command));
+    }
+
+    fn rework(&mut self, goal: &str) {
+        let own = self.model().reworks.iter().filter(|(own, _)| own == goal);
+        own.for_each(|(_, command)| self.run_custom(command));
+    }
+
+    fn run_custom(&mut self, command: &Command) {
+        let words = command.argv.iter().map(|word| self.context.evaluate(word));
+        self.evaluator.run(&command.with_argv(words.filter(|word| !word.is_empty()).collect()));
     }
 
     fn link_effects(

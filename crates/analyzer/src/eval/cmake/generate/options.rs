@@ -124,7 +124,10 @@ impl Builder<'_, '_> {
     pub(super) fn variable_words(&self, target: &Target, name: &str) -> Vec<Text> {
         let directory = &self.model().directories[target.directory];
         let names = [name.to_owned(), format!("{name}_{}", self.context.configuration.to_uppercase())];
-        names.iter().flat_map(|name| directory.variable(name).words().collect::<Vec<_>>()).collect()
+        names
+            .iter()
+            .flat_map(|name| directory.variable(name).words().map(unquoted).collect::<Vec<_>>())
+            .collect()
     }
 
     /// The compiler and every option that all of a target's sources in one language get.
@@ -152,4 +155,11 @@ impl Builder<'_, '_> {
         words.extend(option_words(&self.gathered(target, used, "COMPILE_OPTIONS", language)));
         words
     }
+}
+
+/// The variables for flags go to a shell as they are, and it takes the quotes off.
+fn unquoted(word: Text) -> Text {
+    let inner =
+        ['"', '\''].into_iter().find_map(|quote| word.as_str().strip_prefix(quote)?.strip_suffix(quote));
+    inner.map(|inner| word.sub(inner)).unwrap_or(word)
 }
