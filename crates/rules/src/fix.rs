@@ -108,13 +108,13 @@ pub fn try_fix<'r>(
     finding: &Finding,
     remedies: &'r [Remedy],
 ) -> Result<(&'r Remedy, Project), &'static str> {
-    let paths: BTreeSet<String> = remedies
+    let edits: Vec<Edit> = remedies
         .iter()
         .flat_map(|remedy| &remedy.intents)
         .flat_map(|intent| intent.spellings(project))
         .flatten()
-        .map(|edit| edit.path)
         .collect();
+    let paths = changed_paths(project, &edits);
     let affected: Vec<&Root> =
         report.roots.iter().filter(|root| paths.iter().any(|path| root.inputs.contains(path))).collect();
     let watchful = watchful(settings);
@@ -123,6 +123,14 @@ pub fn try_fix<'r>(
     });
     let mut fixer = Fixer { project: project.clone(), roots, memory, watchful, allow_unsafe: true };
     fixer.attempt(finding, remedies.iter()).map(|remedy| (remedy, fixer.project))
+}
+
+/// The edited files, and the folder of each new one, which a build may have found missing.
+fn changed_paths(project: &Project, edits: &[Edit]) -> Vec<String> {
+    let files: BTreeSet<&str> = edits.iter().map(|edit| edit.path.as_str()).collect();
+    let new = files.iter().filter(|file| project.open(file).is_none());
+    let folders = new.filter_map(|file| Some(file.rsplit_once('/')?.0));
+    folders.chain(files.iter().copied()).map(str::to_owned).collect()
 }
 
 fn watchful(settings: &Settings) -> Settings {
@@ -174,15 +182,15 @@ impl Fixer {
 
     fn try_edits(&mut self, finding: &Finding, remedy: &Remedy, edits: &[Edit]) -> Result<(), &'static str> {
         let edited = edit::apply(&self.project, edits).ok_or("its edits overlap")?;
+        let changed = changed_paths(&self.project, edits);
         let affected: Vec<usize> = (0..self.roots.len())
-            .filter(|&index| edits.iter().any(|edit| self.roots[index].inputs.contains(&edit.path)))
+            .filter(|&index| changed.iter().any(|path| self.roots[index].inputs.contains(path)))
             .collect();
         let size = |index: &usize| self.roots[*index].transcript.len();
         let total: usize = affected.iter().map(size).sum();
         // A wrong spelling shows in the small roots too, which spares the large ones.
         let (small, large): (Vec<usize>, Vec<usize>) =
             affected.iter().partition(|index| size(index) * SMALL_SHARE < total);
-        let changed: Vec<String> = edits.iter().map(|edit| edit.path.clone()).collect();
         let (mut after, memory) = self.evaluate_alike(&self.memory, &edited, &small, &changed, remedy)?;
         let (more, memory) = self.evaluate_alike(&memory, &edited, &large, &[], remedy)?;
         after.extend(more);
