@@ -69,9 +69,11 @@ fn complete(
         for script in changed.iter().filter(|file| super::unshipped::may_run_compose(file)) {
             known.retain(|file, _| path::parent(file) != path::parent(script));
         }
-        // A chart tells which of those beneath it are its parts.
-        for chart in changed.iter().filter(|file| path::name(file) == helm::MANIFEST) {
-            known.retain(|file, _| path::below(path::parent(chart), file).is_none());
+        // A chart tells which of those beneath it are its parts, and a crate whether they are the project's own.
+        for manifest in
+            changed.iter().filter(|file| matches!(path::name(file), helm::MANIFEST | "Cargo.toml"))
+        {
+            known.retain(|file, _| path::below(path::parent(manifest), file).is_none());
         }
         // A licence decides for other files whether they are vendored.
         if changed.iter().any(|file| super::bundled::is_licence(file)) {
