@@ -16,7 +16,7 @@ mod yaml;
 
 use std::ops::Range;
 
-pub(crate) use statement::Statement;
+pub(crate) use statement::{CMakeForm, Statement};
 pub(crate) use yaml::Form;
 
 use format::Format;

@@ -11,14 +11,25 @@ pub(crate) enum Statement {
     CargoConfig { path: String, header: Option<Span>, anchor: Span },
     /// A TOML array with nothing in it.
     EmptyArray(Span),
-    /// `add_compile_options`, after the command that enables the language.
-    CMake { after: Span, language: Language, has_other_languages: bool },
+    /// Options for the whole project, after the command that enables the language.
+    CMake { after: Span, language: Language, form: CMakeForm },
     /// An addition to a variable in `configure.ac`, next to a macro's call.
     Configure { anchor: Span, before: bool, language: Language, variable: &'static str },
     /// A `build` line that ends with this option, in a `.bazelrc` that may not exist yet.
     Bazelrc { path: String, option: &'static str, anchor: Span },
     /// A `#cgo` line before `import "C"`.
     Cgo { import: Span, variable: &'static str },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum CMakeForm {
+    #[default]
+    Options,
+    /// Compilers of other languages, such as CUDA's, refuse these options.
+    OptionsByLanguage,
+    /// A project that reads its options back would hand the new ones to programs of its own choosing.
+    /// Before a language is enabled, its variable would hide the caller's flags.
+    Variables { has_both_languages: bool },
 }
 
 impl Statement {
@@ -78,8 +89,8 @@ impl Statement {
                 return None;
             }
             Statement::Configure { language, variable, .. } => after_anchor(new_lines(*language, variable)),
-            Statement::CMake { language, has_other_languages, .. } => {
-                let mut lines = cmake_lines(*language, *has_other_languages, flags);
+            Statement::CMake { language, form, .. } => {
+                let mut lines = cmake_lines(*language, *form, flags);
                 if file.content()[anchor.clone()].starts_with(char::is_uppercase) {
                     lines.iter_mut().for_each(|line| {
                         let name = line.find('(').unwrap_or(0);
@@ -150,26 +161,31 @@ fn configure_lines(language: Language, variable: &str, flags: &[Flag]) -> Vec<St
     flags.iter().map(line).collect()
 }
 
-fn cmake_lines(language: Language, has_other_languages: bool, flags: &[Flag]) -> Vec<String> {
-    // Compilers of other languages, such as CUDA's, refuse these options.
-    let add = |word: &str| match has_other_languages {
-        true => format!("add_compile_options($<$<OR:$<COMPILE_LANGUAGE:C>,$<COMPILE_LANGUAGE:CXX>>:{word}>)"),
-        false => format!("add_compile_options({word})"),
-    };
+fn cmake_lines(language: Language, form: CMakeForm, flags: &[Flag]) -> Vec<String> {
     let name = if language == Language::Cxx { "CXX" } else { "C" };
+    let add = |indent: &str, word: &str| match form {
+        CMakeForm::Options => vec![format!("{indent}add_compile_options({word})")],
+        CMakeForm::OptionsByLanguage => vec![format!(
+            "{indent}add_compile_options($<$<OR:$<COMPILE_LANGUAGE:C>,$<COMPILE_LANGUAGE:CXX>>:{word}>)"
+        )],
+        CMakeForm::Variables { has_both_languages } => (["C", "CXX"].iter())
+            .filter(|each| has_both_languages || **each == name)
+            .map(|each| format!("{indent}set(CMAKE_{each}_FLAGS \"${{CMAKE_{each}_FLAGS}} {word}\")"))
+            .collect(),
+    };
     let mut lines = vec![format!("if(CMAKE_{name}_COMPILER_ID MATCHES \"GNU|Clang\")")];
     for flag in flags {
         let Some((result, ..)) = &flag.guard else {
-            lines.push(format!("  {}", add(flag.word)));
+            lines.extend(add("  ", flag.word));
             continue;
         };
         lines.extend([
             format!("  include(Check{name}CompilerFlag)"),
             format!("  check_{}_compiler_flag({} HAVE_{result}_FLAG)", name.to_lowercase(), flag.word),
             format!("  if(HAVE_{result}_FLAG)"),
-            format!("    {}", add(flag.word)),
-            "  endif()".to_owned(),
         ]);
+        lines.extend(add("    ", flag.word));
+        lines.push("  endif()".to_owned());
     }
     lines.push("endif()".to_owned());
     lines

@@ -65,6 +65,24 @@ pub(super) fn must_stay_one_word(file: &SourceFile, word: std::ops::Range<usize>
     is_alone && (leads(file, name).any(is_split) || reaches_other_program(file, word.start))
 }
 
+/// Whether a workflow's matrix has the value at this place, and also compares it or makes a name of it.
+pub(super) fn is_matrix_label(file: &SourceFile, at: usize) -> bool {
+    let content = file.content();
+    let heads = content[..at].rmatch_indices(':').map(|(colon, _)| &content[..colon]);
+    let mut keys = heads.filter_map(|head| head.rsplit([' ', '\n', '{', ',']).next());
+    let Some(key) = keys.find(|key| is_identifier(&key.replace('-', "_"))) else { return false };
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "-_./".contains(letter);
+    let is_label = |(start, reference): (usize, &str)| {
+        let (before, after) = (logical_lead(file, start), &content[start + reference.len()..]);
+        let outside = before.trim_end().strip_suffix("${{").zip(after.trim_start().strip_prefix("}}"));
+        !after.starts_with(is_in_name)
+            && outside
+                .is_none_or(|(before, after)| before.ends_with(is_in_name) || after.starts_with(is_in_name))
+    };
+    crate::eval::workflow::is_workflow(file.path())
+        && content.match_indices(&format!("matrix.{key}")).any(is_label)
+}
+
 /// Whether the value at this place also goes to a program that is no compiler.
 pub(super) fn reaches_other_program(file: &SourceFile, at: usize) -> bool {
     let is_other = |word: &str| {

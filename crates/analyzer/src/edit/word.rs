@@ -75,6 +75,7 @@ pub(super) fn insert(file: &SourceFile, anchor: Range<usize>, after: bool, flags
     let is_fragment = file.content()[anchor.end..].starts_with(if after { '$' } else { ',' });
     let Some(guarded) = guard::spell(file, anchor.start, flags)
         .filter(|_| !is_fragment && !uses::must_stay_one_word(file, anchor.clone()))
+        .filter(|_| !uses::is_matrix_label(file, anchor.start))
     else {
         return Vec::new();
     };

@@ -40,6 +40,8 @@ const NOT_PRODUCTION: &[&str] = &[
     "fuzzers",
     "fuzzing",
     "gitpod",
+    "itest",
+    "itests",
     "lint",
     "local-dev",
     "local-env",
@@ -336,7 +338,8 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
     let is_plainly_so =
         has(&["authors", "buildenv", "circleci", "cross", "crossbuild", "devenv", "toolchain", "vendor"])
-            || has(&["build"]) && has(&["env", "tools"]);
+            || has(&["build"]) && has(&["env", "tools"])
+            || compiles_in_a_volume(dockerfile);
     if !is_plainly_so && !has(&["android", "base", "builder", "ci", "jenkins", "tools"]) {
         return false;
     }
@@ -349,6 +352,17 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
     let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));
     !last_stage.iter().any(starts) && (is_plainly_so || !takes_a_build)
+}
+
+/// Whether it holds a compiler, and works in a folder that its users mount.
+fn compiles_in_a_volume(dockerfile: &str) -> bool {
+    let folders = |keyword: &'static str| {
+        let lines = dockerfile.lines().filter_map(move |line| line.strip_prefix(keyword));
+        lines.map(|folder| folder.trim_matches([' ', '[', ']', '"', '/', '\r']))
+    };
+    folders("VOLUME ").any(|volume| folders("WORKDIR ").next_back() == Some(volume))
+        && ["build-essential", "build-base", "g++", "gcc"].iter().any(|package| dockerfile.contains(package))
+        && folders("COPY ").chain(folders("ADD ")).chain(folders("EXPOSE ")).next().is_none()
 }
 
 pub(super) fn builds_fuzzers(script: &str) -> bool {

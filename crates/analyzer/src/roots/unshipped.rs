@@ -10,7 +10,7 @@ use crate::source::{Project, path};
 const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
 
 const FOR_DEVELOPMENT: &[&str] =
-    &["development only", "for local development", "not for production", "testing only"];
+    &["development only", "for local development", "locally", "not for production", "testing only"];
 
 pub(super) fn reason_to_pass(
     project: &Project,

@@ -44,7 +44,8 @@ const WITH_VALUE: &[&str] = &[
 pub(super) fn is_options_variable(name: &str, value: &Text) -> bool {
     let names_jvm = name.contains("JAVA") || name.contains("JVM");
     let names_options = ["OPTS", "OPTIONS", "ARGS", "FLAGS"].iter().any(|part| name.contains(part));
-    let for_build_tool = ["MAVEN", "GRADLE", "SBT", "ANT"].iter().any(|tool| name.starts_with(tool));
+    let for_build_tool = ["MAVEN", "GRADLE", "SBT", "ANT"].iter().any(|tool| name.starts_with(tool))
+        || name.split('_').any(|part| matches!(part, "JAVAC" | "JAVADOC"));
     let names_place = ["_FILE", "_PATH", "_DIR"].iter().any(|end| name.ends_with(end));
     names_options
         && !names_place

@@ -163,6 +163,11 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     if let Some(launcher) = known_launcher(evaluator, command) {
         let command = &with_tomcat_settings(evaluator, command);
         java::through(evaluator, command, Some(launcher), launcher.title.to_owned(), Sight::Seen);
+    } else if NODE_LAUNCHERS.contains(&command.program())
+        && !evaluator.is_in_container()
+        && command.has(&["dev"])
+    {
+        evaluator.started(None, Sight::Seen);
     } else if NODE_LAUNCHERS.contains(&command.program()) {
         node::through(evaluator, command, format!("`{}`", command.program()), Sight::Seen);
     } else if OTHER_PROGRAMS.contains(&command.program())

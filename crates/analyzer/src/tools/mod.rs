@@ -118,6 +118,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "cmake" | "cmake3" => cmake::invoke,
         "cpack" | "cpack3" => cmake::cpack,
         "ninja" | "ninja-build" | "samu" => cmake::ninja,
+        "autoconf" | "autoreconf" => autotools::regenerate,
         "bazel" | "bazelisk" => bazel::invoke,
         "npm" | "yarn" | "pnpm" => npm::invoke,
         "docker" | "podman" | "buildah" | "nerdctl" => docker::run,

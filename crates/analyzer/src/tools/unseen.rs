@@ -11,7 +11,8 @@ use crate::eval::{Command, Evaluator, Exit};
 use crate::roots::Start;
 use crate::source::{Gap, Text, path};
 
-/// Build tools with no model, each with the first arguments that make it build; none means any.
+/// Build tools with no model, each with the first arguments that make it build; none means any, and an
+/// empty one stands for a call with only options.
 const UNMODELLED: &[(&str, &[&str])] = &[
     ("meson", &["compile", "install"]),
     ("nix", &["build"]),
@@ -24,7 +25,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("cargo-c", &[]),
     ("conan", &["build", "create"]),
     ("dist", &["build"]),
-    ("abuild", &["-r", "build"]),
+    ("abuild", &["", "-r", "build"]),
     ("apkg", &["build"]),
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),
@@ -91,7 +92,8 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
         UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
     let only_packs =
         NO_COMPILING.iter().any(|&(name, option)| name == command.program() && command.has(&[option]));
-    if (verbs.is_empty() || command.has(verbs))
+    let is_bare = verbs.contains(&"") && command.args().iter().all(|word| word.as_str().starts_with('-'));
+    if (verbs.is_empty() || is_bare || command.has(verbs))
         && !command.has(&["--version"])
         && !only_packs
         && !compiles_nothing_judged(evaluator, command)
@@ -185,8 +187,9 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     let name = command.program();
     let (in_image, in_job) = (evaluator.image.is_some(), evaluator.root.start == Start::Workflow);
     let why = match () {
-        () if name == "cargo" => (in_image && command.args().iter().skip(1).any(is_told_to_build))
-            .then_some("it runs a program of the project's own for that"),
+        () if matches!(name, "cargo" | "go") => (in_image
+            && command.args().iter().skip(1).any(is_told_to_build))
+        .then_some("it runs a program of the project's own for that"),
         () if name.ends_with("-cargo") && (in_image || in_job) => {
             command.has(&["build"]).then_some("fpguard has no model of it")
         }

@@ -63,8 +63,11 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     } else {
         options::parse_leading(command.args(), with_value)
     };
-    if let Some(code) = parsed.value(&["-c", "--command"]).filter(|_| matches!(program, "su" | "runuser")) {
-        let mut shell = command.with_argv(vec!["sh".into(), "-c".into(), code.clone()]);
+    let code = parsed.value(&["-c", "--command"]);
+    if program == "su" || program == "runuser" && code.is_some() {
+        let mut shell = command.with_argv(vec!["sh".into()]);
+        shell.argv.extend(code.into_iter().flat_map(|code| ["-c".into(), code.clone()]));
+        shell.stdin.clone_from(&command.stdin);
         shell.argv.extend(parsed.operands.iter().filter(|word| *word != "-").skip(1).cloned());
         if command.has(&["-", "-l", "--login"]) {
             shell.env = Env::standard();

@@ -1,5 +1,7 @@
 dnl What the standard macros come to on Linux with GCC. `_probe` takes its second argument if the first would compile.
 define([_either], [m4_if([$1], [], [:], [$1])])
+define([AC_INIT], [m4_if([$#], [1], [], [_package([$1], m4_ifval([$4], [[$4]], [m4_tolower(m4_translit([[$1]], [ ], [-]))]))]):])
+define([_package], [_subst([PACKAGE])_subst([PACKAGE_NAME])_subst([PACKAGE_TARNAME])PACKAGE_NAME="$1" PACKAGE_TARNAME="$2" PACKAGE="$2"; ])
 define([AC_PROG_CC], [_note([AC_PROG_CC])_finds_cc])
 define([AC_PROG_CXX], [_note([AC_PROG_CXX]): "${ac_test_CXXFLAGS=${CXXFLAGS+set}}" "${CXX=g++}" "${CXXFLAGS=-g -O2}"; GXX=yes])
 define([_finds_cc], [define([_first_test], []): "${ac_test_CFLAGS=${CFLAGS+set}}" "${CC=gcc}" "${CFLAGS=-g -O2}"; GCC=yes ac_cv_prog_gcc=yes ac_cv_c_compiler_gnu=yes ac_compiler_gnu=yes])

@@ -9,8 +9,20 @@ use crate::source::{Text, path};
 use crate::tools::unseen;
 
 /// The attributes through which one target needs another built.
-const EDGES: &[&str] =
-    &["deps", "implementation_deps", "dynamic_deps", "srcs", "actual", "data", "binary", "tars", "embed"];
+const EDGES: &[&str] = &[
+    "deps",
+    "implementation_deps",
+    "dynamic_deps",
+    "srcs",
+    "actual",
+    "data",
+    "binary",
+    "tars",
+    "embed",
+    "image",
+    "images",
+    "commands",
+];
 /// The setting has moved between releases of rules_rust, and this older label is kept as an alias.
 const RUST_FLAG_OPTION: &str = "--@rules_rust//:extra_rustc_flag=";
 

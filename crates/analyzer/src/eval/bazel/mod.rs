@@ -63,8 +63,11 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let verb = command.args().iter().position(|word| !word.as_str().starts_with('-'));
     let asks_for_top =
         verb.is_some_and(|at| command.args()[at..].iter().map(Text::as_str).eq(["info", "workspace"]));
-    let Some(verb) = verb.filter(|&at| asks_for_top || command.args()[at] == *"build" && !evaluator.probing)
-    else {
+    let own = command.args().split(|word| word == "--").next().unwrap_or_default();
+    let pushes = verb.is_some_and(|at| command.args()[at] == *"run")
+        && own.iter().any(|word| !word.as_str().starts_with('-') && word.as_str().contains("push"));
+    let builds = |at: usize| (pushes || command.args()[at] == *"build") && !evaluator.probing;
+    let Some(verb) = verb.filter(|&at| asks_for_top || builds(at)) else {
         return Exit::unmodelled(command);
     };
     let mut above = path::ancestors(&command.cwd);
@@ -77,7 +80,12 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let is_partial = workspace != command.cwd;
     let build = |evaluator: &mut Evaluator| {
-        let options = Options::read(evaluator, command, &workspace, &command.args()[verb + 1..]);
+        let options = Options::read(
+            evaluator,
+            command,
+            &workspace,
+            own.get(verb + 1..).filter(|_| pushes).unwrap_or(&command.args()[verb + 1..]),
+        );
         let (package, file_package, modules, loaded_packages, targets, toolchains, built) =
             Default::default();
         let mut bazel = Bazel {
@@ -100,7 +108,14 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
         bazel.targets.clear();
         bazel.build_patterns();
     };
+    let (reached, first) = (evaluator.root.reached.clone(), evaluator.ledger.products.len());
     evaluator.configure(is_partial, |evaluator| evaluator.build(command, "bazel".to_owned(), build));
+    if pushes && evaluator.ledger.products.len() > first {
+        (evaluator.published.images, evaluator.published.takes_builds) = (true, true);
+    } else if pushes {
+        // The way from an image to its programs may lead through rules that have no model.
+        evaluator.root.reached = reached;
+    }
     Exit::unmodelled(command)
 }
 

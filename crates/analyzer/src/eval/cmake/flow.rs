@@ -48,7 +48,8 @@ impl CMake<'_, '_> {
         for (index, (head, body)) in branches.iter().enumerate() {
             self.at = head.span.unwrap_or(self.at);
             let tokens = self.expand_marked(&head.arguments);
-            match if head.name == "else" { Some(true) } else { self.condition(&tokens) } {
+            let holds = if head.name == "else" { Some(true) } else { self.condition(&tokens) };
+            match holds.map(|holds| holds != demands_file(&tokens, holds, &branches[index..])) {
                 Some(true) => {
                     branches[index + 1..].iter().for_each(|(_, body)| self.skip(body));
                     self.model.is_for_linux &= !self.refuses_linux(&tokens, body);
@@ -88,14 +89,11 @@ impl CMake<'_, '_> {
             matches!(word.as_str(), "NOT" | "AND" | "ON" | "OFF")
                 || self.variables.cached(word.as_str()).is_some_and(|value| value == "OFF")
         };
-        let is_fatal = |call: &Call| call.arguments.first().is_some_and(|mode| mode.text == *"FATAL_ERROR");
-        let stops =
-            |node: &Node| matches!(node, Node::Call(call) if call.name == "message" && is_fatal(call));
         condition.iter().any(|(word, _)| is_other_system(word))
             && condition.iter().all(|(word, _)| is_other_system(word) || is_certain(word))
             && self.directory == 0
             && self.doubts.is_empty()
-            && body.iter().any(stops)
+            && stops(body)
     }
 
     /// Notes code that this build passes over, in case it holds the flag that is missing.
@@ -374,4 +372,16 @@ impl CMake<'_, '_> {
         self.variables
             .set(&format!("{prefix}_UNPARSED_ARGUMENTS"), (!unparsed.is_empty()).then(|| list(unparsed)));
     }
+}
+
+fn stops(body: &[Node]) -> bool {
+    let is_fatal = |call: &Call| call.arguments.first().is_some_and(|mode| mode.text == *"FATAL_ERROR");
+    body.iter().any(|node| matches!(node, Node::Call(call) if call.name == "message" && is_fatal(call)))
+}
+
+/// Whether the test of a file leads straight to an error. The build that ships has that file, such as a submodule's.
+fn demands_file(condition: &[(Text, bool)], holds: bool, branches: &[(Call, Vec<Node>)]) -> bool {
+    let is_test = condition.len() <= 3 && condition.iter().any(|(word, _)| word == "EXISTS");
+    let taken = branches.get(usize::from(!holds)).filter(|(head, _)| holds || head.name == "else");
+    is_test && taken.is_some_and(|(_, body)| stops(body))
 }

@@ -27,6 +27,7 @@ pub(crate) use invocation::{cpack, invoke, ninja};
 
 use super::calls::Calls;
 use super::{Command, Env, Evaluator, Interpreter};
+use crate::edit::CMakeForm;
 use crate::source::{Gap, Span, Text};
 use crate::syntax::cmake::{self as syntax, Listfile, Node};
 use model::{Doubt, Model};
@@ -114,9 +115,12 @@ fn configure(
     cmake.read_directory();
     cmake.fill_from_cache();
     cmake.model.is_for_linux &= cmake.is_for_linux();
-    cmake.model.has_other_languages =
+    let has_other_languages =
         cmake.model.languages.iter().any(|language| !matches!(language.as_str(), "C" | "CXX"))
             || other_languages::may_enable_refuser(cmake.evaluator, source);
+    if has_other_languages && cmake.model.form_of_fix == CMakeForm::Options {
+        cmake.model.form_of_fix = CMakeForm::OptionsByLanguage;
+    }
     let kept = ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"]
         .into_iter()
         .filter_map(|name| Some((name.to_owned(), cmake.variables.cached(name)?.clone())));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::edit::CMakeForm;
 use crate::eval::Command;
 use crate::facts::Language;
 use crate::source::{Gap, Span, Text};
@@ -20,9 +21,10 @@ pub(super) struct Model {
     pub names: FxHashMap<String, usize>,
     /// The command that first enables C or C++, and which.
     pub home: Option<(Span, Language)>,
+    pub enables_both_at_home: bool,
     pub languages: Vec<String>,
-    /// Whether another than C and C++ is enabled, or may be with other options.
-    pub has_other_languages: bool,
+    /// How a fix adds options for the whole project.
+    pub form_of_fix: CMakeForm,
     /// Targets with the folder that they are installed to, below the prefix.
     pub installs: Vec<(String, Text)>,
     /// The names that tests, and steps of the build, run as programs.
@@ -126,7 +128,8 @@ impl Model {
             progress: Cell::default(),
             strips_packages: Text::default(),
             is_for_linux: true,
-            has_other_languages: false,
+            enables_both_at_home: false,
+            form_of_fix: CMakeForm::default(),
             is_running: Cell::new(false),
             at,
         }

@@ -232,6 +232,7 @@ impl CMake<'_, '_> {
                 _ => continue,
             };
             self.dispatch("__enable_language", &names.map(Text::from));
+            self.model.enables_both_at_home |= self.model.home.is_some_and(|(at, _)| at == self.at);
             self.model.home = self.model.home.or(is_written.then_some((self.at, kind)));
         }
     }

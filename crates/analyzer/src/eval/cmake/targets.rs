@@ -268,6 +268,10 @@ impl CMake<'_, '_> {
         name: &Text,
         if_unset: &str,
     ) {
+        if scope == "DIRECTORY" && name == "COMPILE_OPTIONS" {
+            let has_both_languages = self.model.enables_both_at_home;
+            self.model.form_of_fix = crate::edit::CMakeForm::Variables { has_both_languages };
+        }
         let target = owner
             .filter(|_| scope == "TARGET")
             .map(|owner| self.model.find(owner.as_str()).map(|index| &self.model.targets[index]));

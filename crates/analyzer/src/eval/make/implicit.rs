@@ -103,7 +103,7 @@ impl Make<'_, '_> {
                     may_chain && chain.len() < MAX_CHAIN && !self.rules.all[found.rule].double_colon;
                 found.prerequisites.iter().all(|needed| {
                     let name = needed.as_str();
-                    if self.rules.is_target(name)
+                    if self.rules.mentions(name)
                         || explicit.iter().any(|listed| listed == name)
                         || needed.known().is_none() && may_guess
                         || self.locate(name).is_some()

@@ -35,6 +35,7 @@ pub(crate) struct Options {
     pub goals: Vec<Text>,
     /// The letters of the options that take no value.
     pub switches: String,
+    pub is_parallel: bool,
 }
 
 impl Options {
@@ -85,6 +86,7 @@ impl Options {
             if let Some((short, _)) = WITH_VALUE.iter().find(|(_, long)| name == **long) {
                 self.take_value(short, value.or_else(|| rest.next().cloned()));
             }
+            self.is_parallel |= name == *"--jobs";
             self.switches.extend(SWITCHES.iter().find(|(_, long)| name == **long).map(|(letter, _)| letter));
             return;
         }
@@ -94,6 +96,7 @@ impl Options {
                 return self.take_value(short, attached.or_else(|| rest.next().cloned()));
             }
             if matches!(letter, 'j' | 'l' | 'O') {
+                self.is_parallel |= letter == 'j';
                 return;
             }
             self.switches.push(letter);

@@ -115,6 +115,11 @@ impl Rules {
         self.explicit.contains_key(name) || self.is_phony(name)
     }
 
+    /// Make takes such a file to exist when it chooses a pattern rule.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.is_target(name) || self.target_variables.contains_key(name)
+    }
+
     pub fn is_phony(&self, name: &str) -> bool {
         self.phony.contains(name)
     }

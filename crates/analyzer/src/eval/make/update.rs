@@ -17,9 +17,13 @@ const MAX_RETURNS: usize = 3;
 impl Make<'_, '_> {
     pub(super) fn build(&mut self, goals: &[Text]) {
         self.answers.get_or_insert_default();
+        let was_detached = self.evaluator.detached;
+        self.evaluator.detached |=
+            self.options.is_parallel && goals.len() > 1 && self.evaluator.is_launching();
         for goal in goals {
             self.update(plain(goal.as_str()));
         }
+        self.evaluator.detached = was_detached;
         // The goal that builds may itself be in the file that is out of sight.
         let is_missing = |goal: &Text| {
             !self.rules.is_target(plain(goal.as_str()))

@@ -104,6 +104,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 return Exit::line(name);
             }
         }
+        ("run", _) if operands.iter().skip(1).any(|word| matches!(word.as_str(), "build" | "install")) => {
+            return super::unseen::unknown_program(evaluator, command);
+        }
         ("build" | "install", _) if !evaluator.probing => {
             let folder = options
                 .iter()

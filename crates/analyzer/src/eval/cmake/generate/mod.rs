@@ -217,11 +217,10 @@ impl<'b> Builder<'b, '_> {
 
     fn run(&mut self, target: &Target, argv: Vec<Text>) {
         let (model, directory) = (self.model(), &self.model().directories[target.directory]);
-        let has_other_languages = model.has_other_languages;
         let sites = model
             .home
             .map(|(after, language)| {
-                Site::statement(Statement::CMake { after, language, has_other_languages })
+                Site::statement(Statement::CMake { after, language, form: model.form_of_fix })
             })
             .into_iter()
             .collect();
