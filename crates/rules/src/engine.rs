@@ -197,8 +197,7 @@ fn rank_remedies(project: &Project, finding: &mut Finding) {
     let best = finding.remedies.first().and_then(|remedy| Some((remedy.title.clone(), generator(remedy)?)));
     finding.remedies.retain(|remedy| generator(remedy).is_none());
     if let Some((title, generator)) = best.filter(|_| finding.remedies.is_empty()) {
-        finding.help =
-            Some(format!("{title} in the source of this generated file; its header names {generator}"));
+        finding.help = Some(format!("{title} in the source of this file, which comes from {generator}"));
     }
     for remedy in &mut finding.remedies {
         remedy.safe &=

@@ -189,7 +189,7 @@ impl New<'_> {
         let takes_arguments =
             ["make", "configure"].iter().any(|name| program.name.ends_with(name)) && program.name != "cmake";
         let end = programs().next_back().filter(|_| !takes_arguments).unwrap_or(command.range().end);
-        (self.extend(end).into_iter())
+        (self.extend(program, end).into_iter())
             .chain(prefixed)
             .chain(in_string)
             .chain(enclosing.map(|found| self.before_instruction(found.span.range().start, self.may_be_set)))
@@ -198,7 +198,7 @@ impl New<'_> {
     }
 
     /// Adds to the nearest earlier `NAME="…"`, which came to nothing when it was evaluated.
-    fn extend(&self, before: usize) -> Option<Vec<Edit>> {
+    fn extend(&self, program: &Program, before: usize) -> Option<Vec<Edit>> {
         let (file, opening) = (self.file, format!(" {}=\"", self.name));
         let start = file.content()[..before].rfind(&opening)? + opening.len();
         let length = file.content()[start..].find('"')?;
@@ -211,6 +211,7 @@ impl New<'_> {
                 Edit::insert(file, start + length, format!(" {}", self.words)),
             ],
         };
-        (!lead(file, start).contains('#')).then_some(edits)
+        let reaches_it = program.has_variable || start > program.command.range().start;
+        (reaches_it && !lead(file, start).contains('#')).then_some(edits)
     }
 }

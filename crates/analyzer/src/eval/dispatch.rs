@@ -5,8 +5,10 @@ use super::{Command, Evaluator, Exit, Interpreter, Sight, Status, shell};
 use crate::source::{Text, path};
 use crate::tools;
 
-const NO_SCRIPTS: &[&str] =
-    &["cfg", "conf", "h", "html", "ini", "json", "md", "service", "txt", "xml", "yaml", "yml"];
+const NO_SCRIPTS: &[&str] = &[
+    "cfg", "conf", "h", "html", "ini", "js", "json", "md", "pl", "py", "rb", "service", "txt", "xml", "yaml",
+    "yml",
+];
 /// These look for tools in ways that can't be followed. A build that ships has found them.
 const AUTOTOOLS_STARTERS: &[&str] = &["autogen", "bootstrap", "buildconf"];
 

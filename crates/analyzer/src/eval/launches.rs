@@ -109,13 +109,14 @@ impl Evaluator<'_> {
     }
 
     /// Starts a service that runs beside the others, and whose own set-up steps are none.
-    pub fn start_beside(&mut self, command: &Command) {
-        let others = self.launches.replace(Vec::new());
-        self.run(command);
-        let own = std::mem::replace(&mut self.launches, others).into_iter().flatten();
-        if let Some(launches) = &mut self.launches {
-            launches.extend(own.map(|launch| Started { detached: true, ..launch }));
-        }
+    pub fn beside(&mut self, start: impl FnOnce(&mut Self)) {
+        let Some(mut all) = self.launches.take() else { return start(self) };
+        self.launches = Some(Vec::new());
+        start(self);
+        let own = self.launches.take().unwrap_or_default();
+        all.retain(|earlier| own.is_empty() || !earlier.precedes(&self.doubts));
+        all.extend(own.into_iter().map(|launch| Started { detached: true, ..launch }));
+        self.launches = Some(all);
     }
 
     /// Records a service. One that the script waited for before getting here was a set-up step.
@@ -168,6 +169,12 @@ impl Evaluator<'_> {
         if let Some(latest) = launches.last_mut().filter(|latest| latest.doubts.len() >= self.doubts.len()) {
             latest.is_final = true;
         }
+    }
+
+    /// Notes that an `exec` since that time ended only a subshell.
+    pub fn go_on_after(&mut self, time: usize) {
+        let recent = self.launches.iter_mut().flatten().filter(|launch| launch.time > time);
+        recent.for_each(|launch| launch.is_final = false);
     }
 
     pub fn has_made_nothing(&self) -> bool {

@@ -26,6 +26,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "deprecated",
     "dev",
     "development",
+    "devkit",
     "devtools",
     "doc",
     "docs",
@@ -67,6 +68,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "tutorials",
     "unittest",
     "unittests",
+    "vagrant",
 ];
 const DEVELOPMENT_ENDINGS: &[&str] =
     &["-dev", "-devel", "dev-env", "dev-environment", "dev-setup", "dev-stack"];
@@ -340,7 +342,7 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
         has(&["authors", "buildenv", "circleci", "cross", "crossbuild", "devenv", "toolchain", "vendor"])
             || has(&["build"]) && has(&["env", "tools"])
             || compiles_in_a_volume(dockerfile);
-    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "jenkins", "tools"]) {
+    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "compile", "jenkins", "tools"]) {
         return false;
     }
     let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();
@@ -375,7 +377,7 @@ pub(crate) fn is_a_chore(name: &str) -> bool {
     let has = |wanted: &[&str]| parts(&name.to_lowercase()).any(|part| wanted.contains(&part));
     has(&["gen", "generate", "reformat", "setup", "bootstrap", "provision", "prerequisites", "prereqs"])
         || has(&["update"]) && has(&["bindings", "deps", "ffi", "headers", "proto", "protos"])
-        || has(&["install"]) && has(&["deps", "dependencies", "tools", "toolchain"])
+        || has(&["install"]) && has(&["cargo", "deps", "dependencies", "tools", "toolchain"])
 }
 
 pub(super) fn starts_service(script: &str) -> bool {

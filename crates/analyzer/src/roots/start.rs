@@ -240,8 +240,19 @@ fn run_goal(evaluator: &mut Evaluator, make: &Command, goal: Option<&str>) -> bo
 }
 
 fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
-    let Some(offer) = make::survey(evaluator, make) else { return };
-    evaluator.disk = crate::eval::disk::Disk::with_project(CHECKOUT);
+    let Some(mut offer) = make::survey(evaluator, make) else { return };
+    let needs_configure = offer.needs_configure && !is_fragment;
+    let prepare = |evaluator: &mut Evaluator| {
+        evaluator.disk = crate::eval::disk::Disk::with_project(CHECKOUT);
+        if needs_configure {
+            run(evaluator, &["./configure"], &make.cwd, make.at);
+        }
+    };
+    if needs_configure {
+        prepare(evaluator);
+        offer = make::survey(evaluator, make).unwrap_or(offer);
+    }
+    prepare(evaluator);
     if offer.default_goal.is_empty() {
         for (variable, flags) in &offer.flags {
             let (compiler, source) =
@@ -269,6 +280,7 @@ fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     for goal in releases.into_iter().filter(|goal| *goal != offer.default_goal) {
         has_built |= run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
+        prepare(evaluator);
     }
     evaluator.has_released = has_built;
     evaluator.build(make, "make".to_owned(), |evaluator| {

@@ -143,8 +143,11 @@ fn known_launcher(evaluator: &Evaluator, command: &Command) -> Option<&'static L
 
 /// A service's command that has no model.
 pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let starts_service =
-        |word: &Text| matches!(path::name(word.as_str()), "java" | "node" | "npm" | "yarn" | "pnpm");
+    let starts_service = |word: &Text| {
+        let name = path::name(word.as_str());
+        matches!(name, "java" | "node" | "npm" | "yarn" | "pnpm")
+            || name.ends_with(".sh") && model_for(name).is_some()
+    };
     let after_dashes = command
         .args()
         .iter()
@@ -155,7 +158,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         return evaluator.run(&command.with_argv(command.args()[at..].to_vec()));
     }
     if let Some(tool) = packaged_tool(command) {
-        return unknown_program(evaluator, &tool);
+        return evaluator.run(&tool);
     }
     if only_builds(command) {
         return Exit::unmodelled(command);
@@ -212,7 +215,8 @@ fn with_tomcat_settings(evaluator: &mut Evaluator, command: &Command) -> Command
 fn packaged_tool(command: &Command) -> Option<Command> {
     let operands = options::parse_leading(command.args(), "-p --package").operands;
     let tool = operands.first().filter(|_| command.program() == "npx")?.as_str();
-    (tool != "npx" && (NODE_LAUNCHERS.contains(&tool) || OTHER_PROGRAMS.contains(&tool)))
+    (tool != "npx"
+        && (NODE_LAUNCHERS.contains(&tool) || OTHER_PROGRAMS.contains(&tool) || tool == "concurrently"))
         .then(|| command.with_argv(operands.clone()))
 }
 

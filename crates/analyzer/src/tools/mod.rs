@@ -5,6 +5,7 @@ mod archives;
 pub(crate) mod binutils;
 pub(crate) mod cargo;
 pub(crate) mod cc;
+mod concurrently;
 pub(crate) mod docker;
 pub(crate) mod fetch;
 mod file_names;
@@ -129,6 +130,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "java" => java::run,
         "native-image" => java::native_image,
         "node" | "nodejs" => node::run,
+        "concurrently" => concurrently::run,
         "true" => |_, _| Exit::success(),
         "false" => |_, _| Exit::failure(),
         "test" | "[" => test::run,

@@ -28,9 +28,11 @@ const BUILD_TOOLS: &[&str] = &[
     "googletest",
     "gperf",
     "gtest",
+    "help2man",
     "libtool",
     "llvm",
     "llvm-project",
+    "lowdown",
     "luarocks",
     "m4",
     "make",
@@ -42,6 +44,7 @@ const BUILD_TOOLS: &[&str] = &[
     "ragel",
     "re2c",
     "swig",
+    "texinfo",
     "valgrind",
     "yasm",
 ];
@@ -86,6 +89,7 @@ const OWN_CONFIGURE: &[&str] = &[
     "qemu",
     "srt",
     "tengine",
+    "vpx",
     "x264",
     "zlib",
 ];
@@ -117,7 +121,12 @@ pub(super) fn has_own_configure(release: &str) -> bool {
 pub(super) fn ships_no_c(release: &str, is_configured: bool) -> bool {
     let is_version = |rest: &str| {
         rest.is_empty()
-            || rest.strip_prefix('-').is_some_and(|version| !version.starts_with(char::is_alphabetic))
+            || rest.strip_prefix('-').is_some_and(|version| {
+                !version
+                    .trim_start_matches("version")
+                    .trim_start_matches('v')
+                    .starts_with(char::is_alphabetic)
+            })
     };
     let release = release.to_lowercase();
     !is_configured && (release.split('-').any(|part| part == "go") || release.starts_with("lua-resty-"))

@@ -24,7 +24,7 @@ pub(crate) fn start_services(evaluator: &mut Evaluator, command: &Command) -> bo
         evaluator.with(
             |evaluator| &mut evaluator.container_env,
             Some(command.env.clone()),
-            |evaluator| evaluator.start_beside(&start),
+            |evaluator| evaluator.beside(|evaluator| drop(evaluator.run(&start))),
         );
     }
     !folders.is_empty()

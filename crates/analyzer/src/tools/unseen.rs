@@ -160,7 +160,9 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     {
         return configure(evaluator, command);
     }
-    if let Some(inner) = super::cargo::frontends::through_runner(command) {
+    if let Some(inner) =
+        super::cargo::frontends::through_runner(command).or_else(|| super::wrappers::in_environment(command))
+    {
         return evaluator.run(&inner);
     }
     if command.program().starts_with("qmake")

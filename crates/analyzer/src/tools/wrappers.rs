@@ -50,8 +50,34 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("zig", "", 0),
 ];
 
+/// Programs that start another in an environment of theirs: the name, the verb for that, and the options with a value.
+const ENVIRONMENTS: &[(&str, &str, &str)] = &[
+    ("bundle", "exec", ""),
+    ("conda", "run", "-n -p --name --prefix"),
+    ("mamba", "run", "-n -p --name --prefix"),
+    ("micromamba", "run", "-n -p --name --prefix"),
+    ("pdm", "run", ""),
+    ("pipenv", "run", ""),
+    ("poetry", "run", ""),
+    (
+        "uv",
+        "run",
+        "-p -w --extra --group --only-group --package --project --python --with --with-requirements",
+    ),
+];
+
 pub(super) fn model_for(program: &str) -> Option<Model> {
     WRAPPERS.iter().any(|(name, ..)| *name == program).then_some(run)
+}
+
+/// The command behind one such as `uv run`, if its program has a model or is a script.
+pub(super) fn in_environment(command: &Command) -> Option<Command> {
+    let (verb, rest) = command.args().split_first()?;
+    let (.., with_value) =
+        ENVIRONMENTS.iter().find(|(name, own, _)| *name == command.program() && verb == *own)?;
+    let inner = options::parse_leading(rest, with_value).operands;
+    let is_followed = |program: &Text| super::is_known_program(program) || program.as_str().ends_with(".sh");
+    inner.first().is_some_and(is_followed).then(|| command.with_argv(inner))
 }
 
 fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {

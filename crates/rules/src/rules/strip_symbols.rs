@@ -16,8 +16,10 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
 
 fn report(artifact: &Artifact, strip: &Strip) -> Option<Finding> {
     let removal = strip.symbols.as_ref()?;
+    let has_name = strip.binary.contains(char::is_alphanumeric);
+    let subject = if has_name { format!("`{}`", strip.binary) } else { "a binary".to_owned() };
     let finding = Finding {
-        message: format!("`{}` loses its symbol table, so its frames have no names", strip.binary),
+        message: format!("{subject} loses its symbol table, so its frames have no names"),
         // A recipe for a download often strips a dozen of its programs, a line each.
         is_unseen: !artifact.has_own_code,
         ..Finding::about(artifact, removal.at, "", format!("`{}` removes `.symtab`", removal.by))

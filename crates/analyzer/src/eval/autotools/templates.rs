@@ -74,10 +74,9 @@ fn automake(evaluator: &mut Evaluator, place: &str, own: &str, top: &str, depth:
         }
         _ => line,
     };
-    Some(Text::join(
-        text.lines().filter(|line| !line.as_str().trim_start().starts_with("##")).map(convert),
-        "\n",
-    ))
+    let lines = text.lines().filter(|line| !line.as_str().trim_start().starts_with("##"));
+    // Automake forgives blanks after a backslash.
+    Some(Text::join(lines.map(|line| line.sub(line.as_str().trim_end())).map(convert), "\n"))
 }
 
 /// Fills in each `@NAME@`. One that nothing sets comes from a macro that is not modelled, and is left empty.

@@ -48,6 +48,8 @@ struct Make<'e, 'a> {
     rules: Rules,
     files: Vec<FileId>,
     missing_includes: Vec<String>,
+    /// Whether `configure` would write one of those.
+    needs_configure: bool,
     /// An included file of the project's that is out of sight, and may have set any flags variable.
     unseen_flags: Option<Arc<Gap>>,
     /// For each target dealt with, whether its recipe or a prerequisite's ran.
@@ -140,6 +142,7 @@ pub(crate) struct Offer {
     pub link: Option<Span>,
     /// An included file that is out of sight, and may hold the rules that compile.
     pub unseen: Option<Arc<Gap>>,
+    pub needs_configure: bool,
     /// The goals whose own recipe builds an image.
     pub image_goals: Vec<String>,
     /// `CFLAGS` and `CXXFLAGS`, where the file sets them.
@@ -157,6 +160,7 @@ pub(crate) fn survey(evaluator: &mut Evaluator, command: &Command) -> Option<Off
             default_goal: make.value(".DEFAULT_GOAL").first_choice().trim().as_str().to_owned(),
             link: make.rules.first_link(),
             unseen: make.unseen_flags.clone(),
+            needs_configure: make.needs_configure,
             image_goals: make.rules.image_goals(),
             flags: flags.into_iter().filter(|(_, value)| value.written_span().is_some()).collect(),
         })
@@ -178,6 +182,7 @@ impl<'e, 'a> Make<'e, 'a> {
             rules: Rules::default(),
             files: Vec::new(),
             missing_includes: Vec::new(),
+            needs_configure: false,
             unseen_flags: None,
             updated: FxHashMap::default(),
             recipe_env: None,

@@ -129,10 +129,21 @@ impl Make<'_, '_> {
         let lists_headers =
             matches!(path::extension(name.as_str()), "d" | "dep" | "deps" | "depend" | "Po" | "Plo" | "env");
         let is_generated_elsewhere = matches!(self.find(name.as_str()), Found::Here(_));
-        if (!optional || is_generated_elsewhere) && !lists_headers {
+        let is_configured = !lists_headers && self.configure_mentions(name.as_str());
+        self.needs_configure |= is_configured;
+        if !lists_headers && (!optional || is_generated_elsewhere || is_configured) {
             self.doubt_flags(Gap::flags(Some(self.at), format!("the included file `{name}`")));
         }
         self.missing_includes.push(name.as_str().to_owned());
+    }
+
+    /// Whether a script in this folder seems to write that file. A user writes one that is named `local`.
+    fn configure_mentions(&mut self, name: &str) -> bool {
+        let script = self.evaluator.peek(&self.path("configure"));
+        let mut lines = script.iter().flat_map(|script| script.as_str().lines());
+        !path::name(name).is_empty()
+            && !name.contains("local")
+            && lines.any(|line| !line.trim_start().starts_with('#') && line.contains(path::name(name)))
     }
 
     fn rule_line(&mut self, line: &Text) -> Option<RuleId> {

@@ -128,6 +128,10 @@ impl Rules {
         self.of(plain(target)).iter().any(|&id| !self.all[id].recipe.is_empty())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.explicit.is_empty()
+    }
+
     pub fn goals(&self) -> FxHashSet<String> {
         self.explicit.keys().cloned().collect()
     }

@@ -29,7 +29,7 @@ impl Make<'_, '_> {
             !self.rules.is_target(plain(goal.as_str()))
                 && self.updated.get(plain(goal.as_str())) == Some(&false)
         };
-        let nothing_to_do = goals.iter().any(is_missing) || self.rules.goals().is_empty();
+        let nothing_to_do = goals.iter().any(is_missing) || self.rules.is_empty();
         let asked = &self.options.goals;
         let is_idle = !asked.is_empty() && asked.iter().all(crate::tools::unseen::is_idle);
         if let Some(gap) = self.unseen_flags.clone().filter(|_| nothing_to_do && !is_idle) {
@@ -128,6 +128,11 @@ impl Make<'_, '_> {
     }
 
     fn prerequisite(&mut self, name: &Text, needed: &mut bool) -> Text {
+        // Every object may list every header.
+        if let Some(remade) = self.updated.get(name.as_str()) {
+            *needed |= remade;
+            return name.clone();
+        }
         let elsewhere = if self.rules.has_recipe(name.as_str()) { None } else { self.locate(name.as_str()) };
         let name = elsewhere
             .filter(|found| name != found.as_str())

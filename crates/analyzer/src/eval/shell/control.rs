@@ -134,8 +134,9 @@ impl Shell<'_, '_> {
 
     pub(super) fn subshell(&mut self, step: impl FnOnce(&mut Self) -> Flow) {
         self.evaluator.spend(self.state.size() / 4);
-        let outer = self.state.clone();
+        let (outer, time) = (self.state.clone(), self.evaluator.now());
         self.until(Flow::Exit, step);
+        self.evaluator.go_on_after(time);
         self.state.status = std::mem::replace(&mut self.state, outer).status;
     }
 

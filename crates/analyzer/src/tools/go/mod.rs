@@ -324,6 +324,11 @@ impl Build<'_> {
                 || evaluator.find(super::host::GCC_FOLDER).is_here());
         let unseen = match dependency {
             Some(module) if enabled.is_some() || is_on_by_default => Some(format!("the C code of {module}")),
+            _ if packages.is_empty()
+                && self.option("buildmode").is_some_and(|mode| mode.as_str().starts_with("c-")) =>
+            {
+                Some("the C code of a library for C".to_owned())
+            }
             _ => enabled
                 .filter(|_| packages.is_empty())
                 .map(|_| "the C code that `CGO_ENABLED=1` is for".to_owned()),
