@@ -162,7 +162,7 @@ pub fn write_fixes(
         if let Some(script) = folder.and_then(|folder| fixed.project.open(&format!("{folder}configure"))) {
             writeln!(
                 out,
-                "{} gets the change when `autoreconf` writes it again",
+                "{} gets the change when `autoconf` writes it again",
                 workspace.show(script.path())
             )?;
         }

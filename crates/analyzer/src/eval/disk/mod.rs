@@ -19,6 +19,7 @@ use super::ledger::ProductId;
 use super::{Command, Evaluator, Exit, make};
 use crate::source::{Listed, Span, Text, UNKNOWN, path};
 use crate::syntax::dockerignore::Dockerignore;
+use crate::tools::git::is_in_submodule;
 
 /// What a base image or the host keeps here is unknown; anywhere else, what was not put there is absent.
 const SYSTEM_FOLDERS: &[&str] = &[
@@ -309,7 +310,7 @@ impl Evaluator<'_> {
                     }
                 }
                 Tree::Hidden(files) if at != "/" || !is_system(&path) => {
-                    hidden = hidden.or(Some(files.clone()))
+                    hidden = hidden.or(Some((at.clone(), files.clone())))
                 }
                 Tree::Hidden(_) => {}
                 Tree::Removed => {
@@ -325,11 +326,18 @@ impl Evaluator<'_> {
             })
         };
         if path == "/" || self.disk.entries_below(&path).next().is_some() || holds_tree() {
-            Found::Here(Entry::Folder)
-        } else if hidden.is_some() || !accounted && (is_system(&path) || is_base_entrypoint(&path)) {
-            Found::Unknown(hidden)
-        } else {
-            Found::Absent
+            return Found::Here(Entry::Folder);
+        }
+        match hidden {
+            // An archive that is unpacked further up does not bring the project's submodules.
+            Some((at, Hidden { downloaded: true, .. }))
+                if accounted && is_in_submodule(self, &path) && !is_in_submodule(self, &at) =>
+            {
+                Found::Absent
+            }
+            Some((_, files)) => Found::Unknown(Some(files)),
+            None if !accounted && (is_system(&path) || is_base_entrypoint(&path)) => Found::Unknown(None),
+            None => Found::Absent,
         }
     }
 

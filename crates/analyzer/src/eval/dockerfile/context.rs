@@ -66,6 +66,10 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
         || file.instructions.iter().any(|instruction| {
             instruction.flag_values("mount").any(|mount| mount.as_str().contains("target=."))
         });
+    // A script that it runs from its working folder came with the rest.
+    let runs = file.instructions.iter().filter(|instruction| copies_all && instruction.keyword == "RUN");
+    let scripts = runs.filter_map(|run| run.arguments.as_str().split_whitespace().next()?.strip_prefix("./"));
+    sources.extend(scripts.map(str::to_owned));
     sources.retain(|source| !source.is_empty() && !source.contains('$'));
     let own = path::parent(dockerfile);
     let mut best = (own, (0, false));
