@@ -99,8 +99,7 @@ pub(crate) struct Evaluator<'a> {
     pub has_released: bool,
     /// Set once a helper script has cloned the project. What it tries out there says nothing of releases.
     pub has_trial_clone: bool,
-    /// Set in Debian's `sh`, whose `echo` takes backslashes for escapes.
-    pub is_in_dash: bool,
+    pub dialect: shell::Dialect,
     /// Set inside a recipe that is also run by a shell of Windows.
     pub has_windows_shell: bool,
     /// The variables of a container whose supervisor keeps them from its services.
@@ -156,7 +155,7 @@ impl<'a> Evaluator<'a> {
             generating: false,
             has_released: false,
             has_trial_clone: false,
-            is_in_dash: false,
+            dialect: shell::Dialect::Bash,
             has_windows_shell: false,
             container_env: None,
             detached: false,
@@ -282,6 +281,10 @@ impl<'a> Evaluator<'a> {
     /// Records a flag that its program refuses. In a probe, that is only the answer.
     pub fn reject(&mut self, command: &Command, flag: &Text, by: &str, instead: &'static [&'static str]) {
         let at = command.place_of(flag);
+        // A fix must not bring that about in a branch that may be taken, either.
+        if self.doubt().is_some() {
+            self.note_command(&["refused".into(), flag.clone()]);
+        }
         if !self.probing && self.doubt().is_none() && self.root.rejected.iter().all(|known| known.at != at) {
             self.root.rejected.push(RejectedFlag { flag: flag.clone(), at, by: by.to_owned(), instead });
         }

@@ -119,6 +119,12 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
             Some("it says that it is for development")
         }
         Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
+        Start::Script
+            if has_line(|line| line.trim_start().starts_with("{{- "))
+                && !has_line(|line| line.contains("<<")) =>
+        {
+            Some("a template")
+        }
         Start::Makefile
             if has_line(|line| OPENWRT_RULES.iter().any(|rules| line.trim_end().ends_with(rules))) =>
         {

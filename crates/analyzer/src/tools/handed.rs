@@ -14,6 +14,9 @@ use crate::facts::{Cause, CommandLine, Compile, Language, Outcome};
 use crate::source::{Text, path};
 
 const STATIC_ONLY: &[&str] = &["--disable-shared", "--enable-shared=no", "--static", "no-shared"];
+/// Words in the name of a variable whose options are not a compiler's.
+const OTHER_TOOLS: &[&str] =
+    &["CARGO", "CMAKE", "CONFIGURE", "GOFLAGS", "MAKE", "MAKEOPTS", "MESON", "NINJA"];
 
 fn asks_for_static(option: &str) -> bool {
     STATIC_ONLY.contains(&option)
@@ -207,8 +210,10 @@ impl Handed {
 impl Generated for Handed {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &Options) -> Exit {
         if options.goals.is_empty() || !options.goals.iter().all(compiles_nothing) {
-            let is_for_compiler =
-                |(name, _): &(Text, Text)| crate::eval::holds_flags(name.as_str()) || name == "CPPFLAGS";
+            let is_for_compiler = |(name, _): &(Text, Text)| {
+                let is_for_others = name.as_str().split('_').any(|part| OTHER_TOOLS.contains(&part));
+                crate::eval::holds_flags(name.as_str()) && !is_for_others || name == "CPPFLAGS"
+            };
             let more: Vec<(String, Text)> = options
                 .assignments
                 .iter()

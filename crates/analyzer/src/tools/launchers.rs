@@ -106,6 +106,7 @@ const OTHER_PROGRAMS: &[&str] = &[
     "sshd",
     "uvicorn",
     "vite",
+    "webpack",
     "webpack-dev-server",
 ];
 

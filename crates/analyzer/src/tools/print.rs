@@ -16,7 +16,7 @@ pub(super) fn echo(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let (options, words) = command.args().split_at(command.args().iter().take_while(is_option).count());
     let has = |letter: char| options.iter().any(|option| option.as_str().contains(letter));
     let mut line = Text::join(words, " ");
-    if has('e') || evaluator.is_in_dash {
+    if has('e') || evaluator.dialect == crate::eval::shell::Dialect::Dash {
         line = unescape(&line);
     }
     if has('n') { Exit::printing(line) } else { Exit::line(line) }

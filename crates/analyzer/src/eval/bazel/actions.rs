@@ -22,6 +22,7 @@ const EDGES: &[&str] = &[
     "image",
     "images",
     "commands",
+    "roots",
 ];
 /// The setting has moved between releases of rules_rust, and this older label is kept as an alias.
 const RUST_FLAG_OPTION: &str = "--@rules_rust//:extra_rustc_flag=";

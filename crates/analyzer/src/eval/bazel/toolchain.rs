@@ -12,7 +12,7 @@ const DEFAULT_FLAGS: &[(&str, &str)] = &[
     ("fastbuild", "-fno-omit-frame-pointer"),
 ];
 /// Parts of a repository's name that mark it as a C++ toolchain.
-const SIGNS: &[&str] = &["llvm", "clang", "gcc", "zig", "cc_toolchain", "cc-toolchain", "_cc", "cpp"];
+const SIGNS: &[&str] = &["llvm", "clang", "gcc", "zig", "cc_toolchain", "cc-toolchain", "_cc", "cpp", "/cc:"];
 
 impl Bazel<'_, '_> {
     pub(super) fn toolchain_flags(&mut self) -> Vec<Text> {

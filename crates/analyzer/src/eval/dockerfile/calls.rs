@@ -13,6 +13,13 @@ const QUARKUS_VARIANTS: &[&str] = &["Dockerfile.jvm", "Dockerfile.legacy-jar", "
 
 /// Builds and ships an image, unless it is for tests or development.
 pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
+    let mut request = request.clone();
+    if let Some(content) =
+        evaluator.peek(&request.file).filter(|_| evaluator.spend(evaluator.local_images.requests.len()))
+    {
+        let bases = evaluator.local_images.bases_of(&request, content.as_str());
+        request.bases.extend(bases);
+    }
     evaluator.local_images.requests.push(request.clone());
     // Some projects keep the files of their release with those for developers.
     let place =
@@ -30,7 +37,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     else {
         // A Dockerfile that is generated on the spot may copy anything.
         evaluator.published.takes_builds |= has_built;
-        return build(evaluator, request);
+        return build(evaluator, &request);
     };
     if crate::roots::is_build_environment(source.path(), source.content())
         && !(has_built && evaluator.published.images)
@@ -39,7 +46,6 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     }
     pass_over_other_variants(evaluator, source.path());
     // An argument that the file never names, such as a label's, makes no other image.
-    let mut request = request.clone();
     request.args.retain(|(name, _)| name == ANY_ARGUMENT || source.content().contains(name));
     // Each is compared with those before it.
     if !evaluator

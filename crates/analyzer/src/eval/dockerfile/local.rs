@@ -1,10 +1,13 @@
 //! The images that a script, makefile or job builds, and which of them are only its tools.
 
-use super::Request;
+use super::{Base, Request, short_name};
 use crate::eval::deploy::links::{BuiltImage, ImageKey, repository};
 use crate::facts::{Artifact, Root};
 use crate::roots::{Start, is_a_chore};
 use crate::source::path;
+
+/// For one image, and for each of those in turn. Each is evaluated again.
+const MAX_BASES: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct LocalImages {
@@ -31,6 +34,35 @@ impl LocalImages {
 
     pub fn named(&self, name: &str) -> Option<&Request> {
         self.requests.iter().rfind(|request| is_tagged(request, name))
+    }
+
+    /// The earlier images that a Dockerfile starts from or copies from, by their tags.
+    pub(super) fn bases_of(&self, request: &Request, dockerfile: &str) -> Vec<(String, Base)> {
+        let words = || dockerfile.split([' ', '\t', '\r', '\n', '=', '"']).filter(|word| !word.is_empty());
+        let after = |keyword: &'static str| {
+            let pairs = words().zip(words().skip(1));
+            pairs.filter(move |(first, _)| first.eq_ignore_ascii_case(keyword)).map(|(_, name)| name)
+        };
+        let given = request.args.iter().filter_map(|(_, value)| value.known());
+        let mut bases: Vec<(String, Base)> = Vec::new();
+        for name in
+            after("from").chain(after("--from")).chain(given).take_while(|_| !self.requests.is_empty())
+        {
+            let is_it = |earlier: &&Request| {
+                earlier.file != request.file
+                    && earlier.tags.iter().any(|tag| short_name(tag) == short_name(name))
+            };
+            let Some(earlier) = self.requests.iter().rfind(is_it) else { continue };
+            let is_taken = request.bases.iter().chain(&bases).any(|(other, _)| other == name);
+            if !is_taken
+                && bases.len() < MAX_BASES
+                && earlier.with_bases().len() <= MAX_BASES
+                && after("as").all(|stage| stage != name)
+            {
+                bases.push((name.to_owned(), Base::Built(earlier.clone())));
+            }
+        }
+        bases
     }
 
     /// A tool starts no service. What it holds may still ship, by being copied out.

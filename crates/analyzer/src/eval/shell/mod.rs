@@ -43,6 +43,15 @@ struct Shell<'e, 'a> {
     calls: Calls,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Bash,
+    /// Debian's `sh`, whose `echo` takes backslashes for escapes.
+    Dash,
+    /// BusyBox's, or one that is not known.
+    Posix,
+}
+
 /// How a command ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flow {
@@ -61,9 +70,13 @@ impl<'a> Interpreter<'a> for Shell<'_, 'a> {
 
 /// The model of `sh`, `bash` and their kin.
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let is_dash = command.program() == "dash"
-        || command.program() == "sh" && evaluator.image.as_ref().is_some_and(|image| image.musl().is_none());
-    evaluator.with(|evaluator| &mut evaluator.is_in_dash, is_dash, |evaluator| start(evaluator, command))
+    let dialect = match command.program() {
+        "dash" => Dialect::Dash,
+        "sh" if evaluator.image.as_ref().is_some_and(|image| image.musl().is_none()) => Dialect::Dash,
+        "ash" | "sh" => Dialect::Posix,
+        _ => Dialect::Bash,
+    };
+    evaluator.with(|evaluator| &mut evaluator.dialect, dialect, |evaluator| start(evaluator, command))
 }
 
 fn start(evaluator: &mut Evaluator, command: &Command) -> Exit {

@@ -34,8 +34,10 @@ impl Shell<'_, '_> {
             .filter(|_| !argv.is_empty())
             .map(|assignment| self.state.save(&assignment.name))
             .collect();
-        // Debian's `sh` does not export what is assigned before `eval`.
-        let exports = argv.first().is_some_and(|program| program != "eval" || !self.evaluator.is_in_dash);
+        // Only bash exports what is assigned before `eval`.
+        let exports = argv
+            .first()
+            .is_some_and(|program| program != "eval" || self.evaluator.dialect == super::Dialect::Bash);
         for assignment in assignments {
             self.assign(assignment);
             if exports {

@@ -319,7 +319,9 @@ impl Build<'_> {
             );
         }
         // Go turns cgo off by itself in a cross build, and where it finds no C compiler.
-        let is_on_by_default = self.command.env.get("GOARCH").is_none()
+        let is_native = self.command.env.get("GOARCH").is_none()
+            || self.target.is_some() && self.target == evaluator.machine.pinned;
+        let is_on_by_default = is_native
             && (evaluator.image.as_ref().is_none_or(|image| image.musl().is_none())
                 || evaluator.find(super::host::GCC_FOLDER).is_here());
         let unseen = match dependency {

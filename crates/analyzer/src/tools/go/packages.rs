@@ -98,6 +98,8 @@ pub(super) struct Package {
 pub(super) struct Module {
     pub folder: String,
     pub name: String,
+    /// The modules that it takes from a folder, each with that.
+    replaced: Vec<(String, String)>,
     tags: Vec<String>,
     loaded: BTreeMap<String, Rc<Package>>,
 }
@@ -112,6 +114,16 @@ fn declared_name(manifest: &Content) -> &str {
     name.unwrap_or_default().trim_matches('"')
 }
 
+fn local_replacements(manifest: &Content, folder: &str) -> Vec<(String, String)> {
+    let replacement = |line: &str| {
+        let (module, place) =
+            line.split("//").next()?.trim().trim_start_matches("replace ").split_once("=>")?;
+        let place = Some(place.trim()).filter(|place| place.starts_with('.'))?;
+        Some((module.split_whitespace().next()?.to_owned(), path::join(folder, place)))
+    };
+    manifest.as_str().lines().filter_map(replacement).collect()
+}
+
 impl Module {
     /// Asking for the name builds nothing, so the module stays a root.
     pub fn name_at(evaluator: &mut Evaluator, start: &str) -> Option<Text> {
@@ -124,16 +136,18 @@ impl Module {
         Some(Self {
             folder: folder.to_owned(),
             name: declared_name(&content).to_owned(),
+            replaced: local_replacements(&content, folder),
             tags,
             loaded: BTreeMap::new(),
         })
     }
 
-    /// The folder of an import path, if it is in this module.
+    /// The folder of an import path, if it is in this module or in one that is taken from a folder.
     pub fn folder_of(&self, import: &str) -> Option<String> {
-        path::below(&self.name, import)
-            .filter(|_| !self.name.is_empty())
-            .map(|rest| path::join(&self.folder, rest))
+        let others = self.replaced.iter().map(|(name, folder)| (name, folder));
+        let all = others.chain([(&self.name, &self.folder)]).filter(|(name, _)| !name.is_empty());
+        let holders = all.filter_map(|(name, folder)| Some((folder, path::below(name, import)?)));
+        holders.min_by_key(|(_, rest)| rest.len()).map(|(folder, rest)| path::join(folder, rest))
     }
 
     /// The folders that `folder/...` means.
