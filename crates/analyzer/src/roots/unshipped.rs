@@ -3,6 +3,7 @@
 use super::bundled::{self, Bundled};
 use super::candidates::builds_images;
 use super::{Request, Start, names};
+use crate::eval::helm;
 use crate::eval::make::DEFAULT_NAMES;
 use crate::source::{Project, path};
 
@@ -49,6 +50,12 @@ pub(super) fn reason_to_pass(
         Some("C that a crate's build script compiles")
     } else if start == Start::CMake && is_flutter_runner(project, file) {
         Some("the desktop shell that Flutter generates")
+    } else if start == Start::Manifest && is_expected_output(project, file) {
+        Some("what a test expects")
+    } else if start == Start::ComposeServices
+        && path::parent(relative).split('/').any(|folder| folder == "local")
+    {
+        Some("for a developer's own machine")
     } else if start == Start::ComposeServices && serves_tests(project, file) {
         Some("it sets up what tests need")
     } else if start == Start::Dockerfile
@@ -160,6 +167,13 @@ fn says_it_is_for_development(content: &str) -> bool {
 fn is_bsd_directive(line: &str) -> bool {
     let rest = line.strip_prefix('.').unwrap_or_default().trim_start();
     ["include <", "include \"", "endif", "endfor"].iter().any(|start| rest.starts_with(start))
+}
+
+/// A chart's `ci` holds the values that it is tested with, and what they render.
+fn is_expected_output(project: &Project, file: &str) -> bool {
+    let folder = path::parent(file);
+    file.split(['/', '.']).any(|part| part == "golden")
+        || path::name(folder) == "ci" && project.has(&path::join(path::parent(folder), helm::MANIFEST))
 }
 
 fn is_flutter_runner(project: &Project, file: &str) -> bool {
