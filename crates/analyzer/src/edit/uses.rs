@@ -76,8 +76,9 @@ pub(super) fn is_matrix_label(file: &SourceFile, at: usize) -> bool {
         let (before, after) = (logical_lead(file, start), &content[start + reference.len()..]);
         let outside = before.trim_end().strip_suffix("${{").zip(after.trim_start().strip_prefix("}}"));
         !after.starts_with(is_in_name)
-            && outside
-                .is_none_or(|(before, after)| before.ends_with(is_in_name) || after.starts_with(is_in_name))
+            && outside.is_none_or(|(before, after)| {
+                before.ends_with(is_in_name) || after.starts_with(is_in_name) || before.ends_with("name: ")
+            })
     };
     crate::eval::workflow::is_workflow(file.path())
         && content.match_indices(&format!("matrix.{key}")).any(is_label)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Command, Evaluator};
+use super::{Command, Evaluator, Interpreter};
 use crate::edit::{Place, Site};
 use crate::facts::{Artifact, Launch, Outcome};
 use crate::source::{Gap, path};
@@ -74,6 +74,7 @@ impl Evaluator<'_> {
         let is_supervised = command.argv.first().is_none_or(|program| program == s6::INIT)
             && s6::start_services(self, command);
         if is_supervised {
+            self.launches.iter_mut().flatten().for_each(|service| service.detached = true);
             self.run(&command.with_argv(command.argv.iter().skip(1).cloned().collect()));
         } else if command.argv.is_empty() {
             launchers::inherited_command(self, command);
@@ -106,17 +107,6 @@ impl Evaluator<'_> {
             }
         }
         started.into_iter().filter_map(|launch| launch.artifact).collect()
-    }
-
-    /// Starts a service that runs beside the others, and whose own set-up steps are none.
-    pub fn beside(&mut self, start: impl FnOnce(&mut Self)) {
-        let Some(mut all) = self.launches.take() else { return start(self) };
-        self.launches = Some(Vec::new());
-        start(self);
-        let own = self.launches.take().unwrap_or_default();
-        all.retain(|earlier| own.is_empty() || !earlier.precedes(&self.doubts));
-        all.extend(own.into_iter().map(|launch| Started { detached: true, ..launch }));
-        self.launches = Some(all);
     }
 
     /// Records a service. One that the script waited for before getting here was a set-up step.
@@ -197,4 +187,24 @@ fn common_site<'l>(launches: impl Iterator<Item = &'l Launch>) -> Option<Site> {
         .collect::<Option<_>>()?;
     let serves_all = |site: &&Site| lists.iter().all(|sites| sites.contains(site));
     (!best.iter().any(serves_all)).then(|| best.into_iter().cloned().reduce(Site::and))?
+}
+
+/// Starts services side by side: none is a set-up step for another, though each may have its own.
+pub(crate) fn side_by_side<'a, I: Interpreter<'a>, T>(
+    interpreter: &mut I,
+    items: impl IntoIterator<Item = T>,
+    mut start: impl FnMut(&mut I, T),
+) {
+    let (outer, mut own) = (interpreter.evaluator().launches.take(), Vec::new());
+    for item in items {
+        interpreter.evaluator().launches = outer.as_ref().map(|_| Vec::new());
+        start(interpreter, item);
+        own.extend(interpreter.evaluator().launches.take().into_iter().flatten());
+    }
+    let evaluator = interpreter.evaluator();
+    evaluator.launches = outer.map(|mut all| {
+        all.retain(|earlier| own.is_empty() || !earlier.precedes(&evaluator.doubts));
+        all.extend(own);
+        all
+    });
 }

@@ -26,7 +26,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) use command::{Command, Env, Exit, Status, holds_flags};
-pub(crate) use launches::Sight;
+pub(crate) use launches::{Sight, side_by_side};
 
 use crate::edit::{Place, Site};
 use crate::facts::{Arch, Artifact, Language, Problem, Profiler, RejectedFlag, Root};

@@ -11,7 +11,7 @@ use crate::source::{Project, path};
 const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
 
 const FOR_DEVELOPMENT: &[&str] =
-    &["development only", "for local development", "locally", "not for production", "testing only"];
+    &["development only", "for local development", "not for production", "testing only"];
 
 pub(super) fn reason_to_pass(
     project: &Project,
@@ -160,7 +160,9 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
 fn says_it_is_for_development(content: &str) -> bool {
     let first = content.lines().next().unwrap_or_default().to_lowercase();
     first.starts_with('#')
-        && FOR_DEVELOPMENT.iter().any(|phrase| first.contains(phrase))
+        && (FOR_DEVELOPMENT.iter().any(|phrase| first.contains(phrase))
+            || first.split_once("run").is_some_and(|(_, rest)| rest.contains(" locally"))
+                && !first.contains("prod"))
         && ![".yml", ".yaml", " and ", " or "].iter().any(|sign| first.contains(sign))
 }
 

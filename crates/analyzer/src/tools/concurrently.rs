@@ -1,7 +1,7 @@
 //! `concurrently`, which runs each of its operands as a command beside the others.
 
 use super::options;
-use crate::eval::{Command, Evaluator, Exit, shell};
+use crate::eval::{Command, Evaluator, Exit, shell, side_by_side};
 use crate::source::Text;
 
 const WITH_VALUE: &str = "-c -l -m -n -p -s -t --default-input-target --hide --kill-signal --max-processes \
@@ -11,13 +11,12 @@ const WITH_VALUE: &str = "-c -l -m -n -p -s -t --default-input-target --hide --k
 const MANAGERS: &[&str] = &["npm", "pnpm", "yarn"];
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    for code in options::parse(command.args(), WITH_VALUE).operands {
+    side_by_side(evaluator, options::parse(command.args(), WITH_VALUE).operands, |evaluator, code| {
         let code = match code.split_once(':').filter(|(manager, _)| MANAGERS.contains(&manager.as_str())) {
             Some((manager, script)) => Text::join([manager, script], " run "),
             None => code,
         };
-        let shell = command.with_argv(vec!["sh".into()]);
-        evaluator.beside(|evaluator| drop(shell::run_text(evaluator, &code, &shell)));
-    }
+        shell::run_text(evaluator, &code, &command.with_argv(vec!["sh".into()]));
+    });
     Exit::unmodelled(command)
 }

@@ -1,6 +1,6 @@
 //! s6-overlay, whose `/init` starts the services that an image defines in folders.
 
-use crate::eval::{Command, Env, Evaluator, Exit};
+use crate::eval::{Command, Env, Evaluator, Exit, side_by_side};
 use crate::source::{Text, path};
 
 pub(crate) const INIT: &str = "/init";
@@ -18,15 +18,16 @@ pub(crate) fn start_services(evaluator: &mut Evaluator, command: &Command) -> bo
     folders.retain(|folder| evaluator.find(&path::join(folder, "run")).is_here());
     let keeps_env = command.env.get("S6_KEEP_ENV").is_some_and(|value| value != "0");
     let env = if keeps_env { command.env.clone() } else { Env::standard() };
-    for folder in &folders {
+    side_by_side(evaluator, &folders, |evaluator, folder| {
         let argv = vec![path::join(folder, "run").as_str().into()];
         let start = Command { cwd: folder.clone(), env: env.clone(), ..command.with_argv(argv) };
+        let container_env = Some(command.env.clone());
         evaluator.with(
             |evaluator| &mut evaluator.container_env,
-            Some(command.env.clone()),
-            |evaluator| evaluator.beside(|evaluator| drop(evaluator.run(&start))),
+            container_env,
+            |evaluator| evaluator.run(&start),
         );
-    }
+    });
     !folders.is_empty()
 }
 

@@ -11,8 +11,9 @@ use crate::eval::{Command, Evaluator, Exit};
 use crate::roots::Start;
 use crate::source::{Gap, Text, path};
 
-/// Build tools with no model, each with the first arguments that make it build; none means any, and an
-/// empty one stands for a call with only options.
+/// Stands for a call with no operand.
+const ONLY_OPTIONS: &str = "";
+/// Build tools with no model, each with the first arguments that make it build; none means any.
 const UNMODELLED: &[(&str, &[&str])] = &[
     ("meson", &["compile", "install"]),
     ("nix", &["build"]),
@@ -25,7 +26,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("cargo-c", &[]),
     ("conan", &["build", "create"]),
     ("dist", &["build"]),
-    ("abuild", &["", "-r", "build"]),
+    ("abuild", &[ONLY_OPTIONS, "-r", "build"]),
     ("apkg", &["build"]),
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),
@@ -92,7 +93,8 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
         UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
     let only_packs =
         NO_COMPILING.iter().any(|&(name, option)| name == command.program() && command.has(&[option]));
-    let is_bare = verbs.contains(&"") && command.args().iter().all(|word| word.as_str().starts_with('-'));
+    let is_bare =
+        verbs.contains(&ONLY_OPTIONS) && command.args().iter().all(|word| word.as_str().starts_with('-'));
     if (verbs.is_empty() || is_bare || command.has(verbs))
         && !command.has(&["--version"])
         && !only_packs

@@ -62,7 +62,7 @@ const ENVIRONMENTS: &[(&str, &str, &str)] = &[
     (
         "uv",
         "run",
-        "-p -w --extra --group --only-group --package --project --python --with --with-requirements",
+        "-p -w --directory --extra --group --only-group --package --project --python --with --with-requirements",
     ),
 ];
 
@@ -75,9 +75,11 @@ pub(super) fn in_environment(command: &Command) -> Option<Command> {
     let (verb, rest) = command.args().split_first()?;
     let (.., with_value) =
         ENVIRONMENTS.iter().find(|(name, own, _)| *name == command.program() && verb == *own)?;
-    let inner = options::parse_leading(rest, with_value).operands;
+    let parsed = options::parse_leading(rest, with_value);
+    let cwd = parsed.value(&["--directory"]).map_or(command.cwd.clone(), |folder| command.path(folder));
+    let inner = parsed.operands;
     let is_followed = |program: &Text| super::is_known_program(program) || program.as_str().ends_with(".sh");
-    inner.first().is_some_and(is_followed).then(|| command.with_argv(inner))
+    inner.first().is_some_and(is_followed).then(|| Command { cwd, ..command.with_argv(inner) })
 }
 
 fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {

@@ -27,7 +27,7 @@ $2: $(call am_objects,$1,$2) $(filter %.a %.la,$(call am_libraries,$1,$2))
 endef
 
 # A program with no sources has a rule of the project's own, which tends to need one of the extra programs.
-am_has_rule = $(if $(EXTRA_PROGRAMS),$(if $(call am_defined,$1_SOURCES)$(filter %.a %.la,$2)$(wildcard $(am_source_prefix)$2.c),,yes))
+am_has_rule = $(if $(EXTRA_PROGRAMS),$(if $(call am_defined,$1_SOURCES)$(nodist_$1_SOURCES)$(filter %.a %.la,$2)$(wildcard $(am_source_prefix)$2.c),,yes))
 $(foreach target,$(sort $(am_built) $(EXTRA_PROGRAMS)),$(if $(call am_has_rule,$(call am_name,$(target)),$(target)),,$(eval $(call am_target,$(call am_name,$(target)),$(target)))))
 
 all: am-subdirs $(am_built) all-local

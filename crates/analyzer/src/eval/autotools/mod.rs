@@ -92,12 +92,11 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
 
 /// `autoconf` and `autoreconf`, which bring a committed script up to date.
 pub(crate) fn regenerate(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let folder = command.args().iter().rfind(|word| !word.as_str().starts_with('-'));
-    let folders = folder.map(|folder| command.path(folder)).into_iter().chain([command.cwd.clone()]);
-    for script in folders.map(|folder| path::join(&folder, "configure")) {
-        if evaluator.find(&script).is_here() {
-            evaluator.write(&script, Entry::Written(GENERATED.into()));
-        }
+    let mut named = command.args().iter().map(|word| command.path(word));
+    let folder = named.rfind(|folder| has_source(evaluator, folder)).unwrap_or(command.cwd.clone());
+    let script = path::join(&folder, "configure");
+    if !command.has(&["--version"]) && has_source(evaluator, &folder) && evaluator.find(&script).is_here() {
+        evaluator.write(&script, Entry::Written(GENERATED.into()));
     }
     Exit::unmodelled(command)
 }

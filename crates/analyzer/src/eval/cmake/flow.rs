@@ -49,7 +49,9 @@ impl CMake<'_, '_> {
             self.at = head.span.unwrap_or(self.at);
             let tokens = self.expand_marked(&head.arguments);
             let holds = if head.name == "else" { Some(true) } else { self.condition(&tokens) };
-            match holds.map(|holds| holds != demands_file(&tokens, holds, &branches[index..])) {
+            let as_shipped =
+                |holds| if demands_file(&tokens, holds, &branches[index..]) { !holds } else { holds };
+            match holds.map(as_shipped) {
                 Some(true) => {
                     branches[index + 1..].iter().for_each(|(_, body)| self.skip(body));
                     self.model.is_for_linux &= !self.refuses_linux(&tokens, body);
@@ -381,7 +383,7 @@ fn stops(body: &[Node]) -> bool {
 
 /// Whether the test of a file leads straight to an error. The build that ships has that file, such as a submodule's.
 fn demands_file(condition: &[(Text, bool)], holds: bool, branches: &[(Call, Vec<Node>)]) -> bool {
-    let is_test = condition.len() <= 3 && condition.iter().any(|(word, _)| word == "EXISTS");
+    let is_test = matches!(condition, [(test, _), _] | [_, (test, _), _] if test == "EXISTS");
     let taken = branches.get(usize::from(!holds)).filter(|(head, _)| holds || head.name == "else");
     is_test && taken.is_some_and(|(_, body)| stops(body))
 }

@@ -233,9 +233,11 @@ fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Vec<Service>
             }
         }
     }
-    let is_for_developers = project_name
-        .is_some_and(|name| name.as_str().split(['-', '_']).skip(1).any(|part| part == "dev"))
-        && !is_named_for_production(file);
+    let is_for_developers = project_name.is_some_and(|name| {
+        let name = name.as_str().replace('_', "-");
+        name.ends_with("-dev")
+            || ["-dev-env", "-dev-services", "-dev-stack"].iter().any(|part| name.contains(part))
+    }) && !is_named_for_production(file);
     for service in &mut all {
         (service.is_awaited, service.is_for_developers) =
             (awaited.contains(&service.name), is_for_developers);

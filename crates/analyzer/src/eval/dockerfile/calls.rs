@@ -17,7 +17,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     if let Some(content) =
         evaluator.peek(&request.file).filter(|_| evaluator.spend(evaluator.local_images.requests.len()))
     {
-        let bases = evaluator.local_images.bases_of(&request, content.as_str());
+        let bases = evaluator.local_images.bases_of(&request, &content.parsed(syntax::parse));
         request.bases.extend(bases);
     }
     evaluator.local_images.requests.push(request.clone());

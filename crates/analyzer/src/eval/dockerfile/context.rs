@@ -66,10 +66,7 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
         || file.instructions.iter().any(|instruction| {
             instruction.flag_values("mount").any(|mount| mount.as_str().contains("target=."))
         });
-    // A script that it runs from its working folder came with the rest.
-    let runs = file.instructions.iter().filter(|instruction| copies_all && instruction.keyword == "RUN");
-    let scripts = runs.filter_map(|run| run.arguments.as_str().split_whitespace().next()?.strip_prefix("./"));
-    sources.extend(scripts.map(str::to_owned));
+    sources.extend(scripts_run_after_copying(file).map(str::to_owned));
     sources.retain(|source| !source.is_empty() && !source.contains('$'));
     let own = path::parent(dockerfile);
     let mut best = (own, (0, false));
@@ -92,6 +89,17 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
         }
     }
     best.0.to_owned()
+}
+
+/// A script that runs from the working folder, right after `COPY .`, came with the rest.
+fn scripts_run_after_copying(file: &Dockerfile) -> impl Iterator<Item = &str> {
+    let first_words = file
+        .instructions
+        .iter()
+        .map(|each| (each.keyword, each.arguments.as_str().split_whitespace().next().unwrap_or_default()));
+    (first_words.skip_while(|first| *first != ("COPY", ".")))
+        .take_while(|(keyword, _)| !matches!(*keyword, "FROM" | "WORKDIR"))
+        .filter_map(|(keyword, word)| word.strip_prefix("./").filter(|_| keyword == "RUN"))
 }
 
 fn needs_its_workspace(evaluator: &mut Evaluator, folder: &str) -> bool {

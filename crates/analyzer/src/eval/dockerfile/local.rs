@@ -4,10 +4,12 @@ use super::{Base, Request, short_name};
 use crate::eval::deploy::links::{BuiltImage, ImageKey, repository};
 use crate::facts::{Artifact, Root};
 use crate::roots::{Start, is_a_chore};
-use crate::source::path;
+use crate::source::{Text, path};
+use crate::syntax::dockerfile::Dockerfile;
 
 /// For one image, and for each of those in turn. Each is evaluated again.
-const MAX_BASES: usize = 4;
+const MAX_BASES: usize = 8;
+const MAX_NAMES: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct LocalImages {
@@ -37,32 +39,33 @@ impl LocalImages {
     }
 
     /// The earlier images that a Dockerfile starts from or copies from, by their tags.
-    pub(super) fn bases_of(&self, request: &Request, dockerfile: &str) -> Vec<(String, Base)> {
-        let words = || dockerfile.split([' ', '\t', '\r', '\n', '=', '"']).filter(|word| !word.is_empty());
-        let after = |keyword: &'static str| {
-            let pairs = words().zip(words().skip(1));
-            pairs.filter(move |(first, _)| first.eq_ignore_ascii_case(keyword)).map(|(_, name)| name)
-        };
-        let given = request.args.iter().filter_map(|(_, value)| value.known());
-        let mut bases: Vec<(String, Base)> = Vec::new();
-        for name in
-            after("from").chain(after("--from")).chain(given).take_while(|_| !self.requests.is_empty())
-        {
-            let is_it = |earlier: &&Request| {
-                earlier.file != request.file
-                    && earlier.tags.iter().any(|tag| short_name(tag) == short_name(name))
-            };
-            let Some(earlier) = self.requests.iter().rfind(is_it) else { continue };
-            let is_taken = request.bases.iter().chain(&bases).any(|(other, _)| other == name);
-            if !is_taken
-                && bases.len() < MAX_BASES
-                && earlier.with_bases().len() <= MAX_BASES
-                && after("as").all(|stage| stage != name)
-            {
-                bases.push((name.to_owned(), Base::Built(earlier.clone())));
+    pub(super) fn bases_of(&self, request: &Request, file: &Dockerfile) -> Vec<(String, Base)> {
+        let (mut names, mut stages) = (Vec::new(), Vec::new());
+        for instruction in &file.instructions {
+            names.extend(instruction.flag_values("from"));
+            if instruction.keyword == "FROM" {
+                let mut words = instruction.arguments.words();
+                names.extend(words.next());
+                stages.extend(words.nth(1));
             }
         }
+        let given = request.args.iter().map(|(_, value)| value);
+        let mut bases: Vec<(String, Base)> = Vec::new();
+        for name in names.iter().chain(given).filter_map(Text::known).take(MAX_NAMES) {
+            let is_taken = stages.iter().any(|stage| stage == name)
+                || request.bases.iter().chain(&bases).any(|(other, _)| other == name);
+            let base = self.only_one_called(name).filter(|base| !is_taken && base.file != request.file);
+            let base = base.filter(|base| bases.len() < MAX_BASES && base.with_bases().len() <= MAX_BASES);
+            bases.extend(base.map(|base| (name.to_owned(), Base::Built(base.clone()))));
+        }
         bases
+    }
+
+    /// Unlike `named`, it minds the version. Branches may give one tag to different files.
+    fn only_one_called(&self, name: &str) -> Option<&Request> {
+        let has_tag = |earlier: &&Request| earlier.tags.iter().any(|tag| short_name(tag) == short_name(name));
+        let mut all = self.requests.iter().filter(has_tag);
+        all.next_back().filter(|latest| all.all(|other| other.file == latest.file))
     }
 
     /// A tool starts no service. What it holds may still ship, by being copied out.

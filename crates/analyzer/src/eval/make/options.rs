@@ -96,7 +96,7 @@ impl Options {
                 return self.take_value(short, attached.or_else(|| rest.next().cloned()));
             }
             if matches!(letter, 'j' | 'l' | 'O') {
-                self.is_parallel |= letter == 'j';
+                self.is_parallel |= letter == 'j' && &word.as_str()[at..] != "j1";
                 return;
             }
             self.switches.push(letter);

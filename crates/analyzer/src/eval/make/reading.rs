@@ -9,6 +9,9 @@ use crate::eval::disk::{Content, Found};
 use crate::source::{Gap, Text, path, pattern};
 use crate::syntax::make::{self as syntax, Assignment, Line, Makefile, Statement, find_outside_references};
 
+/// A build's settings come first, and lists of dependencies follow by the hundred.
+const MAX_CONFIGURED_INCLUDES: usize = 8;
+
 impl Make<'_, '_> {
     pub(super) fn read_file(&mut self, name: &Text, content: &Content) {
         let mut list = self.value("MAKEFILE_LIST");
@@ -129,7 +132,7 @@ impl Make<'_, '_> {
         let lists_headers =
             matches!(path::extension(name.as_str()), "d" | "dep" | "deps" | "depend" | "Po" | "Plo" | "env");
         let is_generated_elsewhere = matches!(self.find(name.as_str()), Found::Here(_));
-        let is_configured = !lists_headers && self.configure_mentions(name.as_str());
+        let is_configured = !lists_headers && self.configure_writes(name.as_str());
         self.needs_configure |= is_configured;
         if !lists_headers && (!optional || is_generated_elsewhere || is_configured) {
             self.doubt_flags(Gap::flags(Some(self.at), format!("the included file `{name}`")));
@@ -138,12 +141,22 @@ impl Make<'_, '_> {
     }
 
     /// Whether a script in this folder seems to write that file. A user writes one that is named `local`.
-    fn configure_mentions(&mut self, name: &str) -> bool {
-        let script = self.evaluator.peek(&self.path("configure"));
-        let mut lines = script.iter().flat_map(|script| script.as_str().lines());
-        !path::name(name).is_empty()
+    fn configure_writes(&mut self, file: &str) -> bool {
+        let name = path::name(file);
+        let is_write = |line: &str| {
+            line.split_once(name).is_some_and(|(lead, _)| {
+                !lead.trim_start().starts_with('#')
+                    && (lead.contains(['>', '=', '('])
+                        || ["cp ", "mv ", "tee "].iter().any(|program| lead.contains(program)))
+            })
+        };
+        !name.is_empty()
             && !name.contains("local")
-            && lines.any(|line| !line.trim_start().starts_with('#') && line.contains(path::name(name)))
+            && self.missing_includes.len() < MAX_CONFIGURED_INCLUDES
+            && self
+                .evaluator
+                .peek(&self.path("configure"))
+                .is_some_and(|script| script.as_str().lines().any(is_write))
     }
 
     fn rule_line(&mut self, line: &Text) -> Option<RuleId> {

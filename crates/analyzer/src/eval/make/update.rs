@@ -7,8 +7,8 @@ use super::implicit::Match;
 use super::recipes::Automatic;
 use super::rules::plain;
 use super::words::Pattern;
-use crate::eval::Interpreter;
 use crate::eval::disk::{Entry, Found};
+use crate::eval::{Interpreter, side_by_side};
 use crate::source::{Text, UNKNOWN, path};
 
 /// A recipe may call make for its own target, with a variable that tells the calls apart.
@@ -17,13 +17,11 @@ const MAX_RETURNS: usize = 3;
 impl Make<'_, '_> {
     pub(super) fn build(&mut self, goals: &[Text]) {
         self.answers.get_or_insert_default();
-        let was_detached = self.evaluator.detached;
-        self.evaluator.detached |=
-            self.options.is_parallel && goals.len() > 1 && self.evaluator.is_launching();
-        for goal in goals {
-            self.update(plain(goal.as_str()));
+        let update = |make: &mut Self, goal: &Text| _ = make.update(plain(goal.as_str()));
+        match self.options.is_parallel && goals.len() > 1 {
+            true => side_by_side(self, goals, update),
+            false => goals.iter().for_each(|goal| update(self, goal)),
         }
-        self.evaluator.detached = was_detached;
         // The goal that builds may itself be in the file that is out of sight.
         let is_missing = |goal: &Text| {
             !self.rules.is_target(plain(goal.as_str()))

@@ -114,7 +114,9 @@ impl Workspace {
                 && path::below(&self.folder, &folder).is_some_and(|member| member.starts_with("tools/"));
             let is_aside = CHORES.contains(&name)
                 || is_tool
-                || evaluator.root.start == Start::Cargo && name.ends_with("-build") && folder != self.folder
+                || evaluator.root.start == Start::Cargo
+                    && name.ends_with("-build")
+                    && evaluator.find(&path::join(&folder, "src/lib.rs")).is_here()
                 || evaluator.is_test_path(&path::join(&folder, "Cargo.toml"))
                 || crate::roots::is_development_file(name);
             let mut files = if options.has(&["--lib"]) {

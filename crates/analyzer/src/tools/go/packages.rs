@@ -119,7 +119,13 @@ fn local_replacements(manifest: &Content, folder: &str) -> Vec<(String, String)>
         let (module, place) =
             line.split("//").next()?.trim().trim_start_matches("replace ").split_once("=>")?;
         let place = Some(place.trim()).filter(|place| place.starts_with('.'))?;
-        Some((module.split_whitespace().next()?.to_owned(), path::join(folder, place)))
+        // One that names a version counts only if that is the version required.
+        let is_required =
+            manifest.as_str().matches(module.trim()).nth(1).is_some() || !module.trim().contains(' ');
+        Some((
+            module.split_whitespace().next().filter(|_| is_required)?.to_owned(),
+            path::join(folder, place),
+        ))
     };
     manifest.as_str().lines().filter_map(replacement).collect()
 }

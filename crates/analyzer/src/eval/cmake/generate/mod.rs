@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::arguments::possible_items;
 use super::genex::Context;
 use super::model::{Kind, Model, Progress, Target};
-use crate::edit::{Site, Statement};
+use crate::edit::{CMakeForm, Site, Statement};
 use crate::eval::disk::Generated;
 use crate::eval::ledger::{Form, Made, ProductId};
 use crate::eval::{Command, Evaluator, Exit, FlagHome, Interpreter, make};
@@ -217,13 +217,13 @@ impl<'b> Builder<'b, '_> {
 
     fn run(&mut self, target: &Target, argv: Vec<Text>) {
         let (model, directory) = (self.model(), &self.model().directories[target.directory]);
-        let sites = model
-            .home
-            .map(|(after, language)| {
-                Site::statement(Statement::CMake { after, language, form: model.form_of_fix })
-            })
-            .into_iter()
-            .collect();
+        // The project may replace its variables further down.
+        let fallback =
+            matches!(model.form_of_fix, CMakeForm::Variables { .. }).then_some(CMakeForm::OptionsByLanguage);
+        let site = |form| {
+            model.home.map(|(after, language)| Site::statement(Statement::CMake { after, language, form }))
+        };
+        let sites = [model.form_of_fix].into_iter().chain(fallback).filter_map(site).collect();
         let unseen = (target.kind == Kind::Fetched)
             .then(|| format!("the build of `{}`", target.name.trim_start_matches("fetched ")));
         let home = FlagHome {
