@@ -9,6 +9,8 @@ use crate::tools::launchers;
 const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
 const WORKSPACE_OPTIONS: &[&str] = &["--workspace", "-w", "--filter", "-F"];
 const ALL_MEMBERS: &[&str] = &["-r", "--recursive", "-ws", "--workspaces"];
+/// The only commands besides `run` with which npm starts a script or a program.
+const RUN_BY_NPM: &[&str] = &["exec", "restart", "start", "stop", "test", "x"];
 /// Commands of the package manager itself, which a script of the same name does not replace.
 const OWN_COMMANDS: &[&str] = &[
     "install",
@@ -33,6 +35,7 @@ const OWN_COMMANDS: &[&str] = &[
     "store",
     "dedupe",
     "update",
+    "outdated",
 ];
 
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
@@ -58,7 +61,10 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let mut operands = operands.into_iter().peekable();
     let explicit = operands.next_if(|first| matches!(first.as_str(), "run" | "run-script")).is_some();
-    let Some(name) = operands.next().filter(|name| explicit || !OWN_COMMANDS.contains(&name.as_str())) else {
+    let is_own = |name: &str| {
+        OWN_COMMANDS.contains(&name) || command.program() == "npm" && !RUN_BY_NPM.contains(&name)
+    };
+    let Some(name) = operands.next().filter(|name| explicit || !name.known().is_some_and(is_own)) else {
         return Exit::unmodelled(command);
     };
     let passed: Vec<Text> = operands.chain(passed).collect();

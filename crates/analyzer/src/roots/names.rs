@@ -117,6 +117,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "benchmark",
     "benchmarking",
     "benchmarks",
+    "buildtest",
     "check",
     "clion",
     "codegen",

@@ -10,8 +10,14 @@ use crate::source::{Project, path};
 /// What a package's recipe includes from OpenWrt's tree.
 const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
 
-const FOR_DEVELOPMENT: &[&str] =
-    &["development only", "for local development", "not for production", "testing only"];
+const FOR_DEVELOPMENT: &[&str] = &[
+    "development only",
+    "for local development",
+    "not for production",
+    "testing only",
+    "used for testing",
+    "used in testing",
+];
 
 pub(super) fn reason_to_pass(
     project: &Project,
@@ -125,6 +131,11 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
         {
             Some("it says that it is for development")
         }
+        Start::Dockerfile
+            if project.open(file).is_some_and(|file| describes_itself_as_for_tests(file.body())) =>
+        {
+            Some("it says that it is for development")
+        }
         Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
         Start::Script
             if has_line(|line| line.trim_start().starts_with("{{- "))
@@ -164,6 +175,14 @@ fn says_it_is_for_development(content: &str) -> bool {
             || first.split_once("run").is_some_and(|(_, rest)| rest.contains(" locally"))
                 && !first.contains("prod"))
         && ![".yml", ".yaml", " and ", " or "].iter().any(|sign| first.contains(sign))
+}
+
+/// The same for a sentence about a Dockerfile, which may stand below a licence.
+fn describes_itself_as_for_tests(dockerfile: &str) -> bool {
+    let comments = dockerfile.lines().take_while(|line| line.trim().is_empty() || line.starts_with('#'));
+    let is_about_it =
+        |line: &&str| ["# This Dockerfile ", "# This image "].iter().any(|start| line.starts_with(start));
+    comments.filter(is_about_it).any(says_it_is_for_development)
 }
 
 fn is_bsd_directive(line: &str) -> bool {

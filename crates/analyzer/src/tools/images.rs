@@ -12,6 +12,8 @@ const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-
 const OTHER_PROCESSORS: &[&str] =
     &["arm32v6", "arm32v7", "armhf", "armv6", "armv7", "mips64le", "ppc64le", "riscv64", "s390x"];
 
+const ONLY_FOR_ARM32: &[&str] =
+    &["balenalib/armv7hf*", "balenalib/raspberry-pi*", "balenalib/raspberrypi3-[!6]*", "rpi-raspbian"];
 const CLUSTER_NODES: &[&str] = &["calico/node", "kindest/node"];
 
 /// Systems and toolchains. They start nothing, and set no variable that holds a tool's flags.
@@ -166,9 +168,11 @@ impl Image {
         let by_processor = ["arm32v", "arm64v8/", "i386/", "ppc64le/", "s390x/", "riscv64/", "amd64/"]
             .iter()
             .any(|start| name.starts_with(start));
+        let is_arm32 = ONLY_FOR_ARM32.iter().any(|wanted| has_name(name, wanted));
         let is_windows = ["windows", "nanoserver"].iter().any(|sign| without_digest.contains(sign));
         Self {
-            platform: Target::of_processor(name).filter(|_| by_processor),
+            platform: Target::of_processor(if is_arm32 { "armv7" } else { name })
+                .filter(|_| by_processor || is_arm32),
             is_windows,
             name: name.to_owned(),
             tag: tag.to_owned(),

@@ -93,8 +93,13 @@ const OTHER_PROGRAMS: &[&str] = &[
     "crond",
     "deno",
     "gunicorn",
+    "haproxy",
     "httpd",
     "jshell",
+    "kadmind",
+    "krb5kdc",
+    "mongod",
+    "mysqld",
     "ng",
     "nginx",
     "perl",
@@ -102,6 +107,8 @@ const OTHER_PROGRAMS: &[&str] = &[
     "php-fpm",
     "python",
     "python3",
+    "redis-server",
+    "rsyslogd",
     "ruby",
     "sshd",
     "uvicorn",
@@ -217,8 +224,10 @@ fn packaged_tool(command: &Command) -> Option<Command> {
     let operands = options::parse_leading(command.args(), "-p --package").operands;
     let tool = operands.first().filter(|_| command.program() == "npx")?.as_str();
     (tool != "npx"
-        && (NODE_LAUNCHERS.contains(&tool) || OTHER_PROGRAMS.contains(&tool) || tool == "concurrently"))
-        .then(|| command.with_argv(operands.clone()))
+        && (NODE_LAUNCHERS.contains(&tool)
+            || OTHER_PROGRAMS.contains(&tool)
+            || super::script_runners::model_for(tool).is_some()))
+    .then(|| command.with_argv(operands.clone()))
 }
 
 /// Whether Maven is given only phases of its life cycle. It takes a plugin's goal to start a program.

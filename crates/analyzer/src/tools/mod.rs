@@ -5,7 +5,6 @@ mod archives;
 pub(crate) mod binutils;
 pub(crate) mod cargo;
 pub(crate) mod cc;
-mod concurrently;
 pub(crate) mod docker;
 pub(crate) mod fetch;
 mod file_names;
@@ -31,6 +30,7 @@ mod publish;
 pub(crate) mod releases;
 pub(crate) mod rustc;
 pub(crate) mod s6;
+mod script_runners;
 mod sed;
 pub(crate) mod switches;
 pub(crate) mod test;
@@ -130,7 +130,6 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "java" => java::run,
         "native-image" => java::native_image,
         "node" | "nodejs" => node::run,
-        "concurrently" => concurrently::run,
         "true" => |_, _| Exit::success(),
         "false" => |_, _| Exit::failure(),
         "test" | "[" => test::run,
@@ -161,6 +160,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
                 unseen::model_for,
                 agents::model_for,
                 publish::model_for,
+                script_runners::model_for,
             ];
             return families.into_iter().find_map(|family| family(program));
         }

@@ -8,18 +8,18 @@ const UPLOADS: &[(&str, &[&str], usize, usize)] = &[
     ("gh", &["release", "upload"], 1, 0),
     ("gh", &["release", "create"], 1, 0),
     ("cloudsmith", &["push"], 2, 0),
+    ("oras", &["push"], 1, 0),
     ("package_cloud", &["push"], 1, 0),
     ("aws", &["s3", "cp"], 0, 1),
     ("aws", &["s3", "sync"], 0, 1),
     ("gsutil", &["cp"], 0, 1),
     ("gcloud", &["storage", "cp"], 0, 1),
 ];
-const WITH_VALUE: &str =
-    "-R -t -n -F --repo --title --notes --notes-file --target --acl --region --profile --endpoint-url";
+const WITH_VALUE: &str = "-R -t -n -F --repo --title --notes --notes-file --target --acl --region --profile --endpoint-url --annotation --artifact-type --config";
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     match program {
-        "skopeo" | "crane" | "oras" => Some(|evaluator, command| {
+        "skopeo" | "crane" => Some(|evaluator, command| {
             evaluator.published.images |= command.has(&["copy", "push"]);
             Exit::unmodelled(command)
         }),
@@ -37,6 +37,9 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 
 fn upload(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let operands = options::parse(command.args(), WITH_VALUE).operands;
+    evaluator.published.images |= command.program() == "oras" && command.has(&["copy", "cp"]);
+    // A label or a media type may follow the name.
+    let separator = if command.program() == "oras" { ':' } else { '#' };
     for (_, verbs, skipped, dropped) in UPLOADS.iter().filter(|(name, ..)| *name == command.program()) {
         let is_it = verbs.iter().zip(&operands).all(|(verb, word)| word == *verb);
         let files = operands
@@ -47,7 +50,7 @@ fn upload(evaluator: &mut Evaluator, command: &Command) -> Exit {
         evaluator
             .published
             .files
-            .extend(local.map(|file| command.path(&file.split('#').next().unwrap_or_default())));
+            .extend(local.map(|file| command.path(&file.split(separator).next().unwrap_or_default())));
     }
     evaluator.run_unknown(command)
 }

@@ -11,7 +11,7 @@ use crate::eval::{Command, Evaluator, Exit};
 use crate::roots::Start;
 use crate::source::{Gap, Text, path};
 
-/// Stands for a call with no operand.
+/// Stands for a call with only options, and paths as their values.
 const ONLY_OPTIONS: &str = "";
 /// Build tools with no model, each with the first arguments that make it build; none means any.
 const UNMODELLED: &[(&str, &[&str])] = &[
@@ -93,8 +93,8 @@ fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
         UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
     let only_packs =
         NO_COMPILING.iter().any(|&(name, option)| name == command.program() && command.has(&[option]));
-    let is_bare =
-        verbs.contains(&ONLY_OPTIONS) && command.args().iter().all(|word| word.as_str().starts_with('-'));
+    let is_bare = verbs.contains(&ONLY_OPTIONS)
+        && command.args().iter().all(|word| word.as_str().starts_with(['-', '/']));
     if (verbs.is_empty() || is_bare || command.has(verbs))
         && !command.has(&["--version"])
         && !only_packs

@@ -24,7 +24,10 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     // Some projects keep the files of their release with those for developers.
     let place =
         if evaluator.published.images { request.file.replace("/dev/", "/") } else { request.file.clone() };
+    let serves_ci =
+        place.contains("/.github/") && crate::roots::is_development_file(path::name(&evaluator.root.path));
     if evaluator.is_test_path(&place)
+        || serves_ci
         || crate::roots::is_development_file(path::name(&place))
         || crate::roots::is_named_for_analysis(&place)
             && evaluator.root.start != crate::roots::Start::Workflow

@@ -1,0 +1,53 @@
+//! Programs from npm that run several commands or scripts.
+
+use super::{Model, options};
+use crate::eval::{Command, Evaluator, Exit, shell, side_by_side};
+use crate::source::Text;
+
+const WITH_VALUE: &str = "-c -l -m -n -p -s -t --default-input-target --hide --kill-signal --max-processes \
+    --name-separator --names --prefix --prefix-colors --prefix-length --restart-after --restart-tries --success \
+    --teardown --timestamp-format";
+/// `npm:start` is short for `npm run start`.
+const MANAGERS: &[&str] = &["npm", "pnpm", "yarn"];
+
+pub(super) fn model_for(program: &str) -> Option<Model> {
+    match program {
+        "concurrently" => Some(concurrently),
+        "npm-run-all" | "npm-run-all2" | "run-p" | "run-s" => Some(run_all),
+        _ => None,
+    }
+}
+
+fn concurrently(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    side_by_side(evaluator, options::parse(command.args(), WITH_VALUE).operands, |evaluator, code| {
+        let code = match code.split_once(':').filter(|(manager, _)| MANAGERS.contains(&manager.as_str())) {
+            Some((manager, script)) => Text::join([manager, script], " run "),
+            None => code,
+        };
+        shell::run_text(evaluator, &code, &command.with_argv(vec!["sh".into()]));
+    });
+    Exit::unmodelled(command)
+}
+
+/// Each `--parallel` or `--serial` starts a group of scripts. Patterns such as `start:*` have no model.
+fn run_all(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    if command.args().iter().any(|word| word.as_str().contains(['*', '{'])) {
+        return evaluator.run_unknown(command);
+    }
+    let is_parallel = |word: &Text| matches!(word.as_str(), "-p" | "--parallel");
+    let starts_group =
+        |word: &Text| is_parallel(word) || matches!(word.as_str(), "-s" | "--serial" | "--sequential");
+    let run = |evaluator: &mut Evaluator, script: &Text| {
+        evaluator.run(
+            &command.with_argv(["npm".into(), "run".into()].into_iter().chain(script.words()).collect()),
+        );
+    };
+    for group in command.args().chunk_by(|_, next| !starts_group(next)) {
+        let scripts = options::parse(group, "--max-parallel --npm-path").operands;
+        match command.program() == "run-p" || group.first().is_some_and(is_parallel) {
+            true => side_by_side(evaluator, &scripts, run),
+            false => scripts.iter().for_each(|script| run(evaluator, script)),
+        }
+    }
+    Exit::unmodelled(command)
+}
