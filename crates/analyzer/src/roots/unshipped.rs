@@ -149,7 +149,7 @@ fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'st
             Some("a package for OpenWrt's build")
         }
         Start::Dockerfile
-            if has_line(|line| line.starts_with("{{") || line.starts_with("{%"))
+            if has_line(|line| ["{{", "{%", "FROM @"].iter().any(|start| line.starts_with(start)))
                 && !has_line(|line| line.contains("<<")) =>
         {
             Some("a template")

@@ -84,6 +84,7 @@ const OWN_CONFIGURE: &[&str] = &[
     "liburing",
     "libvpx",
     "nginx",
+    "njs",
     "openresty",
     "perl",
     "qemu",

@@ -53,7 +53,7 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if parsed.has(&["--version"]) {
         return Exit::line("cmake version 3.28.0".into());
     }
-    if !evaluator.probing && !parsed.has(&["-P", "--help", "--workflow"]) {
+    if !evaluator.probing && !own.is_empty() && !parsed.has(&["-P", "--help", "--workflow"]) {
         match parsed.has(&["--build", "--install"]) {
             true => build(evaluator, command, &parsed, native),
             false => configure(evaluator, command, &parsed),

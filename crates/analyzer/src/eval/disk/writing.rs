@@ -71,6 +71,10 @@ impl Evaluator<'_> {
             .filter(|_| append && workflow::is_channel(path))
             .and_then(|condition| reassigned(&self.peek(path)?.text(), text, &condition));
         let text = either_way.as_ref().unwrap_or(text);
+        // The lines that a build adds to a download's makefile are not all of it.
+        if append && path::name(path) == "Makefile" && matches!(self.find(path), Found::Unknown(Some(_))) {
+            self.write_unknown(path, self.position);
+        }
         // Scripts write long files a word at a time.
         if append && let Some(Entry::Written(old)) = self.disk.entries.get_mut(path) {
             old.push(text);

@@ -13,6 +13,8 @@ use crate::tools::{cargo, docker, git, goreleaser, options};
 enum Effect {
     /// Runs this shell code, with the action's inputs filled in.
     Runs(&'static str),
+    /// The same, and then the words that this input lists as an array of JavaScript.
+    RunsWith(&'static str, &'static str),
     /// Gives what it runs the variables in an input of options for `docker run`.
     HandsOn(&'static str),
     /// Publishes the files that an input lists.
@@ -89,6 +91,19 @@ const ACTIONS: &[(&str, &[Effect])] = &[
             // It strips only what it builds without `cross`.
             Effect::Runs(
                 "case '${{ inputs.strip }} ${{ inputs.target }}' in 'true x86_64-'*) strip ${{ inputs.working-directory || '.' }}/target/${{ inputs.target }}/*/*; esac",
+            ),
+        ],
+    ),
+    (
+        "lukka/run-cmake",
+        &[
+            Effect::RunsWith(
+                "cd $(dirname ${{ inputs.cmakeListsTxtPath || '.' }}); [ '${{ inputs.configurePreset }}' ] && cmake --preset '${{ inputs.configurePreset }}'",
+                "configurePresetAdditionalArgs",
+            ),
+            Effect::RunsWith(
+                "cd $(dirname ${{ inputs.cmakeListsTxtPath || '.' }}); [ '${{ inputs.buildPreset }}' ] && cmake --build --preset '${{ inputs.buildPreset }}'",
+                "buildPresetAdditionalArgs",
             ),
         ],
     ),
@@ -254,6 +269,14 @@ impl Job<'_, '_> {
                     }
                 }
                 Effect::Runs(code) => self.run_for_action(code, inputs, command),
+                Effect::RunsWith(code, list) => {
+                    let mut code = filled(code, inputs);
+                    input(list)
+                        .iter()
+                        .flat_map(|list| array_items(list))
+                        .for_each(|item| code.push_word(&item));
+                    shell::run_generated(self.evaluator, &code, command);
+                }
                 Effect::GoReleaser if inputs.str_at(&["install-only"]) == "true" => {}
                 Effect::GoReleaser => self.run_for_action(
                     "cd ${{ inputs.workdir || '.' }}; goreleaser ${{ inputs.args }}",
@@ -330,7 +353,21 @@ impl Job<'_, '_> {
     }
 
     fn run_for_action(&mut self, code: &str, inputs: &Node, command: &Command) {
-        let code = fill(&code.into(), &super::expression::map([("inputs", inputs.clone())]));
-        shell::run_generated(self.evaluator, &code, command);
+        shell::run_generated(self.evaluator, &filled(code, inputs), command);
     }
+}
+
+fn filled(code: &str, inputs: &Node) -> Text {
+    fill(&code.into(), &super::expression::map([("inputs", inputs.clone())]))
+}
+
+fn array_items(array: &Text) -> Vec<Text> {
+    let (mut rest, mut items) = (array.as_str(), Vec::new());
+    while let Some(start) = rest.find(['\'', '"', '`'])
+        && let Some((item, after)) = rest[start + 1..].split_once(&rest[start..=start])
+    {
+        items.push(array.sub(item));
+        rest = after;
+    }
+    items
 }
