@@ -25,6 +25,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "demos",
     "deprecated",
     "dev",
+    "develop",
     "development",
     "devkit",
     "devtools",

@@ -296,10 +296,12 @@ pub(super) fn through(
     let name = Some(Text::from(command.program()).to_string())
         .filter(|name| !name.is_empty())
         .unwrap_or("the JVM".to_owned());
+    let avoids_javas_own = launcher.is_some_and(|launcher| launcher.may_unset_all)
+        || super::process_checks::would_read_banner(evaluator, command);
     Start::new(evaluator, command, &read, &own).launch(evaluator, name, sight, |evaluator| {
         let set = read.iter().rev().find_map(|name| command.env.get(name)?.extent(..));
         let at = set.unwrap_or(command.at);
-        let lasting = if launcher.is_some_and(|launcher| launcher.may_unset_all) { &[] } else { javas_own };
+        let lasting = if avoids_javas_own { &[] } else { javas_own };
         let creatable = handed.last().filter(|_| launcher.is_some() || set.is_none());
         let sites = (lasting.iter().chain(&handed).rev().filter_map(|name| end_of(evaluator, command, name)))
             .chain(

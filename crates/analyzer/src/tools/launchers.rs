@@ -4,7 +4,7 @@ use super::{Model, java, node, options};
 use crate::eval::disk::{Found, Hidden};
 use crate::eval::{Command, Evaluator, Exit, Sight, shell};
 use crate::facts::{Artifact, Runtime};
-use crate::source::{Gap, Text, path};
+use crate::source::{Gap, Span, Text, path};
 
 pub(super) struct Launcher {
     pub title: &'static str,
@@ -260,6 +260,12 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
     });
     // Maven and Gradle put a start script into the `bin` of a folder that is named for the service.
     let is_its_script = copied.is_some() && home_of(program.as_str()) == Some(command.program());
+    let is_from_gradle =
+        |at: Span| evaluator.project.file(at.file).content()[at.range()].contains("build/distributions/");
+    if is_its_script && copied.is_some_and(is_from_gradle) {
+        let launcher = &GRADLE_START_SCRIPT;
+        return java::through(evaluator, command, Some(launcher), launcher.title.to_owned(), Sight::Seen);
+    }
     let is_in_download = |place: &String| {
         home_of(place).is_some_and(|home| !SHARED_HOMES.contains(&home))
             && super::unseen::is_downloaded(&evaluator.find(place))

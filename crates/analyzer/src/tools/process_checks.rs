@@ -1,4 +1,4 @@
-//! Health checks and stop scripts that find a service by its command line, which a new flag would change.
+//! Scripts that depend on how a runtime looks from outside, which a fix would change.
 
 use crate::eval::{Command, Evaluator};
 use crate::source::{Text, path};
@@ -45,4 +45,25 @@ pub(super) fn looks_for(evaluator: &mut Evaluator, command: &Command) -> bool {
     let found = opened.any(|file| file.parsed(searches).0.iter().any(|line| line.contains(&wanted)));
     evaluator.root.inputs.extend(files);
     found
+}
+
+/// Whether a script of the launcher's name takes Java's version from the first line that it prints. With one of Java's own
+/// variables, that line is a banner.
+pub(super) fn would_read_banner(evaluator: &mut Evaluator, command: &Command) -> bool {
+    let (project, name) = (evaluator.project, command.program());
+    if path::extension(name) != "sh" || !evaluator.spend(project.paths().len() / 64) {
+        return false;
+    }
+    let takes_first_line = |line: &str| {
+        line.split_once("-version 2>&1").is_some_and(|(_, rest)| {
+            ["head ", "NR==1", "NR == 1", "1q"].iter().any(|sign| rest.contains(sign))
+                && !rest.contains("grep")
+        })
+    };
+    let namesakes: Vec<&String> = project.paths().iter().filter(|file| path::name(file) == name).collect();
+    evaluator.root.inputs.extend(namesakes.iter().map(|&file| file.clone()));
+    namesakes
+        .into_iter()
+        .filter_map(|file| project.open(file))
+        .any(|file| file.body().lines().any(takes_first_line))
 }

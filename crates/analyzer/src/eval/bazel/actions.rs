@@ -113,6 +113,7 @@ impl Bazel<'_, '_> {
             }
             "java_binary"
                 if self.evaluator.image.is_none()
+                    && !target.package.split('/').any(|folder| folder == "tools")
                     && !self.evaluator.is_test_path(&path::join(
                         &self.workspace,
                         &path::join(&target.package, &target.name),

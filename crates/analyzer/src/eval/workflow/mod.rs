@@ -104,6 +104,10 @@ pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
     }
 }
 
+fn is_started_by_releases(workflow: &Node) -> bool {
+    workflow.at(&["on"]).entry("release").is_some() || !workflow.at(&["on", "push", "tags"]).is_null()
+}
+
 fn read(evaluator: &mut Evaluator, file: &str, at: Span) -> Node {
     let Some(content) = evaluator.read(file) else { return Node::Null };
     let stream = content.parsed(yaml::parse);
@@ -147,8 +151,11 @@ fn run_jobs(
     at: Span,
     depth: usize,
 ) {
+    // Where a release starts it, the defaults for callers do not count.
+    let is_called = depth > 0 || !is_started_by_releases(workflow);
     let declared = ["workflow_dispatch", "workflow_call"]
         .into_iter()
+        .filter(|event| is_called || *event != "workflow_call")
         .flat_map(|event| workflow.at(&["on", event, "inputs"]).entries());
     let inputs = inputs(declared, given);
     let shared = vec![
@@ -186,7 +193,10 @@ fn run_jobs(
                 return;
             } else if let Some(file) = &called {
                 let inner = read(evaluator, file, at);
-                evaluator.root.reached.extend(evaluator.project_path(file));
+                evaluator
+                    .root
+                    .reached
+                    .extend(evaluator.project_path(file).filter(|_| !is_started_by_releases(&inner)));
                 run_jobs(
                     evaluator,
                     (file, &inner),
