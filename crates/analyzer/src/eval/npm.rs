@@ -8,9 +8,8 @@ use crate::tools::launchers;
 
 const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
 const WORKSPACE_OPTIONS: &[&str] = &["--workspace", "-w", "--filter", "-F"];
+const OTHER_WITH_VALUE: &[&str] = &["--cache", "--loglevel", "--registry", "--userconfig"];
 const ALL_MEMBERS: &[&str] = &["-r", "--recursive", "-ws", "--workspaces"];
-/// The only commands besides `run` with which npm starts a script or a program.
-const RUN_BY_NPM: &[&str] = &["exec", "restart", "start", "stop", "test", "x"];
 /// Commands of the package manager itself, which a script of the same name does not replace.
 const OWN_COMMANDS: &[&str] = &[
     "install",
@@ -36,6 +35,8 @@ const OWN_COMMANDS: &[&str] = &[
     "dedupe",
     "update",
     "outdated",
+    "list",
+    "ls",
 ];
 
 pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
@@ -53,6 +54,8 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
             folder = command.path(&attached.or_else(|| words.next().cloned()).unwrap_or_default());
         } else if WORKSPACE_OPTIONS.contains(&name.as_str()) || word == "workspace" {
             workspace = attached.or_else(|| words.next().cloned());
+        } else if OTHER_WITH_VALUE.contains(&word.as_str()) {
+            words.next();
         } else if ALL_MEMBERS.contains(&word.as_str()) {
             workspace = Some(word.clone());
         } else if !word.as_str().starts_with('-') {
@@ -61,10 +64,7 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let mut operands = operands.into_iter().peekable();
     let explicit = operands.next_if(|first| matches!(first.as_str(), "run" | "run-script")).is_some();
-    let is_own = |name: &str| {
-        OWN_COMMANDS.contains(&name) || command.program() == "npm" && !RUN_BY_NPM.contains(&name)
-    };
-    let Some(name) = operands.next().filter(|name| explicit || !name.known().is_some_and(is_own)) else {
+    let Some(name) = operands.next().filter(|name| explicit || !OWN_COMMANDS.contains(&name.as_str())) else {
         return Exit::unmodelled(command);
     };
     let passed: Vec<Text> = operands.chain(passed).collect();

@@ -58,9 +58,7 @@ pub(super) fn reason_to_pass(
         Some("the desktop shell that Flutter generates")
     } else if start == Start::Manifest && is_expected_output(project, file) {
         Some("what a test expects")
-    } else if start == Start::ComposeServices
-        && path::parent(relative).split('/').any(|folder| folder == "local")
-    {
+    } else if start == Start::ComposeServices && is_local_stack(relative) {
         Some("for a developer's own machine")
     } else if start == Start::ComposeServices && serves_tests(project, file) {
         Some("it sets up what tests need")
@@ -182,7 +180,12 @@ fn describes_itself_as_for_tests(dockerfile: &str) -> bool {
     let comments = dockerfile.lines().take_while(|line| line.trim().is_empty() || line.starts_with('#'));
     let is_about_it =
         |line: &&str| ["# This Dockerfile ", "# This image "].iter().any(|start| line.starts_with(start));
-    comments.filter(is_about_it).any(says_it_is_for_development)
+    comments.filter(is_about_it).map(str::to_lowercase).any(|line| {
+        let sentence = line.trim_end().trim_end_matches('.');
+        FOR_DEVELOPMENT.iter().any(|phrase| sentence.ends_with(phrase))
+            && !sentence.contains(['.', ';'])
+            && ![" and ", " or ", " also "].iter().any(|sign| sentence.contains(sign))
+    })
 }
 
 fn is_bsd_directive(line: &str) -> bool {
@@ -190,10 +193,16 @@ fn is_bsd_directive(line: &str) -> bool {
     ["include <", "include \"", "endif", "endfor"].iter().any(|start| rest.starts_with(start))
 }
 
+fn is_local_stack(file: &str) -> bool {
+    path::parent(file).split('/').any(|folder| folder == "local")
+        && !file.contains("usr/local/")
+        && !file.contains("prod")
+}
+
 /// A chart's `ci` holds the values that it is tested with, and what they render.
 fn is_expected_output(project: &Project, file: &str) -> bool {
     let folder = path::parent(file);
-    file.split(['/', '.']).any(|part| part == "golden")
+    file.split(['/', '.']).any(|part| part == "golden") && !file.contains("prod")
         || path::name(folder) == "ci" && project.has(&path::join(path::parent(folder), helm::MANIFEST))
 }
 

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use compact_str::CompactString;
 use rustc_hash::FxHashMap;
@@ -56,6 +56,8 @@ struct Store {
     listing: Listing,
     /// For each file and folder, whether it is a file.
     kinds: FxHashMap<CompactString, bool>,
+    /// The places in the listing of the files with each name.
+    by_name: OnceLock<FxHashMap<CompactString, Vec<usize>>>,
     /// The length of the longest path that is a link.
     longest_link: usize,
     loaded: RwLock<Loaded>,
@@ -90,7 +92,14 @@ impl Project {
             }
         }
         let longest_link = listing.links.keys().map(String::len).max().unwrap_or(0);
-        let store = Store { files: Box::new(files), listing, kinds, longest_link, loaded: RwLock::default() };
+        let store = Store {
+            files: Box::new(files),
+            listing,
+            kinds,
+            by_name: OnceLock::new(),
+            longest_link,
+            loaded: RwLock::default(),
+        };
         Self { store: Arc::new(store), edited: BTreeMap::new() }
     }
 
@@ -113,6 +122,19 @@ impl Project {
 
     pub fn file(&self, id: FileId) -> Arc<SourceFile> {
         self.store.loaded.read().unwrap_or_else(PoisonError::into_inner).versions[id.0 as usize].clone()
+    }
+
+    pub(crate) fn paths_named(&self, name: &str) -> impl ExactSizeIterator<Item = &String> + Clone + use<'_> {
+        let files = &self.store.listing.files;
+        let index = self.store.by_name.get_or_init(|| {
+            let mut index: FxHashMap<CompactString, Vec<usize>> = FxHashMap::default();
+            files
+                .iter()
+                .enumerate()
+                .for_each(|(place, file)| index.entry(path::name(file).into()).or_default().push(place));
+            index
+        });
+        index.get(name).map_or(&[][..], Vec::as_slice).iter().map(|&place| &files[place])
     }
 
     /// The file at `path`, if the project has one.

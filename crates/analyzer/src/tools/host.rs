@@ -28,6 +28,12 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match program {
         "uname" => uname,
         "arch" => |evaluator, _| Exit::line(evaluator.machine.look().uname().into()),
+        "printenv" => |_, command| match command.args() {
+            [name] => name.known().map_or(Exit::unmodelled(command), |name| {
+                command.env.get(name).cloned().map_or(Exit::failure(), Exit::line)
+            }),
+            _ => Exit::unmodelled(command),
+        },
         "nproc" => |_, _| Exit::line("4".into()),
         "getconf" => |_, command| Exit::line(if command.has(&["LONG_BIT"]) { "64" } else { "4" }.into()),
         "pwd" => |_, command| Exit::line(command.cwd.as_str().into()),

@@ -13,6 +13,9 @@ const SEARCHERS: [&str; 4] = ["awk", "grep", "pkill", "PATTERN"];
 /// A pattern need not hold all of an argument.
 const MATCHED_CHARACTERS: usize = 4;
 
+/// With more scripts of one name, none of them says anything about a launcher.
+const MAX_NAMESAKES: usize = 4;
+
 /// Each command of a file that may search among processes.
 struct Searches(Vec<String>);
 
@@ -51,7 +54,7 @@ pub(super) fn looks_for(evaluator: &mut Evaluator, command: &Command) -> bool {
 /// variables, that line is a banner.
 pub(super) fn would_read_banner(evaluator: &mut Evaluator, command: &Command) -> bool {
     let (project, name) = (evaluator.project, command.program());
-    if path::extension(name) != "sh" || !evaluator.spend(project.paths().len() / 64) {
+    if path::extension(name) != "sh" || project.paths_named(name).len() > MAX_NAMESAKES {
         return false;
     }
     let takes_first_line = |line: &str| {
@@ -60,10 +63,9 @@ pub(super) fn would_read_banner(evaluator: &mut Evaluator, command: &Command) ->
                 && !rest.contains("grep")
         })
     };
-    let namesakes: Vec<&String> = project.paths().iter().filter(|file| path::name(file) == name).collect();
-    evaluator.root.inputs.extend(namesakes.iter().map(|&file| file.clone()));
-    namesakes
-        .into_iter()
+    evaluator.root.inputs.extend(project.paths_named(name).cloned());
+    project
+        .paths_named(name)
         .filter_map(|file| project.open(file))
         .any(|file| file.body().lines().any(takes_first_line))
 }

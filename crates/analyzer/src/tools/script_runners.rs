@@ -34,7 +34,12 @@ fn run_all(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if command.args().iter().any(|word| word.as_str().contains(['*', '{'])) {
         return evaluator.run_unknown(command);
     }
-    let is_parallel = |word: &Text| matches!(word.as_str(), "-p" | "--parallel");
+    let is_parallel = |word: &Text| {
+        word == "--parallel"
+            || !word.as_str().starts_with("--")
+                && word.as_str().starts_with('-')
+                && word.as_str().contains('p')
+    };
     let starts_group =
         |word: &Text| is_parallel(word) || matches!(word.as_str(), "-s" | "--serial" | "--sequential");
     let run = |evaluator: &mut Evaluator, script: &Text| {

@@ -30,7 +30,7 @@ impl Evaluator<'_> {
             Found::Here(_) => false,
         };
         if is_assembled {
-            let all = self.project.paths();
+            let all = self.project.paths_named(path::name(path));
             let is_aside = |file: &str| {
                 path::parent(file)
                     .split('/')
@@ -41,15 +41,17 @@ impl Evaluator<'_> {
                 !path::extension(file).is_empty()
                     || ["src/main/", "src/dist/", "src/assembly/"].iter().any(|folder| file.contains(folder))
             };
-            let mut alike: Vec<&String> = (all.iter())
-                .filter(|file| path::name(file) == path::name(path) && may_be_it(file) && !is_aside(file))
-                .collect();
+            let two_in = |fits: &dyn Fn(&str) -> bool| -> Vec<&String> {
+                let placed = all.clone().filter(|file| fits(path::parent(file)));
+                placed.filter(|file| may_be_it(file) && !is_aside(file)).take(2).collect()
+            };
+            let mut alike = two_in(&|_| true);
             if alike.len() > 1 {
-                let is_by_root = |file: &String| path::parent(file) == path::parent(&self.root.path);
-                let is_placed_alike =
-                    |file: &String| path::name(path::parent(file)) == path::name(path::parent(path));
-                let has_placed_alike = alike.iter().any(|file| is_placed_alike(file));
-                alike.retain(|file| if has_placed_alike { is_placed_alike(file) } else { is_by_root(file) });
+                let (own_folder, by_root) = (path::name(path::parent(path)), path::parent(&self.root.path));
+                alike = two_in(&|folder| path::name(folder) == own_folder);
+                if alike.is_empty() {
+                    alike = two_in(&|folder| folder == by_root);
+                }
             }
             if let ([only], true) = (&alike[..], self.spend(all.len() / 64)) {
                 self.write(path, Entry::Source((*only).clone()));

@@ -25,7 +25,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     let place =
         if evaluator.published.images { request.file.replace("/dev/", "/") } else { request.file.clone() };
     let serves_ci =
-        place.contains("/.github/") && crate::roots::is_development_file(path::name(&evaluator.root.path));
+        place.contains("/.github/") && matches!(path::stem(&evaluator.root.path), "test" | "tests");
     if evaluator.is_test_path(&place)
         || serves_ci
         || crate::roots::is_development_file(path::name(&place))

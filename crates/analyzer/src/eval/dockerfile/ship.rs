@@ -19,7 +19,12 @@ fn runs_tests(words: &[Text]) -> bool {
     let is_option =
         |word: &&Text| word.as_str().starts_with('-') && !matches!(word.as_str(), "-c" | "-m" | "--");
     last.iter().take_while(|word| !is_option(word)).any(|word| is_among(word, TEST_RUNNERS))
+        || last.first().is_some_and(|first| is_test_script(path::name(first.as_str())))
         || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
+}
+
+fn is_test_script(name: &str) -> bool {
+    name.starts_with("run") && name.ends_with("tests.sh")
 }
 
 /// The program that a base image is named for, and so starts, if the project has put its own in that place.

@@ -50,6 +50,8 @@ impl Options {
                 options.option(word, &mut words);
             } else if word.as_str().contains('=') {
                 options.assignments.push(word.clone());
+            } else if word == "1" {
+                options.is_parallel = false;
             } else if word.as_str().parse::<f32>().is_err() {
                 // A number is the value of `-j` or `-l`, and so is a word that is wholly unknown.
                 options.goals.extend(

@@ -144,7 +144,7 @@ impl Make<'_, '_> {
     fn configure_writes(&mut self, file: &str) -> bool {
         let name = path::name(file);
         let is_write = |line: &str| {
-            line.split_once(name).is_some_and(|(lead, _)| {
+            line.rsplit_once(name).is_some_and(|(lead, _)| {
                 !lead.trim_start().starts_with('#')
                     && (lead.contains(['>', '=', '('])
                         || ["cp ", "mv ", "tee "].iter().any(|program| lead.contains(program)))

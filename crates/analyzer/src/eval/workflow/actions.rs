@@ -98,7 +98,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
         "lukka/run-cmake",
         &[
             Effect::RunsWith(
-                "cd $(dirname ${{ inputs.cmakeListsTxtPath || '.' }}); [ '${{ inputs.configurePreset }}' ] && cmake --preset '${{ inputs.configurePreset }}'",
+                "cd $(dirname ${{ inputs.cmakeListsTxtPath || '.' }}); [ ${{ inputs.configurePreset && !inputs.configurePresetCmdString }} = true ] && cmake --preset '${{ inputs.configurePreset }}'",
                 "configurePresetAdditionalArgs",
             ),
             Effect::RunsWith(
@@ -274,7 +274,7 @@ impl Job<'_, '_> {
                     input(list)
                         .iter()
                         .flat_map(|list| array_items(list))
-                        .for_each(|item| code.push_word(&item));
+                        .for_each(|item| code.push_word(&item.replace(" ", &"\\ ".into())));
                     shell::run_generated(self.evaluator, &code, command);
                 }
                 Effect::GoReleaser if inputs.str_at(&["install-only"]) == "true" => {}

@@ -115,6 +115,7 @@ impl Workspace {
             let is_aside = CHORES.contains(&name)
                 || is_tool
                 || evaluator.root.start == Start::Cargo
+                    && folder != self.folder
                     && name.ends_with("-build")
                     && evaluator.find(&path::join(&folder, "src/lib.rs")).is_here()
                 || evaluator.is_test_path(&path::join(&folder, "Cargo.toml"))

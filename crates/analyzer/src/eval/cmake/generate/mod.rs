@@ -288,18 +288,16 @@ impl<'b> Builder<'b, '_> {
         let needed = possible_items(&target.property("DEPENDENCIES"));
         let needed: Vec<usize> = needed.iter().filter_map(|name| model.find(name.as_str())).collect();
         inputs.iter().chain(&needed).for_each(|&other| self.build(other));
+        // CMake refuses a program with no sources, so something out of sight has listed them.
+        let has_unseen_sources = target.kind == Kind::Fetched
+            || target.kind == Kind::Executable
+                && sources.iter().all(|source| source.len() == 1 && source.known().is_none());
         match target.kind {
             Kind::Interface => return,
             Kind::External => return self.build_apart(index),
-            Kind::Fetched => {
-                sources = vec![
-                    if model.languages.iter().any(|language| language == "CXX") {
-                        "sources.cc"
-                    } else {
-                        "sources.c"
-                    }
-                    .into(),
-                ]
+            _ if has_unseen_sources => {
+                let has_cxx = model.languages.iter().any(|language| language == "CXX");
+                sources = vec![if has_cxx { "sources.cc" } else { "sources.c" }.into()];
             }
             _ => {}
         }
