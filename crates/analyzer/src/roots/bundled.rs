@@ -44,6 +44,15 @@ impl Bundled {
 fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
     let folders: Vec<&str> =
         path::ancestors(folder).take_while(|folder| path::below(top, folder).is_some()).collect();
+    let may_be_foreign = |folder: &&str| {
+        *folder != top
+            && (names::is_versioned(path::name(folder))
+                || LICENCE_FILES.iter().any(|name| project.has(&path::join(folder, name))))
+    };
+    // Listing the top for each of its many folders would take long.
+    if !folders.iter().any(may_be_foreign) {
+        return false;
+    }
     let has_build = |folder: &str| {
         BUILD_FILES.iter().any(|name| project.has(&path::join(folder, name)))
             || folder == top && project.names_in(folder).iter().any(|name| path::extension(name) == "pro")

@@ -52,6 +52,7 @@ fn hostile() -> Vec<(&'static str, String)> {
         ("Dockerfile", format!("FROM gcc\n{}RUN make\n", open("WORKDIR a\nCOPY . .\n"))),
         ("kustomization.yaml", patched(open("- {op: copy, from: /spec, path: /spec/x}\n"))),
         ("kustomization.yaml", patched(open("- {op: add, path: /spec/containers/-, value: {image: a}}\n"))),
+        ("configure.ac", "m4_define([again], [a=1; again])\nAC_INIT([a], [1])\nagain\n".to_owned()),
         ("Makefile", "include Makefile\nall:\n\tcc a.c\n".to_owned()),
         ("Makefile", "all:\n\t$(MAKE) all\n\t$(MAKE) all\n".to_owned()),
         ("Makefile", "f = $(call f,$1)$(call f,$1)\nall:\n\tcc $(call f,a)\n".to_owned()),

@@ -59,7 +59,7 @@ pub(super) fn expand(evaluator: &mut Evaluator, folder: &str, source: &Content) 
     let is_from_files =
         !macro_files.contains(&None) && notes.included.iter().all(|(_, id)| *id != Some(None));
     let fresh = Arc::new(Expansion {
-        script: shell::parse(&text),
+        script: shell::parse(&if is_whole { text } else { Default::default() }),
         notes,
         macro_files,
         steps: evaluator.steps - start,
