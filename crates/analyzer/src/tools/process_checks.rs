@@ -58,10 +58,8 @@ pub(super) fn would_read_banner(evaluator: &mut Evaluator, command: &Command) ->
         return false;
     }
     let takes_first_line = |line: &str| {
-        line.split_once("-version 2>&1").is_some_and(|(_, rest)| {
-            ["head ", "NR==1", "NR == 1", "1q"].iter().any(|sign| rest.contains(sign))
-                && !rest.contains("grep")
-        })
+        let filters = line.split_once("-version 2>&1 |").map(|(_, filters)| filters);
+        filters.is_some_and(|filters| !filters.contains("grep") && !filters.contains("version"))
     };
     evaluator.root.inputs.extend(project.paths_named(name).cloned());
     project

@@ -110,10 +110,10 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     };
     let (reached, first) = (evaluator.root.reached.clone(), evaluator.ledger.products.len());
     evaluator.configure(is_partial, |evaluator| evaluator.build(command, "bazel".to_owned(), build));
-    if pushes && evaluator.ledger.products.len() > first {
-        (evaluator.published.images, evaluator.published.takes_builds) = (true, true);
-    } else if pushes {
-        // The way from an image to its programs may lead through rules that have no model.
+    if pushes {
+        evaluator.published.takes_builds |= evaluator.ledger.products.len() > first;
+        evaluator.published.images |= evaluator.published.takes_builds;
+        // The way from an image to its programs may lead through rules that have no model, so the workspace stays a root.
         evaluator.root.reached = reached;
     }
     Exit::unmodelled(command)
