@@ -4,6 +4,8 @@ mod again;
 mod alternatives;
 mod bundled;
 mod candidates;
+mod content;
+mod environments;
 mod generated;
 mod kind;
 mod names;
@@ -16,11 +18,12 @@ mod workshops;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use again::{analyze_again, analyze_again_unless, reevaluate, sample};
+pub(crate) use environments::{is_build_environment, is_idle_start};
 pub use generated::{generator_of, is_foreign, is_generated};
 pub(crate) use kind::Start;
 pub(crate) use names::{
-    is_a_chore, is_aside, is_build_environment, is_development_file, is_dockerfile, is_for_another_platform,
-    is_for_development, is_idle_start, is_named_for_analysis, is_test_framework,
+    is_a_chore, is_aside, is_development_file, is_dockerfile, is_for_another_platform, is_for_development,
+    is_named_for_analysis, is_test_framework,
 };
 
 use crate::eval::deploy::links::ImageKey;

@@ -2,22 +2,11 @@
 
 use super::bundled::{self, Bundled};
 use super::candidates::builds_images;
+use super::content::reason_in_content;
 use super::{Request, Start, names};
 use crate::eval::helm;
 use crate::eval::make::DEFAULT_NAMES;
 use crate::source::{Project, path};
-
-/// What a package's recipe includes from OpenWrt's tree.
-const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
-
-const FOR_DEVELOPMENT: &[&str] = &[
-    "development only",
-    "for local development",
-    "not for production",
-    "testing only",
-    "used for testing",
-    "used in testing",
-];
 
 pub(super) fn reason_to_pass(
     project: &Project,
@@ -63,7 +52,7 @@ pub(super) fn reason_to_pass(
     } else if start == Start::ComposeServices && serves_tests(project, file) {
         Some("it sets up what tests need")
     } else if start == Start::Dockerfile
-        && project.open(file).is_some_and(|content| names::is_build_environment(relative, content.content()))
+        && project.open(file).is_some_and(|content| super::is_build_environment(relative, content.content()))
     {
         Some("a build environment")
     } else if (start.deploys() || start == Start::Dockerfile) && file.starts_with(".github/")
@@ -101,96 +90,6 @@ pub(super) fn reason_to_pass(
     } else {
         None
     }
-}
-
-/// Some files of a known kind are not meant for that tool alone.
-fn reason_in_content(project: &Project, file: &str, start: Start) -> Option<&'static str> {
-    let has_line =
-        |test: fn(&str) -> bool| project.open(file).is_some_and(|file| file.body().lines().any(test));
-    match start {
-        Start::Makefile | Start::MakeFragment
-            if has_line(is_bsd_directive) && !has_line(|line| line.starts_with("define ")) =>
-        {
-            Some("for BSD make")
-        }
-        Start::MakeFragment
-            if has_line(|line| line.trim_end() == "fi") && !has_line(|line| line.starts_with("define ")) =>
-        {
-            Some("shell code")
-        }
-        Start::Dockerfile | Start::ComposeBuilds | Start::ComposeServices | Start::Script
-            if has_line(|line| line.trim_start().starts_with("<%"))
-                && !has_line(|line| line.contains("<<")) =>
-        {
-            Some("a template")
-        }
-        Start::ComposeBuilds | Start::ComposeServices
-            if project.open(file).is_some_and(|file| says_it_is_for_development(file.body())) =>
-        {
-            Some("it says that it is for development")
-        }
-        Start::Dockerfile
-            if project.open(file).is_some_and(|file| describes_itself_as_for_tests(file.body())) =>
-        {
-            Some("it says that it is for development")
-        }
-        Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
-        Start::Script
-            if has_line(|line| line.trim_start().starts_with("{{- "))
-                && !has_line(|line| line.contains("<<")) =>
-        {
-            Some("a template")
-        }
-        Start::Makefile
-            if has_line(|line| OPENWRT_RULES.iter().any(|rules| line.trim_end().ends_with(rules))) =>
-        {
-            Some("a package for OpenWrt's build")
-        }
-        Start::Dockerfile
-            if has_line(|line| ["{{", "{%", "FROM @"].iter().any(|start| line.starts_with(start)))
-                && !has_line(|line| line.contains("<<")) =>
-        {
-            Some("a template")
-        }
-        Start::Dockerfile
-            if path::name(file).contains(['.', '-', '_'])
-                && has_line(|line| line.starts_with("RUN "))
-                && !has_line(|line| {
-                    line.trim_start().get(..4).is_some_and(|word| word.eq_ignore_ascii_case("from"))
-                }) =>
-        {
-            Some("a part of a Dockerfile")
-        }
-        _ => None,
-    }
-}
-
-/// Whether its first line is such a comment, and points to no other file.
-fn says_it_is_for_development(content: &str) -> bool {
-    let first = content.lines().next().unwrap_or_default().to_lowercase();
-    first.starts_with('#')
-        && (FOR_DEVELOPMENT.iter().any(|phrase| first.contains(phrase))
-            || first.split_once("run").is_some_and(|(_, rest)| rest.contains(" locally"))
-                && !first.contains("prod"))
-        && ![".yml", ".yaml", " and ", " or "].iter().any(|sign| first.contains(sign))
-}
-
-/// The same for a sentence about a Dockerfile, which may stand below a licence.
-fn describes_itself_as_for_tests(dockerfile: &str) -> bool {
-    let comments = dockerfile.lines().take_while(|line| line.trim().is_empty() || line.starts_with('#'));
-    let is_about_it =
-        |line: &&str| ["# This Dockerfile ", "# This image "].iter().any(|start| line.starts_with(start));
-    comments.filter(is_about_it).map(str::to_lowercase).any(|line| {
-        let sentence = line.trim_end().trim_end_matches('.');
-        FOR_DEVELOPMENT.iter().any(|phrase| sentence.ends_with(phrase))
-            && !sentence.contains(['.', ';'])
-            && ![" and ", " or ", " also "].iter().any(|sign| sentence.contains(sign))
-    })
-}
-
-fn is_bsd_directive(line: &str) -> bool {
-    let rest = line.strip_prefix('.').unwrap_or_default().trim_start();
-    ["include <", "include \"", "endif", "endfor"].iter().any(|start| rest.starts_with(start))
 }
 
 fn is_local_stack(file: &str) -> bool {

@@ -1,6 +1,7 @@
 //! GitHub workflows. Only a job that publishes something counts.
 
 mod actions;
+mod effects;
 mod expression;
 mod images;
 mod matrix;

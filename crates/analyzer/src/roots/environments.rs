@@ -1,0 +1,43 @@
+//! Images that are places to build in, and no part of a release.
+
+use crate::source::path;
+
+/// An image that starts only these waits for a command.
+const IDLE_STARTS: &[&str] = &["--", "-c", "-l", "bash", "dumb-init", "sh", "tini"];
+
+pub(crate) fn is_idle_start(word: &str) -> bool {
+    IDLE_STARTS.contains(&path::name(word))
+}
+
+/// An image that starts nothing, and is named for the tools that it holds, is where others build.
+pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
+    let words: Vec<String> = relative.to_lowercase().split(['/', '-', '_', '.']).map(str::to_owned).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let is_plainly_so =
+        has(&["authors", "buildenv", "circleci", "cross", "crossbuild", "devenv", "toolchain", "vendor"])
+            || has(&["build"]) && has(&["env", "tools"])
+            || compiles_in_a_volume(dockerfile);
+    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "compile", "jenkins", "tools"]) {
+        return false;
+    }
+    let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();
+    let last_stage = lines.rsplit(|line| line.starts_with("from ")).next().unwrap_or_default();
+    let starts = |line: &String| {
+        let mut words = line.split(['[', ']', '"', ',', ' ']).filter(|word| !word.is_empty());
+        matches!(words.next(), Some("cmd" | "entrypoint")) && !words.all(is_idle_start)
+    };
+    let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
+    let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));
+    !last_stage.iter().any(starts) && (is_plainly_so || !takes_a_build)
+}
+
+/// Whether it holds a compiler, and works in a folder that its users mount.
+fn compiles_in_a_volume(dockerfile: &str) -> bool {
+    let folders = |keyword: &'static str| {
+        let lines = dockerfile.lines().filter_map(move |line| line.strip_prefix(keyword));
+        lines.map(|folder| folder.trim_matches([' ', '[', ']', '"', '/', '\r']))
+    };
+    folders("VOLUME ").any(|volume| folders("WORKDIR ").next_back() == Some(volume))
+        && ["build-essential", "build-base", "g++", "gcc"].iter().any(|package| dockerfile.contains(package))
+        && folders("COPY ").chain(folders("ADD ")).chain(folders("EXPOSE ")).next().is_none()
+}
