@@ -67,6 +67,9 @@ pub(super) fn must_stay_one_word(file: &SourceFile, word: std::ops::Range<usize>
 
 /// Whether a workflow's matrix has the value at this place, and also compares it or makes a name of it.
 pub(super) fn is_matrix_label(file: &SourceFile, at: usize) -> bool {
+    if !crate::eval::workflow::is_workflow(file.path()) {
+        return false;
+    }
     let content = file.content();
     let heads = content[..at].rmatch_indices(':').map(|(colon, _)| &content[..colon]);
     let mut keys = heads.filter_map(|head| head.rsplit([' ', '\n', '{', ',']).next());
@@ -80,8 +83,7 @@ pub(super) fn is_matrix_label(file: &SourceFile, at: usize) -> bool {
                 before.ends_with(is_in_name) || after.starts_with(is_in_name) || before.ends_with("name: ")
             })
     };
-    crate::eval::workflow::is_workflow(file.path())
-        && content.match_indices(&format!("matrix.{key}")).any(is_label)
+    content.match_indices(&format!("matrix.{key}")).any(is_label)
 }
 
 /// Whether the value at this place also goes to a program that is no compiler.

@@ -284,8 +284,7 @@ impl<'a> Evaluator<'a> {
         // A fix must not bring that about in a branch that may be taken, either.
         if self.doubt().is_some() {
             self.note_command(&["refused".into(), flag.clone()]);
-        }
-        if !self.probing && self.doubt().is_none() && self.root.rejected.iter().all(|known| known.at != at) {
+        } else if !self.probing && self.root.rejected.iter().all(|known| known.at != at) {
             self.root.rejected.push(RejectedFlag { flag: flag.clone(), at, by: by.to_owned(), instead });
         }
     }

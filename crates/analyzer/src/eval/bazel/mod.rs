@@ -108,9 +108,9 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
         bazel.targets.clear();
         bazel.build_patterns();
     };
-    let (reached, first) = (evaluator.root.reached.clone(), evaluator.ledger.products.len());
+    let (reached, first) = (pushes.then(|| evaluator.root.reached.clone()), evaluator.ledger.products.len());
     evaluator.configure(is_partial, |evaluator| evaluator.build(command, "bazel".to_owned(), build));
-    if pushes {
+    if let Some(reached) = reached {
         evaluator.published.takes_builds |= evaluator.ledger.products.len() > first;
         evaluator.published.images |= evaluator.published.takes_builds;
         // The way from an image to its programs may lead through rules that have no model, so the workspace stays a root.

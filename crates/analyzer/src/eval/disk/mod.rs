@@ -310,7 +310,7 @@ impl Evaluator<'_> {
                     }
                 }
                 Tree::Hidden(files) if at != "/" || !is_system(&path) => {
-                    hidden = hidden.or(Some((at.clone(), files.clone())))
+                    hidden = hidden.or_else(|| Some((at.clone(), files.clone())))
                 }
                 Tree::Hidden(_) => {}
                 Tree::Removed => {

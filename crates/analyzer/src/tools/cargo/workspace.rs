@@ -111,13 +111,12 @@ impl Workspace {
             }
             // With no command in sight that builds them, a workspace's tools are its developers' own.
             let is_tool = evaluator.root.start == Start::Cargo
-                && path::below(&self.folder, &folder).is_some_and(|member| member.starts_with("tools/"));
+                && (path::below(&self.folder, &folder).is_some_and(|member| member.starts_with("tools/"))
+                    || folder != self.folder
+                        && name.ends_with("-build")
+                        && evaluator.find(&path::join(&folder, "src/lib.rs")).is_here());
             let is_aside = CHORES.contains(&name)
                 || is_tool
-                || evaluator.root.start == Start::Cargo
-                    && folder != self.folder
-                    && name.ends_with("-build")
-                    && evaluator.find(&path::join(&folder, "src/lib.rs")).is_here()
                 || evaluator.is_test_path(&path::join(&folder, "Cargo.toml"))
                 || crate::roots::is_development_file(name);
             let mut files = if options.has(&["--lib"]) {

@@ -12,7 +12,7 @@ use crate::facts::{Arch, Cause, Code, Language, Outcome};
 use crate::source::{Span, Text, hints_at_unwinding, path, readings};
 use crate::tools::switches::{self, Switch};
 
-const FRAME_POINTER: &str = "-fno-omit-frame-pointer";
+pub(crate) const FRAME_POINTER: &str = "-fno-omit-frame-pointer";
 const OMIT: &str = "-fomit-frame-pointer";
 const LEAF: &str = "-mno-omit-leaf-frame-pointer";
 const OMIT_LEAF: &str = "-momit-leaf-frame-pointer";

@@ -10,7 +10,7 @@ mod reuse;
 use std::sync::Arc;
 
 pub(crate) use driver::{is_driver, reject_for_target, split_name, target_of};
-pub(crate) use frames::{is_relevant, judge_options};
+pub(crate) use frames::{FRAME_POINTER, is_relevant, judge_options};
 pub(crate) use queries::asks_for_another_platform;
 pub(crate) use reuse::Judgement;
 
