@@ -74,10 +74,11 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let member = workspace.as_ref().and_then(|name| member_folder(evaluator, &folder, name.as_str()));
     let is_member_unseen = workspace.is_some() && member.is_none();
     let mut inner = Command { cwd: member.unwrap_or(folder), ..command.clone() };
+    let is_program = frontends::is_frontend(name.as_str()) || launchers::is_packaged_tool(name.as_str());
     match run_script(evaluator, &mut inner, &name, &passed, is_member_unseen) {
         Some(exit) => exit,
         // Yarn and pnpm also run a package's program by its name.
-        None if name == *"node" || frontends::is_frontend(name.as_str()) && command.program() != "npm" => {
+        None if name == *"node" || is_program && command.program() != "npm" => {
             evaluator.run(&inner.with_argv(std::iter::once(name).chain(passed).collect()))
         }
         None => launchers::hidden_node_script(evaluator, &inner, format!("the `{name}` script")),

@@ -59,11 +59,11 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
     }
 }
 
-/// A script such as `bin/shop`, which is named for the program that it hands over to.
+/// A script such as `bin/shop` or `run-shop.sh`, which is named for the program that it leaves running.
 fn is_launcher(place: &str, content: &Content) -> bool {
-    path::extension(place).is_empty()
-        && path::name(path::parent(place)) == "bin"
-        && content.as_str().lines().any(|line| line.trim_start().starts_with("exec "))
+    let runs = |word: &str| content.as_str().lines().any(|line| line.trim_start().starts_with(word));
+    path::extension(place).is_empty() && path::name(path::parent(place)) == "bin" && runs("exec ")
+        || path::name(place).starts_with("run") && runs("nohup ")
 }
 
 fn serves_ci(evaluator: &mut Evaluator) -> bool {

@@ -216,11 +216,15 @@ fn with_tomcat_settings(evaluator: &mut Evaluator, command: &Command) -> Command
 fn packaged_tool(command: &Command) -> Option<Command> {
     let operands = options::parse_leading(command.args(), "-p --package").operands;
     let tool = operands.first().filter(|_| command.program() == "npx")?.as_str();
-    (tool != "npx"
-        && (NODE_LAUNCHERS.contains(&tool)
-            || OTHER_PROGRAMS.contains(&tool)
-            || super::script_runners::model_for(tool).is_some()))
-    .then(|| command.with_argv(operands.clone()))
+    is_packaged_tool(tool).then(|| command.with_argv(operands.clone()))
+}
+
+/// Whether a program that a Node package may bring is known.
+pub(crate) fn is_packaged_tool(name: &str) -> bool {
+    name != "npx"
+        && (NODE_LAUNCHERS.contains(&name)
+            || OTHER_PROGRAMS.contains(&name)
+            || super::script_runners::model_for(name).is_some())
 }
 
 /// Whether Maven is given only phases of its life cycle. It takes a plugin's goal to start a program.
@@ -283,10 +287,15 @@ fn runtime_by_variables(command: &Command) -> Option<Runtime> {
     for_jvm.then_some(Runtime::Jvm).or(command.env.get("NODE_OPTIONS").map(|_| Runtime::Node))
 }
 
-/// The image keeps its base's command, which is not known. An options variable shows what that runs.
+/// The image keeps its base's command, which is not known. An options variable shows what that runs, and so does a
+/// jar on someone's own JVM image.
 pub(crate) fn inherited_command(evaluator: &mut Evaluator, command: &Command) {
     let what = "the base image's command".to_owned();
-    match runtime_by_variables(command) {
+    let base = evaluator.image.as_ref().filter(|image| image.may_set_options());
+    let by_base = base
+        .and_then(|image| image.runtime())
+        .filter(|&runtime| runtime == Runtime::Jvm && evaluator.disk.has_unseen("jar"));
+    match runtime_by_variables(command).or(by_base) {
         Some(Runtime::Jvm) => java::through(evaluator, command, None, what, Sight::Guessed),
         Some(Runtime::Node) => node::through(evaluator, command, what, Sight::Guessed),
         None => {}

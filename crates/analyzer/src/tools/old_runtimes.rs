@@ -11,6 +11,8 @@ const OLD_NODE_NAMES: &[&str] = &["argon", "boron", "carbon", "dubnium"];
 const NODE_INSTALLS: &[&str] = &["nodesource.com/setup_", "nvm install ", "nvm install v"];
 const JAVA_INSTALLS: &[&str] = &["openjdk-", "java-1.", "oracle-java"];
 const JAVA_IMAGES: &[&str] = &["java", "openjdk", "azul/zulu-openjdk*"];
+/// Images that hold such a Java under all of their tags.
+const ONLY_OLD_JAVA: &[&str] = &["wurstmeister/zookeeper"];
 
 /// Leaves the finding with no fix, if the image's tag or all that it installs is such a release.
 pub(crate) fn withhold_fix(evaluator: &Evaluator, launch: &mut Launch) {
@@ -38,6 +40,7 @@ pub(crate) fn withhold_fix(evaluator: &Evaluator, launch: &mut Launch) {
         let named = variants.filter_map(|part| part.strip_prefix("jre").or(part.strip_prefix("jdk")));
         let mut versions = JAVA_IMAGES.iter().filter_map(|name| public_tag(name)).chain(named);
         versions.any(|version| is_old_java(version) == Some(true))
+            || ONLY_OLD_JAVA.iter().any(|name| image.tag_of(name).is_some())
             || installs_only_old(JAVA_INSTALLS, is_old_java)
     };
     if is_old {

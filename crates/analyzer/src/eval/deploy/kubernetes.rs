@@ -100,10 +100,24 @@ pub(crate) fn needs_config_maps(object: &Node) -> bool {
         || pod.at(&["volumes"]).items().iter().any(|volume| !volume.at(&["configMap"]).is_null())
 }
 
+/// Whether it has a template language, or placeholders such as `%TAG%` and `@tag@`.
+fn is_template(text: &str) -> bool {
+    let is_name = |part: &str| {
+        !part.is_empty()
+            && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
+    };
+    let has_placeholder = |sign: char| {
+        let mut rests =
+            text.split(' ').filter(|word| word.starts_with(sign)).map(|word| word.trim_start_matches(sign));
+        rests.any(|rest| rest.split_once(sign).is_some_and(|(name, _)| is_name(name)))
+    };
+    ["{{", "{%", "#@", "${"].iter().any(|sign| text.contains(sign))
+        || ['%', '@'].into_iter().any(has_placeholder)
+}
+
 pub(crate) fn deploy_file(evaluator: &mut Evaluator, file: &SourceFile) {
     let parsed = manifests(file);
-    let is_template = ["{{", "{%", "#@", "${"].iter().any(|sign| file.content().contains(sign));
-    match is_template {
+    match parsed.0.iter().any(|document| document.error.is_some()) && is_template(file.content()) {
         true => {
             evaluator.root.broken_documents +=
                 parsed.0.iter().filter(|document| document.error.is_some()).count()

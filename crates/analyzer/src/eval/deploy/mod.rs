@@ -173,9 +173,10 @@ impl Evaluator<'_> {
             return;
         }
         let mut stage = built.unwrap_or_else(|| {
-            let musl = ["alpine", "musl"]
-                .iter()
-                .find_map(|sign| container.image.extent(container.image.as_str().rfind(sign)?..));
+            let name = path::name(links::repository(container.image.as_str()));
+            let is_musl = Image::named(&container.image, container.at).musl().is_some();
+            let mut signs = ["alpine", "musl"].into_iter().chain(is_musl.then_some(name));
+            let musl = signs.find_map(|sign| container.image.extent(container.image.as_str().rfind(sign)?..));
             let at = container.image.extent(..).unwrap_or(container.at);
             let written = musl
                 .filter(|musl| container.image.span().is_none_or(|first| !first.contains(*musl)))

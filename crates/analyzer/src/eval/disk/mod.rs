@@ -185,6 +185,13 @@ impl Disk {
         self.trees.iter().any(|(_, tree)| matches!(tree, Tree::Hidden(Hidden { downloaded: false, .. })))
     }
 
+    /// Whether a file with that extension, which the project does not hold, was put here.
+    pub fn has_unseen(&self, extension: &str) -> bool {
+        self.trees
+            .iter()
+            .any(|(at, tree)| matches!(tree, Tree::Hidden(_)) && path::extension(at) == extension)
+    }
+
     pub fn hide(&mut self, at: &str, hidden: Hidden) {
         self.trees.push((at.to_owned(), Tree::Hidden(hidden)));
     }

@@ -1,12 +1,15 @@
 //! Runs templates.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::value::Value;
 use super::{Renderer, encode};
 use crate::eval::Interpreter;
 use crate::source::{Gap, Text};
 use crate::syntax::template::{self, Base, Keyword, Node, Operand, Pipeline};
+
+static LIBRARIES: LazyLock<template::Template> =
+    LazyLock::new(|| template::parse(&include_str!("libraries.tpl").into()));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flow {
@@ -186,7 +189,9 @@ impl Renderer<'_, '_> {
     }
 
     pub(super) fn include(&mut self, name: &Text, dot: &Value) -> Value {
-        if let Some(body) = self.definitions.get(name.as_str()).cloned() {
+        let of_library =
+            || LIBRARIES.definitions.iter().find(|(own, _)| name == own.as_str()).map(|(_, body)| body);
+        if let Some(body) = self.definitions.get(name.as_str()).or_else(of_library).cloned() {
             return Value::String(self.render(&body, dot));
         }
         let file = self.evaluator.peek(name.as_str()).filter(|_| name.as_str().starts_with('/'));

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Make;
+use super::prerequisites::Prerequisites;
 use super::recipes::Automatic;
 use super::rules::{RuleId, plain};
 use super::words::{self, Pattern};
@@ -10,13 +11,15 @@ use crate::source::{Text, path, pattern};
 
 /// How many pattern rules in a row may lead to a target.
 const MAX_CHAIN: usize = 3;
+/// A shared list is not copied, and at most searched.
+const NAMES_PER_STEP: usize = 32;
 
 /// A rule, as it applies to one target.
 pub(super) struct Match {
     pub rule: RuleId,
     pub stem: String,
-    pub prerequisites: Vec<Text>,
-    pub order_only: Vec<Text>,
+    pub prerequisites: Prerequisites,
+    pub order_only: Prerequisites,
 }
 
 impl Make<'_, '_> {
@@ -41,14 +44,24 @@ impl Make<'_, '_> {
 
     /// Applies a rule to a target. A pattern without a slash matches the name alone, and `folder` is the rest.
     pub(super) fn apply(&mut self, rule: RuleId, target: &str, folder: &str, stem: &str) -> Match {
+        let shared = self.rules.all[rule].shared.clone();
+        let [prerequisites, order_only] = shared.unwrap_or_else(|| self.list(rule, target, folder, stem));
+        self.evaluator.spend(1 + prerequisites.count() / NAMES_PER_STEP);
+        Match { rule, stem: format!("{folder}{stem}"), prerequisites, order_only }
+    }
+
+    /// The normal and the order-only prerequisites.
+    fn list(&mut self, rule: RuleId, target: &str, folder: &str, stem: &str) -> [Prerequisites; 2] {
         let mut listed = self.rules.all[rule].prerequisites.clone();
         let has_stem = !self.rules.all[rule].patterns.is_empty();
-        if self.rules.all[rule].expands_twice && listed.as_str().contains('$') {
+        let expands = self.rules.all[rule].expands_twice && listed.as_str().contains('$');
+        let is_same_for_all = !has_stem && !expands && !pattern::has_wildcard(listed.as_str());
+        if expands {
             let automatic = Automatic {
                 target: target.to_owned(),
                 stem: format!("{folder}{stem}"),
-                prerequisites: Vec::new(),
-                order_only: Vec::new(),
+                prerequisites: Prerequisites::default(),
+                order_only: Prerequisites::default(),
             };
             let outer = self.automatic.replace(Rc::new(automatic));
             listed = self.expand(&if has_stem {
@@ -59,7 +72,7 @@ impl Make<'_, '_> {
             self.automatic = outer;
         }
         let (normal, order_only) = listed.split_once('|').unwrap_or((listed, Text::default()));
-        let [prerequisites, order_only] = [normal, order_only].map(|list| {
+        let lists = [normal, order_only].map(|list| {
             let mut names = Vec::new();
             for word in list.possible_words() {
                 if has_stem && word.as_str().contains('%') {
@@ -75,24 +88,25 @@ impl Make<'_, '_> {
                     names.push(word.sub(plain(word.as_str())));
                 }
             }
-            names
+            self.evaluator.spend(names.len());
+            Prerequisites::from(names)
         });
-        self.evaluator.spend(prerequisites.len());
-        Match { rule, stem: format!("{folder}{stem}"), prerequisites, order_only }
+        self.rules.all[rule].shared = is_same_for_all.then(|| lists.clone());
+        lists
     }
 
-    pub(super) fn find_implicit(&mut self, target: &str, explicit: &[Text]) -> Option<Match> {
+    pub(super) fn find_implicit(&mut self, target: &str, explicit: &Prerequisites) -> Option<Match> {
         self.search(target, explicit, &mut Vec::new()).or_else(|| {
             // The source of an object may be made by a step that has no model.
             let is_source =
                 |name: &Text| matches!(path::extension(name.as_str()), "c" | "cc" | "cpp" | "cxx");
             let is_object = matches!(path::extension(target), "o" | "lo") && !self.find(target).is_here();
             let candidates = if is_object { self.candidates(target, &[]) } else { Vec::new() };
-            candidates.into_iter().find(|found| found.prerequisites.first().is_some_and(is_source))
+            candidates.into_iter().find(|found| found.prerequisites.iter().next().is_some_and(is_source))
         })
     }
 
-    fn search(&mut self, target: &str, explicit: &[Text], chain: &mut Vec<RuleId>) -> Option<Match> {
+    fn search(&mut self, target: &str, explicit: &Prerequisites, chain: &mut Vec<RuleId>) -> Option<Match> {
         let mut candidates = self.candidates(target, chain);
         // Otherwise the built-in rules would find a C source for any file in a folder that is not known.
         let may_guess = !target.contains(crate::source::UNKNOWN)
@@ -111,7 +125,8 @@ impl Make<'_, '_> {
                         return true;
                     }
                     chain.push(found.rule);
-                    let can_be_made = may_chain && self.search(name, &[], chain).is_some();
+                    let can_be_made =
+                        may_chain && self.search(name, &Prerequisites::default(), chain).is_some();
                     chain.pop();
                     can_be_made
                 })

@@ -5,6 +5,7 @@ mod expand;
 mod functions;
 mod implicit;
 mod options;
+mod prerequisites;
 mod reading;
 mod recipes;
 mod reuse;
@@ -52,8 +53,8 @@ struct Make<'e, 'a> {
     needs_configure: bool,
     /// An included file of the project's that is out of sight, and may have set any flags variable.
     unseen_flags: Option<Arc<Gap>>,
-    /// For each target dealt with, whether its recipe or a prerequisite's ran.
-    updated: FxHashMap<String, bool>,
+    /// For each target dealt with, whether its recipe or a prerequisite's ran; nothing while that is under way.
+    updated: FxHashMap<String, Option<bool>>,
     recipe_env: Option<Env>,
     /// What `$(shell)` gave while recipes ran; they ask the same questions over and over.
     answers: Option<FxHashMap<String, Text>>,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use super::prerequisites::Prerequisites;
 use super::rules::{RecipeLine, RuleId};
 use super::variables::{Origin, Variable};
 use super::{Make, words};
@@ -17,8 +18,8 @@ use crate::syntax::is_identifier;
 pub(super) struct Automatic {
     pub target: String,
     pub stem: String,
-    pub prerequisites: Vec<Text>,
-    pub order_only: Vec<Text>,
+    pub prerequisites: Prerequisites,
+    pub order_only: Prerequisites,
 }
 
 impl Automatic {
@@ -28,10 +29,10 @@ impl Automatic {
         let value = match sign {
             "@" => self.target.as_str().into(),
             "*" => self.stem.as_str().into(),
-            "<" => self.prerequisites.first().cloned().unwrap_or_default(),
+            "<" => self.prerequisites.iter().next().cloned().unwrap_or_default(),
             "^" | "?" => Text::join(self.prerequisites.iter().filter(|name| seen.insert(name.as_str())), " "),
-            "+" => Text::join(&self.prerequisites, " "),
-            "|" => Text::join(&self.order_only, " "),
+            "+" => Text::join(self.prerequisites.iter(), " "),
+            "|" => Text::join(self.order_only.iter(), " "),
             _ => return None,
         };
         Some(match part {
@@ -79,7 +80,8 @@ impl Make<'_, '_> {
             return;
         }
         let command = self.shell_command(Env::default());
-        for name in automatic.prerequisites.iter().chain(&automatic.order_only) {
+        self.evaluator.spend(automatic.prerequisites.count() + automatic.order_only.count());
+        for name in automatic.prerequisites.iter().chain(automatic.order_only.iter()) {
             let product = self.evaluator.product_at(&command.path(name));
             let ledger = &mut self.evaluator.ledger;
             let is_program = |&id: &usize| {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Make;
+use super::prerequisites::Prerequisites;
 use super::variables::{Layer, Origin, Scope, Variables};
 use super::words::Pattern;
 use crate::source::{Gap, Span, Text};
@@ -21,6 +22,8 @@ pub(super) struct Rule {
     pub patterns: Vec<String>,
     /// Expanded once, with the order-only ones after a `|`.
     pub prerequisites: Text,
+    /// The same as names, once a target has needed them, if they do not depend on it.
+    pub shared: Option<[Prerequisites; 2]>,
     pub recipe: Vec<RecipeLine>,
     pub double_colon: bool,
     pub expands_twice: bool,
@@ -79,6 +82,7 @@ impl Rules {
                 self.all.push(Rule {
                     patterns,
                     prerequisites,
+                    shared: None,
                     recipe: recipe.clone(),
                     double_colon: false,
                     expands_twice: false,
@@ -233,6 +237,7 @@ impl Make<'_, '_> {
         self.rules.all.push(Rule {
             patterns,
             prerequisites,
+            shared: None,
             recipe: Vec::new(),
             double_colon,
             expands_twice,

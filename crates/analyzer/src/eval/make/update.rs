@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Make;
 use super::implicit::Match;
+use super::prerequisites::Prerequisites;
 use super::recipes::Automatic;
 use super::rules::plain;
 use super::words::Pattern;
@@ -25,7 +26,7 @@ impl Make<'_, '_> {
         // The goal that builds may itself be in the file that is out of sight.
         let is_missing = |goal: &Text| {
             !self.rules.is_target(plain(goal.as_str()))
-                && self.updated.get(plain(goal.as_str())) == Some(&false)
+                && self.updated.get(plain(goal.as_str())) == Some(&Some(false))
         };
         let nothing_to_do = goals.iter().any(is_missing) || self.rules.is_empty();
         let asked = &self.options.goals;
@@ -36,18 +37,18 @@ impl Make<'_, '_> {
     }
 
     /// Returns whether a recipe ran for the target or for anything that it needs.
-    fn update(&mut self, target: &str) -> bool {
+    pub(super) fn update(&mut self, target: &str) -> bool {
         if let Some(&remade) = self.updated.get(target) {
-            return remade;
+            return remade == Some(true);
         }
-        self.updated.insert(target.to_owned(), false);
+        self.updated.insert(target.to_owned(), None);
         let (outer_scope, outer_at) = (self.scope.clone(), self.at);
         self.scope = self.rules.scope_of(target, outer_scope.clone());
         let remade = self.nested(|make| {
             make.steps(target).into_iter().fold(false, |any, step| make.carry_out(target, step) | any)
         });
         (self.scope, self.at) = (outer_scope, outer_at);
-        self.updated.insert(target.to_owned(), remade == Some(true));
+        self.updated.insert(target.to_owned(), Some(remade == Some(true)));
         remade == Some(true)
     }
 
@@ -76,15 +77,16 @@ impl Make<'_, '_> {
             if self.rules.is_phony(target) || is_source {
                 return None;
             }
-            let listed: Vec<Text> = explicit.iter().flat_map(|step| step.prerequisites.clone()).collect();
+            let mut listed = Prerequisites::default();
+            explicit.iter().for_each(|step| listed.append(step.prerequisites.clone()));
             self.find_implicit(target, &listed).or_else(|| {
                 let fallback = *self.rules.of(".DEFAULT").last().filter(|_| explicit.is_empty())?;
                 self.locate(target).is_none().then(|| self.apply(fallback, target, "", ""))
             })
         });
         let merge = |mut all: Match, next: Match| {
-            all.prerequisites.extend(next.prerequisites);
-            all.order_only.extend(next.order_only);
+            all.prerequisites.append(next.prerequisites);
+            all.order_only.append(next.order_only);
             all
         };
         main.into_iter().chain(explicit).reduce(merge).into_iter().collect()
@@ -92,10 +94,8 @@ impl Make<'_, '_> {
 
     fn carry_out(&mut self, target: &str, step: Match) -> bool {
         self.at = self.rules.all[step.rule].at.unwrap_or(self.at);
-        let mut needed = false;
-        let prerequisites =
-            step.prerequisites.iter().map(|name| self.prerequisite(name, &mut needed)).collect();
-        let order_only = step.order_only.iter().map(|name| self.prerequisite(name, &mut false)).collect();
+        let (prerequisites, needed) = self.update_all(step.prerequisites);
+        let (order_only, _) = self.update_all(step.order_only);
         // Files carry no dates, so only what this very build made counts as up to date.
         let is_made = matches!(
             self.find(target),
@@ -123,21 +123,5 @@ impl Make<'_, '_> {
         self.run_recipe(step.rule, automatic);
         self.evaluator.running.truncate(outer);
         true
-    }
-
-    fn prerequisite(&mut self, name: &Text, needed: &mut bool) -> Text {
-        // Every object may list every header.
-        if let Some(remade) = self.updated.get(name.as_str()) {
-            *needed |= remade;
-            return name.clone();
-        }
-        let elsewhere = if self.rules.has_recipe(name.as_str()) { None } else { self.locate(name.as_str()) };
-        let name = elsewhere
-            .filter(|found| name != found.as_str())
-            .map_or_else(|| name.clone(), |found| Text::derived(&found, name.span()));
-        if name.len() > 1 || name.known().is_some() {
-            *needed |= self.update(plain(name.as_str()));
-        }
-        name
     }
 }

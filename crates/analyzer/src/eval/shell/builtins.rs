@@ -139,6 +139,10 @@ impl Shell<'_, '_> {
                     self.source(&[part.as_str().into()]);
                 }
             }
+            // A script that takes arguments may be the launcher.
+            if !rest.is_empty() && self.evaluator.is_in_container() {
+                self.program(args.to_vec());
+            }
             // What an image or the host keeps, such as /etc/os-release, is not the project's flags.
             let is_the_projects =
                 !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();

@@ -46,7 +46,7 @@ pub(crate) struct Published {
     pub takes_builds: bool,
     /// The job has fetched what an earlier one built and uploaded.
     pub has_earlier_builds: bool,
-    /// An image's build has written its files into the job's own, so they may be among `files`.
+    /// An image's files were exported or copied into the job's own, so they may be among `files`.
     pub has_exported: bool,
     /// Paths or patterns.
     pub files: Vec<String>,

@@ -271,13 +271,21 @@ impl Build<'_> {
             language,
             command,
             code: code.unwrap_or_else(kept),
-            musl: self.musl(evaluator).filter(|_| language == Language::Cgo),
+            musl: self.musl(evaluator).filter(|_| language == Language::Cgo || self.links_externally()),
             // Go's linker compresses it.
             debug_info: None,
             compiler: Compiler::behind(self.command),
             pinned: self.target.is_some(),
             identity: None,
         }
+    }
+
+    /// The C compiler then links the program, with its libc.
+    fn links_externally(&self) -> bool {
+        let flags = self.option("ldflags").map_or("", Text::as_str);
+        let words: Vec<&str> = flags.split([' ', '=', '"', '\'']).filter(|word| !word.is_empty()).collect();
+        words.windows(2).any(|pair| pair == ["-linkmode", "external"])
+            && self.command.env.get("CGO_ENABLED").is_none_or(|value| value.is_empty() || value == "1")
     }
 
     fn musl(&self, evaluator: &Evaluator) -> Option<Musl> {
@@ -325,7 +333,9 @@ impl Build<'_> {
             && (evaluator.image.as_ref().is_none_or(|image| image.musl().is_none())
                 || evaluator.find(super::host::GCC_FOLDER).is_here());
         let unseen = match dependency {
-            Some(module) if enabled.is_some() || is_on_by_default => Some(format!("the C code of {module}")),
+            Some(module) if enabled.is_some() || is_on_by_default || self.links_externally() => {
+                Some(format!("the C code of {module}"))
+            }
             _ if packages.is_empty()
                 && self.option("buildmode").is_some_and(|mode| mode.as_str().starts_with("c-")) =>
             {
