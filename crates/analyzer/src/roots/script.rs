@@ -59,11 +59,12 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
     }
 }
 
-/// A script such as `bin/shop` or `run-shop.sh`, which is named for the program that it leaves running.
+/// A script such as `bin/shop` or `bin/run-shop.sh`, which is named for the program that it leaves running.
 fn is_launcher(place: &str, content: &Content) -> bool {
     let runs = |word: &str| content.as_str().lines().any(|line| line.trim_start().starts_with(word));
-    path::extension(place).is_empty() && path::name(path::parent(place)) == "bin" && runs("exec ")
-        || path::name(place).starts_with("run") && runs("nohup ")
+    path::name(path::parent(place)) == "bin"
+        && (path::extension(place).is_empty() && runs("exec ")
+            || path::name(place).starts_with("run") && runs("nohup "))
 }
 
 fn serves_ci(evaluator: &mut Evaluator) -> bool {

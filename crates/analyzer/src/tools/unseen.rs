@@ -84,9 +84,9 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
 
 fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if command.program() == "meson" {
-        let near = path::ancestors(&command.cwd)
-            .take(2)
-            .find_map(|folder| evaluator.peek(&path::join(folder, MESON)));
+        let named = command.args().iter().map(|word| command.path(word));
+        let mut folders = path::ancestors(&command.cwd).take(2).map(str::to_owned).chain(named);
+        let near = folders.find_map(|folder| evaluator.peek(&path::join(&folder, MESON)));
         near.and_then(|content| content.id()).into_iter().for_each(|file| evaluator.reach(file));
     }
     let verbs =

@@ -1,7 +1,10 @@
-use fpguard_analyzer::edit::{Flag, Refuser};
-use fpguard_analyzer::facts::{Compile, Loss};
+use std::hash::Hash;
 
-use super::{C_FAMILY, Context, code_in};
+use fpguard_analyzer::edit::{Flag, Refuser};
+use fpguard_analyzer::facts::{Artifact, Compile, Loss, Outcome};
+use rustc_hash::FxHashSet;
+
+use super::{C_FAMILY, Context, code_in, distinct_losses};
 use crate::{Finding, Remedy};
 
 pub(super) const NAME: &str = "c-leaf-frame-pointer";
@@ -28,5 +31,17 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
         .with_remedies(flip)
         .with_remedies(loss.sites.iter().map(|site| Remedy::add(site, &[flag(compile)])))
     };
-    context.losses(C_FAMILY, |code| &code.leaf_frames).into_iter().map(report).collect()
+    // Leaf frames matter only once the others are kept, on each architecture that the command is run for.
+    let unkept: FxHashSet<_> = (context.compiles(C_FAMILY))
+        .filter(|(_, compile)| compile.code.iter().any(|code| !matches!(code.frames, Outcome::Kept)))
+        .map(|(artifact, compile)| call(artifact, compile))
+        .collect();
+    let kept =
+        context.compiles(C_FAMILY).filter(|(artifact, compile)| !unkept.contains(&call(artifact, compile)));
+    distinct_losses(kept, |code| &code.leaf_frames).into_iter().map(report).collect()
+}
+
+/// What the compiles of one file for several architectures have in common.
+fn call<'c>(artifact: &'c Artifact, compile: &'c Compile) -> impl Hash + Eq + use<'c> {
+    (artifact.at, &artifact.name, compile.command.at, &compile.source)
 }

@@ -138,21 +138,7 @@ impl<'c> Context<'c> {
         languages: &'c [Language],
         property: fn(&Code) -> &Outcome,
     ) -> Vec<(&'c Artifact, &'c Compile, &'c Loss)> {
-        let mut seen = FxHashSet::default();
-        let all = self.compiles(languages).flat_map(|(artifact, compile)| {
-            compile.code.iter().filter_map(move |code| Some((artifact, compile, property(code).loss()?)))
-        });
-        all.filter(|(artifact, compile, loss)| {
-            seen.insert((
-                artifact.at,
-                &artifact.name,
-                compile.command.at,
-                &compile.folder,
-                compile.language,
-                loss.at,
-            ))
-        })
-        .collect()
+        distinct_losses(self.compiles(languages), property)
     }
 
     fn launch_losses(&self, runtime: Runtime) -> impl Iterator<Item = (&'c Artifact, &'c Loss)> + use<'c> {
@@ -186,6 +172,27 @@ impl<'c> Context<'c> {
             .iter()
             .flat_map(|artifact| artifact.strips.iter().map(move |strip| (artifact, strip)))
     }
+}
+
+fn distinct_losses<'c>(
+    compiles: impl Iterator<Item = (&'c Artifact, &'c Compile)>,
+    property: fn(&Code) -> &Outcome,
+) -> Vec<(&'c Artifact, &'c Compile, &'c Loss)> {
+    let mut seen = FxHashSet::default();
+    let all = compiles.flat_map(|(artifact, compile)| {
+        compile.code.iter().filter_map(move |code| Some((artifact, compile, property(code).loss()?)))
+    });
+    all.filter(|(artifact, compile, loss)| {
+        seen.insert((
+            artifact.at,
+            &artifact.name,
+            compile.command.at,
+            &compile.folder,
+            compile.language,
+            loss.at,
+        ))
+    })
+    .collect()
 }
 
 /// Names the code that a loss is about, with its folder if other folders are spared.

@@ -14,6 +14,13 @@ const QUARKUS_VARIANTS: &[&str] = &["Dockerfile.jvm", "Dockerfile.legacy-jar", "
 /// Builds and ships an image, unless it is for tests or development.
 pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     let mut request = request.clone();
+    // BuildKit falls back to the name in lower case.
+    if path::name(&request.file) == "Dockerfile" && !evaluator.find(&request.file).is_here() {
+        let lower = path::join(path::parent(&request.file), "dockerfile");
+        if evaluator.find(&lower).is_here() {
+            request.file = lower;
+        }
+    }
     if let Some(content) =
         evaluator.peek(&request.file).filter(|_| evaluator.spend(evaluator.local_images.requests.len()))
     {

@@ -97,7 +97,9 @@ fn origin(evaluator: &mut Evaluator, place: &str, content: &Content) -> Option<A
 }
 
 fn short_name(image: &str) -> &str {
-    image.trim_start_matches("docker.io/").trim_start_matches("library/").trim_end_matches(":latest")
+    let name =
+        ["docker.io/", "library/"].iter().fold(image, |name, start| name.strip_prefix(start).unwrap_or(name));
+    name.strip_suffix(":latest").unwrap_or(name)
 }
 
 fn base_stage(evaluator: &mut Evaluator, base: &Base, above: &Request) -> Option<Stage> {

@@ -107,7 +107,7 @@ impl Surroundings<'_> {
             flags.words.iter().filter_map(|word| word.first_choice().span().or(word.span())).next_back();
         let (at, how) = match flags.tier {
             Tier::Variable(name) => (
-                command.env.get(name).and_then(|value| value.extent(..)),
+                command.env.get(name).and_then(|value| value.first_choice().extent(..).or(value.span())),
                 format!("{name} lacks the flag, and replaces every flag from Cargo's config"),
             ),
             Tier::Target => (written, "the flags for this target lack it, and no others count".to_owned()),

@@ -60,11 +60,7 @@ pub(crate) fn judge_options(
             all
         })
     };
-    let mut all: Vec<Code> = evaluator.machine.arches(target).into_iter().filter_map(judge).collect();
-    // Leaf frames matter only once the others are kept.
-    if all.iter().any(|code| !matches!(code.frames, Outcome::Kept)) {
-        all.iter_mut().for_each(|code| code.leaf_frames = Outcome::Kept);
-    }
+    let all: Vec<Code> = evaluator.machine.arches(target).into_iter().filter_map(judge).collect();
     evaluator.latest_judgement = Some(Judgement { setting, words, code: all.clone() });
     all
 }

@@ -80,7 +80,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .filter(|folder| folder.known().is_some_and(|folder| folder != "-"))
         .map(|folder| command.path(folder));
     let folder = context.clone().unwrap_or(command.cwd.clone());
-    let default = ["Dockerfile", "Containerfile"]
+    let default = ["Dockerfile", "dockerfile", "Containerfile"]
         .map(|name| path::join(&folder, name))
         .into_iter()
         .find(|file| evaluator.find(file).is_here());
