@@ -136,6 +136,7 @@ impl Evaluator<'_> {
 
     /// Runs a shell script once: one that starts itself again, as another user, would do nothing new.
     pub(super) fn run_script_once(&mut self, path: &str, command: &Command) -> Option<Exit> {
+        self.adopt_script(path);
         let content = self.read(path)?;
         let key = format!("{path} {}", Text::join(command.args(), " "));
         if self.running.contains(&key) {

@@ -69,9 +69,9 @@ fn complete(
         for script in changed.iter().filter(|file| super::unshipped::may_run_compose(file)) {
             known.retain(|file, _| path::parent(file) != path::parent(script));
         }
-        // A chart tells which of those beneath it are its parts, and a crate whether they are the project's own.
+        // A chart tells which of those beneath it are its parts, and a crate or module whether they are the project's own.
         for manifest in
-            changed.iter().filter(|file| matches!(path::name(file), helm::MANIFEST | "Cargo.toml"))
+            changed.iter().filter(|file| matches!(path::name(file), helm::MANIFEST | "Cargo.toml" | "go.mod"))
         {
             known.retain(|file, _| path::below(path::parent(manifest), file).is_none());
         }

@@ -62,6 +62,8 @@ fn is_bundled(project: &Project, folder: &str, top: &str) -> bool {
         licence(project, folder)
             .is_some_and(|own| licence(project, folders[outermost]).is_some_and(|outer| !outer.is_like(&own)))
             && !inherits_from_workspace(project, folder)
+            && module_owner(project, folder)
+                .is_none_or(|own| module_owner(project, folders[outermost]) != Some(own))
     };
     folders[..outermost]
         .iter()
@@ -73,6 +75,13 @@ fn inherits_from_workspace(project: &Project, folder: &str) -> bool {
     project.open(&path::join(folder, "Cargo.toml")).is_some_and(|manifest| {
         manifest.content().contains("workspace = true") && !manifest.content().contains("[workspace")
     })
+}
+
+/// The host and the owner in a Go module's path.
+fn module_owner(project: &Project, folder: &str) -> Option<String> {
+    let manifest = project.open(&path::join(folder, "go.mod"))?;
+    let module = manifest.body().lines().find_map(|line| line.strip_prefix("module "))?;
+    Some(module.trim().split('/').take(2).collect::<Vec<_>>().join("/"))
 }
 
 /// Whether a build file belongs to the library that a `-sys` crate wraps.
@@ -106,6 +115,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn licence(project: &Project, folder: &str) -> Option<Licence> {
     let file = LICENCE_FILES.iter().find_map(|name| project.open(&path::join(folder, name)))?;
+    // One that refers to a licence further up is part of the same project.
+    if file.content().contains("../") {
+        return None;
+    }
     let notice = file.body().lines().take(8).find_map(|line| line.trim_start().strip_prefix("Copyright"));
     // The GNU licences start with a notice for their own text.
     let notice = notice.filter(|notice| !notice.contains("Free Software Foundation")).unwrap_or_default();

@@ -45,6 +45,11 @@ pub(super) fn reason_in_content(project: &Project, file: &str, start: Start) -> 
         {
             Some("it says that it is for development")
         }
+        Start::Dockerfile
+            if file.matches('/').count() > 1 && !file.contains("example") && has_line(starts_an_example) =>
+        {
+            Some("it starts an example")
+        }
         Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
         Start::Script
             if has_line(|line| line.trim_start().starts_with("{{- "))
@@ -97,6 +102,17 @@ fn describes_itself_as_for_tests(dockerfile: &str) -> bool {
             && !sentence.contains(['.', ';'])
             && ![" and ", " or ", " also "].iter().any(|sign| sentence.contains(sign))
     })
+}
+
+/// As `/netty-example.jar` and `examples/server.js` are.
+fn starts_an_example(line: &str) -> bool {
+    let is_example = |word: &str| {
+        matches!(path::extension(word), "jar" | "js" | "mjs")
+            && (path::stem(word).ends_with("-example")
+                || word.split('/').any(|folder| matches!(folder, "example" | "examples")))
+    };
+    ["CMD ", "ENTRYPOINT "].iter().any(|keyword| line.starts_with(keyword))
+        && line.split([' ', '"']).any(is_example)
 }
 
 fn is_bsd_directive(line: &str) -> bool {

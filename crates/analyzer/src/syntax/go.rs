@@ -15,14 +15,17 @@ pub(crate) struct GoFile {
 
 pub(crate) fn parse(text: &Text) -> GoFile {
     let (mut file, mut in_comment, mut in_imports) = (GoFile::default(), false, false);
+    let (mut old_lines, mut is_past_package) = (Vec::new(), false);
     for line in text.as_str().lines().map(str::trim) {
         let comment = line.trim_start_matches(['/', '*', ' ', '\t']);
         if in_comment || line.starts_with("//") || line.starts_with("/*") {
             file.directives
                 .extend(comment.strip_prefix("#cgo ").map(|rest| text.sub(rest.trim_end_matches("*/"))));
             file.constraint = file.constraint.or(line.strip_prefix("//go:build ").map(str::to_owned));
+            old_lines.extend(line.strip_prefix("// +build ").filter(|_| !is_past_package));
             in_comment = (in_comment || line.starts_with("/*")) && !line.contains("*/");
         } else if let Some(package) = line.strip_prefix("package ") {
+            is_past_package = true;
             file.is_main = package.split_whitespace().next() == Some("main");
         } else if in_imports || line.starts_with("import") {
             in_imports = (in_imports || line.contains('('))
@@ -34,6 +37,13 @@ pub(crate) fn parse(text: &Text) -> GoFile {
         } else if !line.is_empty() {
             break;
         }
+    }
+    if file.constraint.is_none() && !old_lines.is_empty() {
+        // In the older form a blank means "or", a comma "and", and all lines must hold.
+        let as_expression = |line: &str| {
+            format!("({})", line.split_whitespace().collect::<Vec<_>>().join("||").replace(',', "&&"))
+        };
+        file.constraint = Some(old_lines.into_iter().map(as_expression).collect::<Vec<_>>().join("&&"));
     }
     file
 }

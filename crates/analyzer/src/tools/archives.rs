@@ -29,10 +29,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let folder =
         parsed.value(&["-C", "--directory", "-d"]).map_or(command.cwd.clone(), |folder| command.path(folder));
     if command.program() == "unzip" || parsed.has(&["-x", "--extract"]) {
-        let archive = parsed
-            .value(&["-f", "--file"])
-            .or(parsed.operands.first())
-            .map(|archive| evaluator.find(&command.path(archive)));
+        let named = parsed.value(&["-f", "--file"]).or(parsed.operands.first());
+        let archive = named.map(|archive| evaluator.find(&command.path(archive)));
         let is_the_projects = matches!(
             archive,
             Some(Found::Here(Entry::Written(_)) | Found::Unknown(Some(Hidden { downloaded: false, .. })))
@@ -56,7 +54,16 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 }
             }
         } else if !is_exported {
-            evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: !is_the_projects });
+            // A JVM build leaves its distribution there.
+            let is_built = matches!(archive, Some(Found::Absent))
+                && named.is_some_and(|name| {
+                    ["target/", "build/"].iter().any(|folder| name.as_str().contains(folder))
+                });
+            let hidden = Hidden {
+                is_assembled: is_the_projects || is_built,
+                ..Hidden::new(command.at, !is_the_projects)
+            };
+            evaluator.disk.hide(&folder, hidden);
         }
     } else if command.program() == "zip" || parsed.has(&["-c", "--create", "-r"]) {
         evaluator.let_arguments_escape(&Command {

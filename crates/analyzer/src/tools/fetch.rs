@@ -18,7 +18,7 @@ pub(super) fn download(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(command.args(), &output.join(" "));
     super::publish::note_sent(evaluator, command);
     if let Some(file) = parsed.value(&output).filter(|file| *file != "-") {
-        evaluator.disk.hide(&command.path(file), Hidden { at: command.at, downloaded: true });
+        evaluator.disk.hide(&command.path(file), Hidden::new(command.at, true));
     }
     Exit::unmodelled(command)
 }

@@ -130,7 +130,7 @@ pub(crate) fn copy(evaluator: &mut Evaluator, command: &Command, from: &str, to:
             let downloaded = matches!(missing, Found::Unknown(Some(Hidden { downloaded: true, .. })));
             let to = if pattern::has_wildcard(to) { path::parent(to) } else { to };
             if !is_data(to) {
-                evaluator.disk.hide(to, Hidden { at: command.at, downloaded });
+                evaluator.disk.hide(to, Hidden::new(command.at, downloaded));
             }
         }
     }

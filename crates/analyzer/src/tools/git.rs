@@ -77,7 +77,7 @@ fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Opt
 }
 
 fn download(evaluator: &mut Evaluator, command: &Command, place: &str) {
-    evaluator.disk.hide(place, Hidden { at: command.at, downloaded: true });
+    evaluator.disk.hide(place, Hidden::new(command.at, true));
     evaluator.make_folder(place);
 }
 

@@ -252,7 +252,7 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
     let places: Vec<String> =
         folders.into_iter().map(|folder| path::join(folder, program.as_str())).collect();
     let copied = places.iter().find_map(|place| match evaluator.find(place) {
-        Found::Unknown(Some(Hidden { at, downloaded: false })) => Some(at),
+        Found::Unknown(Some(Hidden { at, downloaded: false, .. })) => Some(at),
         _ => None,
     });
     // Maven and Gradle put a start script into the `bin` of a folder that is named for the service.

@@ -54,6 +54,7 @@ impl CMake<'_, '_> {
         let mut named = [after(args, "SOURCE_DIR"), after(args, "URL")]
             .into_iter()
             .flatten()
+            .filter(|folder| !folder.is_empty())
             .map(|folder| self.in_source(folder))
             .collect::<Vec<_>>()
             .into_iter();
@@ -64,7 +65,7 @@ impl CMake<'_, '_> {
         let folder = own
             .or(after(args, "SOURCE_DIR").filter(|_| is_missing).map(|folder| self.in_source(folder)))
             .unwrap_or_else(|| {
-                self.evaluator.disk.hide(&download, Hidden { at: self.at, downloaded: true });
+                self.evaluator.disk.hide(&download, Hidden::new(self.at, true));
                 download
             });
         path::join(&folder, after(args, "SOURCE_SUBDIR").map_or("", Text::as_str)).as_str().into()

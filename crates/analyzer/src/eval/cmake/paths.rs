@@ -45,7 +45,7 @@ impl CMake<'_, '_> {
             ),
             ("DOWNLOAD", [_, file, ..]) => self.evaluator.disk.hide(
                 &path::join(&self.model.directories[self.directory].binary, file.as_str()),
-                Hidden { at: self.at, downloaded: true },
+                Hidden::new(self.at, true),
             ),
             ("SIZE" | "TIMESTAMP" | "MD5" | "SHA1" | "SHA256" | "READ_SYMLINK", [_, output, ..]) => {
                 self.set(output.as_str(), self.unknown("file", []))

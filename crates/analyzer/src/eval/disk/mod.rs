@@ -78,7 +78,16 @@ enum Tree {
 #[derive(Clone)]
 pub(crate) struct Hidden {
     pub at: Span,
+    /// Downloaded, or at least made by no build outside the image.
     pub downloaded: bool,
+    /// A step with no model has made them from the project's own files.
+    pub is_assembled: bool,
+}
+
+impl Hidden {
+    pub fn new(at: Span, downloaded: bool) -> Self {
+        Self { at, downloaded, is_assembled: !downloaded }
+    }
 }
 
 /// A `.dockerignore`, and the project folder that its patterns start from.
@@ -214,7 +223,7 @@ impl Disk {
             .map(|(place, _)| format!("/{place}"))
             .filter_map(|place| download_over(&place).map(|at| (place, at)))
             .collect();
-        built.iter().for_each(|(place, at)| self.hide(place, Hidden { at: *at, downloaded: false }));
+        built.iter().for_each(|(place, at)| self.hide(place, Hidden::new(*at, false)));
         self.entries.retain(|_, entry| !matches!(entry, Entry::Product(_)));
         for (_, tree) in self.trees.iter_mut().filter(|(at, _)| at == "/") {
             if let (Tree::Project(folder, filter), Some(ignore)) = (tree, &ignore) {

@@ -25,7 +25,7 @@ impl Evaluator<'_> {
             return;
         }
         let is_assembled = match self.find(path) {
-            Found::Unknown(hidden) => hidden.is_some_and(|hidden| !hidden.downloaded),
+            Found::Unknown(hidden) => hidden.is_some_and(|hidden| hidden.is_assembled),
             Found::Absent => self.image.is_none(),
             Found::Here(_) => false,
         };

@@ -27,6 +27,11 @@ fn parents_kept_from(instruction: &Instruction, source: &str) -> Option<String> 
     keeps.then(|| path::join("/", source.split_once("/./").map_or("", |(top, _)| top)))
 }
 
+/// The end of a version, as in `shop-1.0-SNAPSHOT`, is none.
+fn has_file_type(path: &str) -> bool {
+    path::extension(path).starts_with(char::is_alphabetic) || path::name(path).contains(".so.")
+}
+
 impl Builder<'_, '_, '_> {
     pub(super) fn origin(&mut self, from: Option<Text>, index: usize) -> Origin {
         let Some(name) = from else { return Origin::Context(self.context.clone()) };
@@ -63,7 +68,7 @@ impl Builder<'_, '_, '_> {
             self.copied.extend(is_from_context.then(|| source.as_str().trim_start_matches('/').to_owned()));
             let unpacks = fetch::is_archive(source.as_str()) || source.as_str().contains(".git");
             if instruction.keyword == "ADD" && (fetch::is_url(source.as_str()) || unpacks) {
-                let hidden = Hidden { at: instruction.span, downloaded: fetch::is_url(source.as_str()) };
+                let hidden = Hidden::new(instruction.span, fetch::is_url(source.as_str()));
                 stage.disk.hide(&target, hidden);
             } else {
                 self.transfer(stage, &origin, &source, &target, into_folder, instruction);
@@ -149,10 +154,15 @@ impl Builder<'_, '_, '_> {
                         at: instruction.span,
                         downloaded: downloaded
                             || matches!(origin, Origin::Stage(other) if !self.only_hands_on(other, &missing)),
+                        is_assembled: match (&missing, origin) {
+                            (_, Origin::Image) => false,
+                            (Found::Unknown(Some(hidden)), _) => hidden.is_assembled,
+                            (Found::Unknown(None), Origin::Stage(_)) => false,
+                            _ => true,
+                        },
                     };
                     // Whether it is a file or a folder can't be seen.
-                    let is_file =
-                        !path::extension(&path).is_empty() || path::name(target) == "bin" || target == "/";
+                    let is_file = has_file_type(&path) || path::name(target) == "bin" || target == "/";
                     stage.disk.hide(if is_file { &file } else { target }, hidden);
                     if let Origin::Stage(other) = origin {
                         self.follow_untracked(other, &path, false);

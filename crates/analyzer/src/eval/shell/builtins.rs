@@ -98,6 +98,7 @@ impl Shell<'_, '_> {
             && !self.evaluator.probing
             && self.evaluator.doubt().is_none()
         {
+            self.has_given_up = true;
             return self.leave(Flow::Next, Status::Success);
         }
         self.leave(Flow::Exit, status)

@@ -15,6 +15,7 @@ impl Shell<'_, '_> {
     pub(super) fn list(&mut self, list: &[Statement]) -> Flow {
         self.state.status = if list.is_empty() { Status::Success } else { self.state.status };
         for statement in list {
+            self.has_given_up = false;
             let flow = if statement.background {
                 let outer = std::mem::replace(&mut self.evaluator.detached, true);
                 self.subshell(|shell| shell.statement(statement));
@@ -23,6 +24,7 @@ impl Shell<'_, '_> {
             } else {
                 self.statement(statement)
             };
+            self.has_given_up &= statement.rest.is_empty();
             if flow != Flow::Next {
                 return flow;
             }
@@ -245,8 +247,10 @@ impl Shell<'_, '_> {
     }
 
     fn conditional(&mut self, branches: &[(List, List)], otherwise: &List) -> Flow {
+        let mut is_guess = false;
         for (index, (condition, body)) in branches.iter().enumerate() {
             let flow = self.list(condition);
+            is_guess = self.test_guessed;
             let later = &branches[index + 1..];
             match self.state.status.truth() {
                 _ if flow != Flow::Next => return flow,
@@ -256,7 +260,7 @@ impl Shell<'_, '_> {
                         .map(|(_, body)| body)
                         .chain([otherwise])
                         .for_each(|body| self.skip_list(body));
-                    return self.list(body);
+                    return self.branch(body, is_guess).unwrap_or_else(|| self.conditional(later, otherwise));
                 }
                 Some(false) => self.skip_list(body),
                 None => {
@@ -269,7 +273,16 @@ impl Shell<'_, '_> {
                 }
             }
         }
-        self.list(otherwise)
+        // Among several, there is no telling which one the run that ships takes.
+        let other = if let [(_, only)] = branches { &only[..] } else { &[] };
+        self.branch(otherwise, is_guess).unwrap_or_else(|| self.branch(other, false).unwrap_or(Flow::Next))
+    }
+
+    /// Gives nothing if a guess chose it and it only gives up, so that the run that ships takes another.
+    fn branch(&mut self, body: &[Statement], is_guess: bool) -> Option<Flow> {
+        let flow = self.list(body);
+        let has_given_up = std::mem::take(&mut self.has_given_up) && !body.is_empty();
+        (!has_given_up || !is_guess).then_some(flow)
     }
 
     fn case(&mut self, subject: &Text, arms: &[Arm]) -> Flow {

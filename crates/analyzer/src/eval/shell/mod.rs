@@ -32,6 +32,8 @@ struct Shell<'e, 'a> {
     guesses: usize,
     /// Whether the latest test rested on such a guess.
     test_guessed: bool,
+    /// Whether the latest statement was an `exit` that was stepped over for that reason.
+    has_given_up: bool,
     /// Whether one side of an undecided condition left the current loop.
     may_have_left: bool,
     /// The ways in which one side of an undecided condition has left the current shell or function without failing.
@@ -195,6 +197,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             anchored,
             guesses: 0,
             test_guessed: false,
+            has_given_up: false,
             may_have_left: false,
             early_successes: Vec::new(),
             has_slept: false,

@@ -118,7 +118,7 @@ impl Job<'_, '_> {
                     let named = input("repository").and_then(Text::known).filter(|name| !name.is_empty());
                     if !is_chosen && named.is_some_and(|name| !git::is_own_address(self.evaluator, name)) {
                         self.evaluator.remove(&folder);
-                        self.evaluator.disk.hide(&folder, Hidden { at: command.at, downloaded: true });
+                        self.evaluator.disk.hide(&folder, Hidden::new(command.at, true));
                     } else if folder != CHECKOUT {
                         self.evaluator.graft(Disk::with_project("/"), &folder);
                     }

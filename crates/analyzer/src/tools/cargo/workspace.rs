@@ -13,6 +13,21 @@ use crate::tools::unseen;
 /// Packages that exist to run a project's own chores.
 const CHORES: &[&str] = &["xtask", "xtasks", "codegen", "workspace-hack"];
 
+/// A library that needs one of these is built for wasm or BPF, by a tool that sets the target.
+const FOR_VIRTUAL_MACHINES: &[&str] = &[
+    "anchor-lang",
+    "cosmwasm-std",
+    "extism-pdk",
+    "ic-cdk",
+    "near-sdk",
+    "pinocchio",
+    "proxy-wasm",
+    "solana-program",
+    "soroban-sdk",
+    "spin-sdk",
+    "wasm-bindgen",
+    "wit-bindgen",
+];
 /// The crate types that other languages link, each with its file's extension.
 const NATIVE_LIBRARIES: &[(&str, &str)] = &[("cdylib", "so"), ("staticlib", "a")];
 
@@ -137,7 +152,7 @@ impl Workspace {
                 kinds.filter_map(|kind| NATIVE_LIBRARIES.iter().find(|(known, _)| *known == kind));
             files.extend(
                 extensions
-                    .filter(|_| bins.is_empty() && !is_for_the_web(&manifest.root))
+                    .filter(|_| bins.is_empty() && !is_for_a_virtual_machine(&manifest.root))
                     .map(|(_, extension)| format!("lib{}.{extension}", library.replace('-', "_"))),
             );
             binaries.extend(files.into_iter().map(|file| Binary {
@@ -188,11 +203,8 @@ fn has_its_features(manifest: &Node, program: &str, options: &Parsed) -> bool {
         || strings(needed).all(|feature| on.contains(&feature))
 }
 
-/// Such a library is built for wasm, by a tool that sets the target.
-fn is_for_the_web(manifest: &Node) -> bool {
-    ["wasm-bindgen", "wit-bindgen", "proxy-wasm"]
-        .iter()
-        .any(|name| manifest.get(&["dependencies", name]).is_some())
+fn is_for_a_virtual_machine(manifest: &Node) -> bool {
+    FOR_VIRTUAL_MACHINES.iter().any(|name| manifest.get(&["dependencies", name]).is_some())
 }
 
 fn programs(evaluator: &mut Evaluator, folder: &str, package: &str, manifest: &Node) -> Vec<String> {
