@@ -88,7 +88,16 @@ impl Evaluator<'_> {
                 (self.generating || writes_a_file) && self.ledger.products[id].at != command.at;
             return Some(Exit::unmodelled(command));
         }
-        self.adopt_script(path);
+        self.with_adopted(path, |evaluator| evaluator.execute_script(path, command))
+    }
+
+    /// A script that is only taken to be the one in the image counts as unseen, unless it is seen to start something.
+    fn with_adopted(&mut self, path: &str, run: impl FnOnce(&mut Self) -> Option<Exit>) -> Option<Exit> {
+        let (is_adopted, time) = (self.adopt_script(path) && self.is_in_container(), self.now());
+        run(self).filter(|_| !is_adopted || self.has_started_since(time))
+    }
+
+    fn execute_script(&mut self, path: &str, command: &Command) -> Option<Exit> {
         let content = if path::extension(path) == "sh" { self.read(path)? } else { self.peek(path)? };
         let first_line = content.as_str().lines().next().unwrap_or_default();
         if first_line.starts_with(crate::source::UNKNOWN) {
@@ -136,7 +145,10 @@ impl Evaluator<'_> {
 
     /// Runs a shell script once: one that starts itself again, as another user, would do nothing new.
     pub(super) fn run_script_once(&mut self, path: &str, command: &Command) -> Option<Exit> {
-        self.adopt_script(path);
+        self.with_adopted(path, |evaluator| evaluator.run_unless_running(path, command))
+    }
+
+    fn run_unless_running(&mut self, path: &str, command: &Command) -> Option<Exit> {
         let content = self.read(path)?;
         let key = format!("{path} {}", Text::join(command.args(), " "));
         if self.running.contains(&key) {

@@ -173,7 +173,9 @@ impl Text {
         }
         let mut wanted = String::new();
         super::pattern::escape(open.as_str(), &mut wanted);
-        (!super::pattern::matches(&wanted.replace(super::UNKNOWN, "*"), known.as_str())).then_some(false)
+        // Output that may be empty has a line end after it all the same.
+        let wanted = wanted.replace("\u{1}\n", "*").replace(super::UNKNOWN, "*");
+        (!super::pattern::matches(&wanted, known.as_str())).then_some(false)
     }
 
     /// One possible value: for names of programs and files, where any will do better than none.

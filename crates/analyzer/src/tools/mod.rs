@@ -51,6 +51,7 @@ const INERT: &[&str] = &[
     "chmod",
     "chown",
     "cmp",
+    "ctest",
     "date",
     "df",
     "dig",

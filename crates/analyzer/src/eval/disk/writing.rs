@@ -20,9 +20,9 @@ impl Evaluator<'_> {
 
     /// A service's script among files that an unseen step assembles is the project's own of that name, if it has just one,
     /// or just one in a folder of the same name.
-    pub fn adopt_script(&mut self, path: &str) {
+    pub fn adopt_script(&mut self, path: &str) -> bool {
         if !self.is_launching() || !matches!(path::extension(path), "sh" | "") {
-            return;
+            return false;
         }
         let is_assembled = match self.find(path) {
             Found::Unknown(hidden) => hidden.is_some_and(|hidden| hidden.is_assembled),
@@ -55,8 +55,10 @@ impl Evaluator<'_> {
             }
             if let ([only], true) = (&alike[..], self.spend(all.len() / 64)) {
                 self.write(path, Entry::Source((*only).clone()));
+                return true;
             }
         }
+        false
     }
 
     /// Takes the project's files out of a mount point. What a build wrote there stays within reach.

@@ -29,9 +29,6 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
     if is_for_tests || evaluator.is_launching() || parsed.has(&["-d", "--detach"]) {
         return;
     }
-    if parsed.has(&["--rm"]) && only_reads(&parsed) {
-        return;
-    }
     let mut mounts = mounts(command, &parsed);
     mounts.retain(|(outside, _)| evaluator.find(outside).is_here());
     // An empty folder only takes results, of a build that is judged in its image.
@@ -91,14 +88,6 @@ fn stage_of(evaluator: &mut Evaluator, command: &Command, image: &Text, parsed: 
         ),
         None => Some(Stage::of(Image::named(image, command.place_of(image)), command.at, platform)),
     }
-}
-
-/// Whether no mount lets a file out of the container.
-fn only_reads(parsed: &Parsed) -> bool {
-    let mut mounts = parsed.values(&["-v", "--volume", "--mount"]);
-    mounts.all(|mount| {
-        mount.as_str().split([':', ',']).skip(2).any(|option| matches!(option, "ro" | "readonly"))
-    })
 }
 
 fn mounts(command: &Command, parsed: &Parsed) -> Vec<Mount> {
