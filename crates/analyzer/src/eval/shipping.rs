@@ -52,7 +52,9 @@ impl Evaluator<'_> {
 
     /// Ships what a job published since the checkpoint. What it only built speaks for nothing.
     pub fn ship_published(&mut self, before: Checkpoint) {
-        let published = std::mem::take(&mut self.published);
+        let mut published = std::mem::take(&mut self.published);
+        // An archive of an image holds what the job has built only if the image does.
+        published.files.retain(|file| published.takes_builds || !published.image_archives.contains(file));
         self.local_images.has_pushed |= published.images;
         let (mut present, mut is_untracked) = (Vec::new(), published.images && published.takes_builds);
         let mut has_unseen_files = false;

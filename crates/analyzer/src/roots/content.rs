@@ -6,6 +6,10 @@ use crate::source::{Project, path};
 /// What a package's recipe includes from OpenWrt's tree.
 const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
 
+/// How a CMake project takes in an SDK for microcontrollers.
+const FIRMWARE_SDKS: &[&str] =
+    &["find_package(Zephyr ", "find_package(Zephyr)", "include($ENV{IDF_PATH}/", "pico_sdk_init("];
+
 const FOR_DEVELOPMENT: &[&str] = &[
     "development only",
     "for local development",
@@ -49,6 +53,9 @@ pub(super) fn reason_in_content(project: &Project, file: &str, start: Start) -> 
             if file.matches('/').count() > 1 && !file.contains("example") && has_line(starts_an_example) =>
         {
             Some("it starts an example")
+        }
+        Start::CMake if has_line(|line| FIRMWARE_SDKS.iter().any(|call| line.starts_with(call))) => {
+            Some("firmware")
         }
         Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
         Start::Script

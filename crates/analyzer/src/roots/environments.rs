@@ -17,7 +17,8 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
         has(&["authors", "buildenv", "circleci", "cross", "crossbuild", "devenv", "toolchain", "vendor"])
             || has(&["build"]) && has(&["env", "tools"])
             || compiles_in_a_volume(dockerfile);
-    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "compile", "jenkins", "tools"]) {
+    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "compile", "github", "jenkins", "tools"])
+    {
         return false;
     }
     let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();

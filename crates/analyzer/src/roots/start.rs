@@ -110,12 +110,12 @@ fn release_unbuilt(root: &mut Root) {
             root.reached.retain(|file| !starts_service(file));
         }
     }
-    // These two are read before it shows whether anything is compiled, as for `make dist`.
+    // These are read before it shows whether anything is compiled, as for `make dist`.
     if matches!(root.start, Start::Script | Start::ImageScript | Start::Workflow)
         && root.artifacts.iter().all(|artifact| artifact.compiles.is_empty())
     {
         root.reached.retain(|file| {
-            !matches!(super::candidates::kind_of(file), Some(Start::Autotools | Start::Bazel))
+            !matches!(super::candidates::kind_of(file), Some(Start::Autotools | Start::Bazel | Start::CMake))
         });
     }
 }

@@ -45,6 +45,7 @@ const BUILD_TOOLS: &[&str] = &[
     "re2c",
     "swig",
     "texinfo",
+    "upx",
     "valgrind",
     "yasm",
 ];

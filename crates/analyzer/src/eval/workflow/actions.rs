@@ -42,6 +42,13 @@ pub(super) enum Effect {
 
 const PACKS: Effect = Effect::Runs("files='${{ inputs.files || inputs.file }}'; upx $files");
 
+const MATURIN: &[Effect] = &[
+    Effect::HandsOn("docker-options"),
+    Effect::Runs(
+        "cd ${{ inputs.working-directory || '.' }}; maturin ${{ inputs.command || 'build' }} ${{ inputs.target && '--target' }} ${{ inputs.target }} ${{ inputs.args }}",
+    ),
+];
+
 const ACTIONS: &[(&str, &[Effect])] = &[
     ("actions/checkout", &[Effect::ChecksOut]),
     ("actions/download-artifact", &[Effect::Downloads]),
@@ -104,16 +111,9 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ),
     ("ncipollo/release-action", &[Effect::Releases("artifacts")]),
     ("marvinpinto/action-automatic-releases", &[Effect::Releases("files")]),
+    ("messense/maturin-action", MATURIN),
     ("nick-fields/retry", &[Effect::Runs("${{ inputs.command }}")]),
-    (
-        "PyO3/maturin-action",
-        &[
-            Effect::HandsOn("docker-options"),
-            Effect::Runs(
-                "cd ${{ inputs.working-directory || '.' }}; maturin ${{ inputs.command || 'build' }} ${{ inputs.target && '--target' }} ${{ inputs.target }} ${{ inputs.args }}",
-            ),
-        ],
-    ),
+    ("PyO3/maturin-action", MATURIN),
     ("redhat-actions/buildah-build", &[Effect::BuildsImage { file: "containerfiles" }]),
     ("redhat-actions/push-to-registry", &[Effect::PushesImage]),
     ("shogo82148/actions-upload-release-asset", &[Effect::Releases("asset_path")]),

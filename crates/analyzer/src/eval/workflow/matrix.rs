@@ -15,7 +15,8 @@ fn agrees(combination: &[(Text, Node)], (key, value): &(Text, Node)) -> Option<b
         |ours: &Node, theirs: &Node| ours.text().map(Text::as_str) == theirs.text().map(Text::as_str);
     Some(
         same_text(own, value)
-            && value.entries().iter().all(|(key, part)| same_text(own.at(&[key.as_str()]), part)),
+            && value.entries().iter().all(|(key, part)| same_text(own.at(&[key.as_str()]), part))
+            && own.items().iter().zip(value.items()).all(|(ours, theirs)| same_text(ours, theirs)),
     )
 }
 

@@ -48,6 +48,8 @@ pub(crate) struct Published {
     pub has_earlier_builds: bool,
     /// An image's files were exported or copied into the job's own, so they may be among `files`.
     pub has_exported: bool,
+    /// The files that `docker save` wrote.
+    pub image_archives: Vec<String>,
     /// Paths or patterns.
     pub files: Vec<String>,
 }

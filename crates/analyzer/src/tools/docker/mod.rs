@@ -50,6 +50,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     evaluator.local_images.has_pushed |= evaluator.published.images;
     let leaves_container = operands.clone().next().is_some_and(|source| source.as_str().contains(':'));
     evaluator.published.has_exported |= verb == "cp" && leaves_container;
+    let archives = parsed.values(&["-o", "--output"]).filter(|_| verb == "save");
+    evaluator.published.image_archives.extend(archives.map(|file| command.path(file)));
     if verb == "run" {
         let args = command.args().splitn(2, |word| word == "run").nth(1).unwrap_or_default();
         container::run(evaluator, command, args);

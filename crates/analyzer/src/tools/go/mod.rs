@@ -327,8 +327,9 @@ impl Build<'_> {
             );
         }
         // Go turns cgo off by itself in a cross build, and where it finds no C compiler.
+        let usual = evaluator.image.as_ref().map(|_| Target::Judged(Arch::X86_64));
         let is_native = self.command.env.get("GOARCH").is_none()
-            || self.target.is_some() && self.target == evaluator.machine.pinned;
+            || self.target.is_some() && self.target == evaluator.machine.pinned.clone().or(usual);
         let is_on_by_default = is_native
             && (evaluator.image.as_ref().is_none_or(|image| image.musl().is_none())
                 || evaluator.find(super::host::GCC_FOLDER).is_here());
