@@ -132,6 +132,11 @@ pub struct Artifact {
 }
 
 impl Artifact {
+    /// Whether it is an image's program, of which only the file is seen to be copied in.
+    pub(crate) fn is_built_outside(&self) -> bool {
+        self.start_of.is_some() && !self.gaps.is_empty()
+    }
+
     pub(crate) fn new(name: String, at: Span) -> Self {
         let (compiles, launches, strips, gaps, profilers, start_of) = Default::default();
         Self {

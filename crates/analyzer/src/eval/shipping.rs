@@ -85,13 +85,40 @@ impl Evaluator<'_> {
         present.extend(self.ledger.static_downloads_before(present.iter().max().copied()));
         let has_exports = published.has_exported && programs().next().is_some();
         if !published.images && !has_exports && present.is_empty() {
-            self.artifacts.truncate(before.artifacts);
-            self.root.images.truncate(before.images);
-            self.root.rejected.truncate(before.rejected);
-            self.root.problems.truncate(before.problems);
-            self.root.reached = before.reached;
+            self.take_back(before);
         }
         self.ship_and_reset(present);
+    }
+
+    fn take_back(&mut self, before: Checkpoint) -> Vec<Artifact> {
+        self.root.images.truncate(before.images);
+        self.root.rejected.truncate(before.rejected);
+        self.root.problems.truncate(before.problems);
+        self.root.reached = before.reached;
+        self.artifacts.split_off(before.artifacts.min(self.artifacts.len()))
+    }
+
+    pub fn artifacts(&self) -> &[Artifact] {
+        &self.artifacts
+    }
+
+    /// What a build would ship. This root does not speak for it.
+    pub fn artifacts_of_trial(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Artifact> {
+        let before = self.checkpoint();
+        build(self);
+        self.ship_checkout();
+        self.take_back(before)
+    }
+
+    /// Drops the doubt about programs that images take from a build which is judged elsewhere. Says if there was any.
+    pub fn leave_to_caller(&mut self, first: usize, is_judged: impl Fn(&Artifact) -> bool) -> bool {
+        let taken =
+            self.artifacts.extract_if(first.., |artifact| artifact.is_built_outside() && is_judged(artifact));
+        let keys: Vec<_> = taken.filter_map(|artifact| artifact.start_of).collect();
+        for image in self.root.images.iter_mut().filter(|image| keys.contains(&image.key)) {
+            (image.has_builds, image.is_native) = (true, true);
+        }
+        !keys.is_empty()
     }
 
     fn ship_and_reset(&mut self, present: Vec<ProductId>) {

@@ -7,6 +7,7 @@ mod candidates;
 mod content;
 mod environments;
 mod generated;
+mod image_goals;
 mod kind;
 mod names;
 mod script;

@@ -267,7 +267,10 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
         {
             Some("among tests, examples or documentation")
         }
-        _ if DEVELOPMENT_ENDINGS.iter().any(|end| folder.ends_with(end)) => {
+        _ if DEVELOPMENT_ENDINGS.iter().any(|end| {
+            folder.ends_with(end) || !end.starts_with('-') && folder.contains(&format!("{end}-"))
+        }) =>
+        {
             Some("named for development or tests")
         }
         _ if VENDORED.contains(&folder) => Some("vendored"),

@@ -217,13 +217,7 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
                 evaluator.add_artifacts(services);
             }
         }
-        Start::ImageGoals => {
-            let goals = make::survey(evaluator, &make).map(|offer| offer.image_goals).unwrap_or_default();
-            for goal in goals.iter().filter(|goal| !super::is_development_file(goal)).take(32) {
-                run_goal(evaluator, &make, Some(goal));
-                evaluator.ship_checkout();
-            }
-        }
+        Start::ImageGoals => super::image_goals::run(evaluator, &make),
         Start::Makefile | Start::MakeFragment => makefile(evaluator, &make, start == Start::MakeFragment),
     }
 }
@@ -233,13 +227,13 @@ fn run(evaluator: &mut Evaluator, words: &[&str], folder: &str, at: Span) {
 }
 
 /// Runs make, and says whether that built anything.
-fn run_goal(evaluator: &mut Evaluator, make: &Command, goal: Option<&str>) -> bool {
+pub(super) fn run_goal(evaluator: &mut Evaluator, make: &Command, goal: Option<&str>) -> bool {
     let before = evaluator.ledger.products.len();
     evaluator.run(&make.with_argv(make.argv.iter().cloned().chain(goal.map(Text::from)).collect()));
     evaluator.ledger.products.len() > before
 }
 
-fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
+pub(super) fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: bool) {
     let Some(mut offer) = make::survey(evaluator, make) else { return };
     let needs_configure = offer.needs_configure && !is_fragment;
     let prepare = |evaluator: &mut Evaluator| {

@@ -55,9 +55,9 @@ pub(super) fn reason_to_pass(
         && project.open(file).is_some_and(|content| super::is_build_environment(relative, content.content()))
     {
         Some("a build environment")
-    } else if (start.deploys() || start == Start::Dockerfile) && file.starts_with(".github/")
-        || matches!(start, Start::Dockerfile | Start::ComposeServices)
-            && (names::is_for_ci(name) || file.starts_with(".ci/"))
+    } else if (start.deploys() || start == Start::Dockerfile)
+        && (file.starts_with(".github/") || file.starts_with(".ci/"))
+        || matches!(start, Start::Dockerfile | Start::ComposeServices) && names::is_for_ci(name)
         || start == Start::ComposeServices && file.starts_with("ci/")
     {
         Some("for CI")

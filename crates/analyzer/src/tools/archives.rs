@@ -10,6 +10,10 @@ const PIPED: &str = "tar of ";
 /// Starts a further line, with a pattern of members that are left out.
 const LEFT_OUT: &str = "without ";
 
+fn is_output_of(text: &Text, programs: &[&str]) -> bool {
+    text.gaps().any(|gap| programs.iter().any(|program| gap.what.ends_with(program)))
+}
+
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut args = command.args().to_vec();
     // `tar xzf a.tgz` has options without a dash.
@@ -31,11 +35,12 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if command.program() == "unzip" || parsed.has(&["-x", "--extract"]) {
         let named = parsed.value(&["-f", "--file"]).or(parsed.operands.first());
         let archive = named.map(|archive| evaluator.find(&command.path(archive)));
-        let is_the_projects = matches!(
-            archive,
-            Some(Found::Here(Entry::Written(_)) | Found::Unknown(Some(Hidden { downloaded: false, .. })))
-        );
-        let is_exported = command.stdin.iter().flat_map(Text::gaps).any(|gap| gap.what.ends_with("`git`"));
+        let is_the_projects = match &archive {
+            Some(Found::Here(Entry::Written(text))) => !is_output_of(text, &["`curl`", "`wget`"]),
+            Some(Found::Unknown(Some(hidden))) => !hidden.downloaded,
+            _ => false,
+        };
+        let is_exported = command.stdin.iter().any(|input| is_output_of(input, &["`git`"]));
         let piped = command.stdin.as_ref().and_then(|input| input.known()?.strip_prefix(PIPED));
         if let Some(listing) =
             piped.filter(|_| parsed.operands.is_empty() && !parsed.has(&["--strip-components"]))

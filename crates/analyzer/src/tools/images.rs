@@ -12,8 +12,17 @@ const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-
 const OTHER_PROCESSORS: &[&str] =
     &["arm32v6", "arm32v7", "armhf", "armv6", "armv7", "mips64le", "ppc64le", "riscv64", "s390x"];
 
-const ONLY_FOR_ARM32: &[&str] =
-    &["balenalib/armv7hf*", "balenalib/raspberry-pi*", "balenalib/raspberrypi3-[!6]*", "rpi-raspbian"];
+const ONLY_FOR_ARM32: &[&str] = &[
+    "*-arm",
+    "*-armel",
+    "*-armhf",
+    "*-armv[67]",
+    "armhf-*",
+    "balenalib/armv7hf*",
+    "balenalib/raspberry-pi*",
+    "balenalib/raspberrypi3-[!6]*",
+    "rpi-raspbian",
+];
 const CLUSTER_NODES: &[&str] = &["calico/node", "kindest/node"];
 
 /// Systems and toolchains. They start nothing, and set no variable that holds a tool's flags.
@@ -264,7 +273,8 @@ impl Image {
         let last = path::name(&self.name);
         let says = |text: &str| {
             text.split(['-', '_', '.']).any(|part| {
-                part.trim_end_matches(|last: char| last.is_ascii_digit()) == "alpine" || part == "musl"
+                part.trim_end_matches(|last: char| last.is_ascii_digit()) == "alpine"
+                    || matches!(part, "musl" | "musllinux")
             })
         };
         let by_default = ALPINE_BY_DEFAULT

@@ -137,7 +137,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "execlineb" => s6::execline,
         "with-contenv" => s6::with_container_env,
         "curl" | "wget" => fetch::download,
-        "git" => git::run,
+        "git" | "hg" => git::run,
         "getopt" => getopt::run,
         "echo" => print::echo,
         "printf" => print::printf,

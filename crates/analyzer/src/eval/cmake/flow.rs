@@ -304,6 +304,11 @@ impl CMake<'_, '_> {
     }
 
     fn enter(&mut self, callable: &Callable, args: &[Text]) -> Flow {
+        // CMake stops here. An argument may only be missing by a guess, but a fix must not take one away.
+        if args.len() < callable.parameters.len() {
+            self.evaluator
+                .note_command(&["too few arguments".into(), callable.parameters.join(" ").as_str().into()]);
+        }
         let numbered = args.iter().enumerate().map(|(index, value)| (format!("ARGV{index}"), value.clone()));
         let counted = [
             ("ARGC", args.len().to_string().as_str().into()),

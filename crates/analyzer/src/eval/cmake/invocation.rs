@@ -127,6 +127,12 @@ fn configure(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
             .iter()
             .filter_map(|&(option, name)| Some((name.to_owned(), parsed.value(&[option])?.clone()))),
     );
+    // Where something unknown chooses among several, the one that ships is the release.
+    for (_, kind) in settings.iter_mut().filter(|(name, _)| name == "CMAKE_BUILD_TYPE") {
+        if let Some(release) = kind.possible_words().into_iter().find(|word| word == "Release") {
+            *kind = release;
+        }
+    }
     for (_, file) in settings.iter_mut().filter(|(name, _)| name == "CMAKE_TOOLCHAIN_FILE") {
         let beside_build = path::join(&binary, file.as_str());
         *file =

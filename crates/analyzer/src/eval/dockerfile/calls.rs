@@ -81,16 +81,10 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         && evaluator.root.images[first_image..].iter().any(|image| copies_products(evaluator, image));
     // What the image takes from outside is most likely what its caller or an earlier job has built, which is judged there.
     if has_built || evaluator.published.has_earlier_builds {
-        let taken: Vec<_> = evaluator
-            .artifacts
-            .extract_if(first_artifact.., |artifact| artifact.start_of.is_some() && !artifact.gaps.is_empty())
-            .collect();
+        let has_taken = evaluator.leave_to_caller(first_artifact, |_| true);
         let only_holds = |image: &BuiltImage| image.starts_nothing && !image.has_builds && image.takes_files;
         evaluator.published.takes_builds |=
-            !taken.is_empty() || evaluator.root.images[first_image..].iter().any(only_holds);
-        for image in evaluator.root.images[first_image..].iter_mut().filter(|_| !taken.is_empty()) {
-            (image.has_builds, image.is_native) = (true, true);
-        }
+            has_taken || evaluator.root.images[first_image..].iter().any(only_holds);
     }
 }
 

@@ -33,10 +33,19 @@ impl Shell<'_, '_> {
     }
 
     fn statement(&mut self, statement: &Statement) -> Flow {
+        let must_succeed = std::mem::take(&mut self.must_succeed);
         let mut flow = self.pipeline(&statement.first);
         let mut rest = &statement.rest[..];
         let mut tested = &statement.first;
         while let (Flow::Next, Some(((wanted, pipeline), after))) = (flow, rest.split_first()) {
+            // Such a test is a guard, so the build that ships supplies what it asks for.
+            if must_succeed
+                && self.state.status == Status::Failure
+                && self.test_guessed
+                && rest.iter().all(|(wanted, _)| *wanted)
+            {
+                self.state.status = Status::Presumed;
+            }
             // A build that ships got past its actions; only in a probe is their result a real question.
             let presumed = self.state.status == Status::Presumed && !self.evaluator.probing;
             match self.state.status.truth().or(presumed.then_some(true)) {

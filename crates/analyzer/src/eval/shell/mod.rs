@@ -34,6 +34,8 @@ struct Shell<'e, 'a> {
     test_guessed: bool,
     /// Whether the latest statement was an `exit` that was stepped over for that reason.
     has_given_up: bool,
+    /// Whether an image's build would fail if the next statement did.
+    must_succeed: bool,
     /// Whether one side of an undecided condition left the current loop.
     may_have_left: bool,
     /// The ways in which one side of an undecided condition has left the current shell or function without failing.
@@ -130,7 +132,8 @@ pub(crate) fn run_text(evaluator: &mut Evaluator, text: &Text, command: &Command
     if as_written && text.known().is_some() && evaluator.image.is_some() && !evaluator.ledger.in_build() {
         evaluator.syntax_errors(&script.errors, command.at);
     }
-    Shell::new(evaluator, command, !as_written).run(&script)
+    let is_step = evaluator.image.is_some() && !evaluator.is_launching() && !evaluator.probing;
+    Shell::new(evaluator, command, !as_written).run_as(&script, is_step)
 }
 
 /// Runs shell code that stands in a file, with values from elsewhere filled in.
@@ -198,6 +201,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             guesses: 0,
             test_guessed: false,
             has_given_up: false,
+            must_succeed: false,
             may_have_left: false,
             early_successes: Vec::new(),
             has_slept: false,
@@ -206,8 +210,20 @@ impl<'e, 'a> Shell<'e, 'a> {
         }
     }
 
-    fn run(mut self, script: &Script) -> Exit {
-        self.until(Flow::Exit, |shell| shell.list(&script.body));
+    fn run(self, script: &Script) -> Exit {
+        self.run_as(script, false)
+    }
+
+    /// A step of an image's build ends as its last statement does.
+    fn run_as(mut self, script: &Script, is_step: bool) -> Exit {
+        let (first, last) = script.body.split_at(script.body.len().saturating_sub(1));
+        self.until(Flow::Exit, |shell| match shell.list(first) {
+            Flow::Next => {
+                shell.must_succeed = is_step;
+                shell.list(last)
+            }
+            flow => flow,
+        });
         Exit { status: self.state.status, stdout: self.stdout }
     }
 }

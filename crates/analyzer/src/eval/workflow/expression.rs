@@ -70,8 +70,10 @@ fn evaluate(text: &Text, contexts: &Node) -> Node {
 }
 
 fn equal(first: &Node, second: &Node) -> Option<bool> {
-    let [first, second] = [first, second]
-        .map(|value| value.text().cloned().unwrap_or_default().recased(str::make_ascii_lowercase));
+    fn lower(text: &Text) -> Text {
+        text.recased(str::make_ascii_lowercase).map_choices(lower)
+    }
+    let [first, second] = [first, second].map(|value| value.text().map(lower).unwrap_or_default());
     Text::equals(&first, &second)
 }
 

@@ -66,8 +66,7 @@ impl Job<'_, '_> {
             self.evaluator.published.files.extend(further_contexts.iter().map(|(_, folder)| folder.clone()));
         }
         let platforms = listed(input("platforms"));
-        let argument =
-            |line: Text| unquoted(line).split_once('=').map(|(name, value)| (name.to_string(), value));
+        let argument = |line: Text| docker::setting(command, &unquoted(line));
         let request = dockerfile::Request {
             file: listed(input(file_input))
                 .first()

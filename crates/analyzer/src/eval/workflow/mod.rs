@@ -102,7 +102,9 @@ pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
     };
     let choose = |first: Text, second: Text| Text::choice(&Gap::condition(Some(at)), [first, second]);
     if let Some(event) = events.map(event).take(5).reduce(choose) {
-        let github = map([("workspace", Node::String(CHECKOUT.into())), ("event_name", Node::String(event))]);
+        let name = workflow.entry("name").map(|_| ("workflow", workflow.at(&["name"]).clone()));
+        let known = [("workspace", Node::String(CHECKOUT.into())), ("event_name", Node::String(event))];
+        let github = map(known.into_iter().chain(name));
         run_jobs(evaluator, (file, &workflow), &github, &Node::Null, at, 0);
     }
 }

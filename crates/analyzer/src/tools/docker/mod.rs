@@ -127,7 +127,7 @@ pub(crate) fn local_contexts<'t>(
 }
 
 /// `NAME=value`, or a name alone, which takes the caller's value.
-fn setting(command: &Command, word: &Text) -> Option<(String, Text)> {
+pub(crate) fn setting(command: &Command, word: &Text) -> Option<(String, Text)> {
     match word.split_once('=') {
         Some((name, value)) => Some((name.to_string(), value)),
         None => Some((word.to_string(), command.env.get(word.as_str())?.clone())),
