@@ -12,9 +12,15 @@ pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
         run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }
-    // A user runs the usual goals first, and those are judged as a root of their own.
+    leave_to_other_goals(evaluator, make);
+}
+
+/// An image may copy a program that another goal builds. A user runs the usual goals first, and those are judged.
+pub(super) fn leave_to_other_goals(evaluator: &mut Evaluator, make: &Command) {
     if evaluator.artifacts().iter().any(Artifact::is_built_outside) {
-        let built = evaluator.artifacts_of_trial(|evaluator| makefile(evaluator, make, false));
+        evaluator.ship_checkout();
+        let mut built = evaluator.artifacts_of_trial(|evaluator| makefile(evaluator, make, false));
+        built.retain(|artifact| !artifact.compiles.is_empty());
         let is_built = |name: &str| {
             built.iter().any(|artifact| artifact.name.split([',', ' ']).any(|program| program == name))
         };

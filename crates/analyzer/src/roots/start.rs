@@ -114,8 +114,11 @@ fn release_unbuilt(root: &mut Root) {
     if matches!(root.start, Start::Script | Start::ImageScript | Start::Workflow)
         && root.artifacts.iter().all(|artifact| artifact.compiles.is_empty())
     {
-        root.reached.retain(|file| {
-            !matches!(super::candidates::kind_of(file), Some(Start::Autotools | Start::Bazel | Start::CMake))
+        let has_doubts = root.artifacts.iter().any(|artifact| !artifact.gaps.is_empty());
+        root.reached.retain(|file| match super::candidates::kind_of(file) {
+            Some(Start::Autotools | Start::Bazel) => false,
+            Some(Start::CMake) => has_doubts,
+            _ => true,
         });
     }
 }
@@ -218,7 +221,10 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
             }
         }
         Start::ImageGoals => super::image_goals::run(evaluator, &make),
-        Start::Makefile | Start::MakeFragment => makefile(evaluator, &make, start == Start::MakeFragment),
+        Start::Makefile | Start::MakeFragment => {
+            makefile(evaluator, &make, start == Start::MakeFragment);
+            super::image_goals::leave_to_other_goals(evaluator, &make);
+        }
     }
 }
 
