@@ -99,6 +99,8 @@ pub(crate) struct Evaluator<'a> {
     pub has_released: bool,
     /// Set once a helper script has cloned the project. What it tries out there says nothing of releases.
     pub has_trial_clone: bool,
+    /// Set from a Dockerfile's `RUN` until its shell starts.
+    is_starting_step: bool,
     pub dialect: shell::Dialect,
     /// Set inside a recipe that is also run by a shell of Windows.
     pub has_windows_shell: bool,
@@ -155,6 +157,7 @@ impl<'a> Evaluator<'a> {
             generating: false,
             has_released: false,
             has_trial_clone: false,
+            is_starting_step: false,
             dialect: shell::Dialect::Bash,
             has_windows_shell: false,
             container_env: None,

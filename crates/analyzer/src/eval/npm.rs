@@ -4,7 +4,7 @@ use super::{Command, Evaluator, Exit, Status, shell};
 use crate::source::{Text, path};
 use crate::syntax::json::{self, Json};
 use crate::tools::cargo::frontends;
-use crate::tools::launchers;
+use crate::tools::{files, launchers, options};
 
 const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
 const WORKSPACE_OPTIONS: &[&str] = &["--workspace", "-w", "--filter", "-F"];
@@ -64,6 +64,9 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let mut operands = operands.into_iter().peekable();
     let explicit = operands.next_if(|first| matches!(first.as_str(), "run" | "run-script")).is_some();
+    if command.program() == "pnpm" && !explicit && operands.peek().is_some_and(|verb| verb == "deploy") {
+        deploy(evaluator, command, &folder);
+    }
     let Some(name) = operands.next().filter(|name| explicit || !OWN_COMMANDS.contains(&name.as_str())) else {
         return Exit::unmodelled(command);
     };
@@ -82,6 +85,16 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
             evaluator.run(&inner.with_argv(std::iter::once(name).chain(passed).collect()))
         }
         None => launchers::hidden_node_script(evaluator, &inner, format!("the `{name}` script")),
+    }
+}
+
+/// `pnpm deploy` copies one package of a workspace.
+fn deploy(evaluator: &mut Evaluator, command: &Command, top: &str) {
+    let parsed = options::parse(command.args(), "--filter -F --dir -C");
+    let member =
+        parsed.value(&["--filter", "-F"]).and_then(|name| member_folder(evaluator, top, name.as_str()));
+    if let (Some(member), [_, place]) = (member, &parsed.operands[..]) {
+        files::copy(evaluator, command, &member, &command.path(place));
     }
 }
 

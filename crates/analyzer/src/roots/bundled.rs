@@ -21,6 +21,8 @@ const BUILD_FILES: &[&str] = &[
 ];
 
 const LICENCE_FILES: &[&str] = &["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING", "COPYRIGHT"];
+/// No licence is as short as a sentence that refers to one.
+const MAX_REFERENCE_BYTES: usize = 400;
 /// Words of a copyright line that name no holder.
 const FILLERS: &[&str] = &["c", "by", "present", "the"];
 
@@ -116,7 +118,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn licence(project: &Project, folder: &str) -> Option<Licence> {
     let file = LICENCE_FILES.iter().find_map(|name| project.open(&path::join(folder, name)))?;
     // One that refers to a licence further up is part of the same project.
-    if file.content().contains("../") {
+    if file.content().len() < MAX_REFERENCE_BYTES && file.content().contains("../") {
         return None;
     }
     let notice = file.body().lines().take(8).find_map(|line| line.trim_start().strip_prefix("Copyright"));

@@ -224,7 +224,7 @@ pub(crate) fn is_development_file(name: &str) -> bool {
     // The first word of `testEnv` counts too, and the last of `eventTest`.
     parts(name).any(|part| {
         is_it(part)
-            || part.starts_with("e2e")
+            || part.starts_with("e2e") && !part.starts_with("e2ee")
             || part.split(char::is_uppercase).next().is_some_and(is_it)
             || part.trim_end_matches('s').strip_suffix("Test").is_some_and(|rest| !rest.ends_with("And"))
     })

@@ -15,14 +15,15 @@ pub(crate) struct GoFile {
 
 pub(crate) fn parse(text: &Text) -> GoFile {
     let (mut file, mut in_comment, mut in_imports) = (GoFile::default(), false, false);
-    let (mut old_lines, mut is_past_package) = (Vec::new(), false);
+    // Lines of the older form count only above the package, and before a blank line.
+    let (mut old_lines, mut counted, mut is_past_package) = (Vec::new(), 0, false);
     for line in text.as_str().lines().map(str::trim) {
         let comment = line.trim_start_matches(['/', '*', ' ', '\t']);
         if in_comment || line.starts_with("//") || line.starts_with("/*") {
             file.directives
                 .extend(comment.strip_prefix("#cgo ").map(|rest| text.sub(rest.trim_end_matches("*/"))));
             file.constraint = file.constraint.or(line.strip_prefix("//go:build ").map(str::to_owned));
-            old_lines.extend(line.strip_prefix("// +build ").filter(|_| !is_past_package));
+            old_lines.extend(line.strip_prefix("// +build "));
             in_comment = (in_comment || line.starts_with("/*")) && !line.contains("*/");
         } else if let Some(package) = line.strip_prefix("package ") {
             is_past_package = true;
@@ -36,8 +37,11 @@ pub(crate) fn parse(text: &Text) -> GoFile {
             }
         } else if !line.is_empty() {
             break;
+        } else if !is_past_package {
+            counted = old_lines.len();
         }
     }
+    old_lines.truncate(counted);
     if file.constraint.is_none() && !old_lines.is_empty() {
         // In the older form a blank means "or", a comma "and", and all lines must hold.
         let as_expression = |line: &str| {

@@ -37,11 +37,7 @@ fn builds_go(evaluator: &mut Evaluator, make: &Command, goals: &[Text], has_c_fl
         && import_path.split_once('/').is_some_and(|(host, _)| host.contains('.'));
     let has_goal = goals.iter().any(|goal| goal.as_str().split(['-', '_']).next() == Some("build"));
     make.env.get("CGO_ENABLED").is_some_and(|value| value == "0")
-        || !has_c_flags
-            && (make.env.get("GOOS").is_some() && make.env.get("CGO_ENABLED").is_none()
-                || is_in_gopath
-                || has_only_go
-                || has_go && has_goal)
+        || !has_c_flags && (is_in_gopath || has_only_go || has_go && has_goal)
 }
 
 /// The language that a flags variable is for, unless it is for all.

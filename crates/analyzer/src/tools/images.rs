@@ -13,7 +13,10 @@ const OTHER_PROCESSORS: &[&str] =
     &["arm32v6", "arm32v7", "armhf", "armv6", "armv7", "mips64le", "ppc64le", "riscv64", "s390x"];
 
 const ONLY_FOR_ARM32: &[&str] = &[
-    "*-arm",
+    "alpine-arm",
+    "debian-arm",
+    "ubuntu-arm",
+    "*linux-arm",
     "*-armel",
     "*-armhf",
     "*-armv[67]",

@@ -32,6 +32,7 @@ const fn launcher(
 
 const JVM_LAUNCHERS: &[Launcher] = &[
     launcher("Tomcat's launcher", &["catalina.sh"], &["JAVA_OPTS", "CATALINA_OPTS"]),
+    launcher("Groovy's launcher", &["groovy"], &["JAVA_OPTS"]),
     launcher("Jetty's launcher", &["jetty.sh"], &["JAVA_OPTIONS"]),
     launcher("Keycloak's launcher", &["kc.sh"], &["JAVA_OPTS", "JAVA_OPTS_APPEND"]),
     launcher(

@@ -1,7 +1,7 @@
 use std::hash::Hash;
 
 use fpguard_analyzer::edit::{Flag, Refuser};
-use fpguard_analyzer::facts::{Artifact, Compile, Loss, Outcome};
+use fpguard_analyzer::facts::{Artifact, Code, Compile, Loss, Outcome};
 use rustc_hash::FxHashSet;
 
 use super::{C_FAMILY, Context, code_in, distinct_losses};
@@ -32,12 +32,23 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
         .with_remedies(loss.sites.iter().map(|site| Remedy::add(site, &[flag(compile)])))
     };
     // Leaf frames matter only once the others are kept, on each architecture that the command is run for.
-    let unkept: FxHashSet<_> = (context.compiles(C_FAMILY))
-        .filter(|(_, compile)| compile.code.iter().any(|code| !matches!(code.frames, Outcome::Kept)))
-        .map(|(artifact, compile)| call(artifact, compile))
-        .collect();
-    let kept =
-        context.compiles(C_FAMILY).filter(|(artifact, compile)| !unkept.contains(&call(artifact, compile)));
+    let is_unkept = |code: &Code| !matches!(code.frames, Outcome::Kept);
+    let mut unkept = FxHashSet::default();
+    for (artifact, compile) in context.compiles(C_FAMILY) {
+        unkept.extend(
+            compile
+                .code
+                .iter()
+                .filter(|code| is_unkept(code))
+                .map(|code| (call(artifact, compile), code.arch)),
+        );
+    }
+    let kept = context.compiles(C_FAMILY).filter(|(artifact, compile)| {
+        context.settings.arches.iter().all(|&arch| match compile.code.iter().find(|code| code.arch == arch) {
+            Some(own) => !is_unkept(own),
+            None => !unkept.contains(&(call(artifact, compile), arch)),
+        })
+    });
     distinct_losses(kept, |code| &code.leaf_frames).into_iter().map(report).collect()
 }
 

@@ -71,7 +71,11 @@ impl Builder<'_, '_, '_> {
             if let Some(script) = script {
                 evaluator.write("/tmp/heredoc", Entry::Written(script));
             }
-            evaluator.run(&command);
+            evaluator.with(
+                |evaluator| &mut evaluator.is_starting_step,
+                true,
+                |evaluator| evaluator.run(&command),
+            );
             mounted.iter().for_each(|folder| evaluator.unmount(folder));
         });
     }

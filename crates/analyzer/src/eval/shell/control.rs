@@ -213,6 +213,7 @@ impl Shell<'_, '_> {
         }
         let flow =
             self.nested(|shell| shell.redirected(&command.redirects, |shell| shell.kind(&command.kind)));
+        self.has_given_up &= matches!(command.kind, Kind::Simple { .. } | Kind::Group(_));
         self.at = outer;
         flow.unwrap_or(Flow::Exit)
     }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use super::calls::Calls;
 use super::disk::Content;
 use super::{Command, Evaluator, Exit, Interpreter, Status};
-use crate::source::{Span, Text};
+use crate::source::{Span, Text, path};
 use crate::syntax::SyntaxError;
 use crate::syntax::shell::{self as syntax, Script};
 use state::State;
@@ -132,8 +132,7 @@ pub(crate) fn run_text(evaluator: &mut Evaluator, text: &Text, command: &Command
     if as_written && text.known().is_some() && evaluator.image.is_some() && !evaluator.ledger.in_build() {
         evaluator.syntax_errors(&script.errors, command.at);
     }
-    let is_step = evaluator.image.is_some() && !evaluator.is_launching() && !evaluator.probing;
-    Shell::new(evaluator, command, !as_written).run_as(&script, is_step)
+    Shell::new(evaluator, command, !as_written).run(&script)
 }
 
 /// Runs shell code that stands in a file, with values from elsewhere filled in.
@@ -180,6 +179,11 @@ fn load(evaluator: &mut Evaluator, content: &Content, at: Span) -> Arc<Script> {
             !before.unwrap_or_default().lines().any(is_last_line_of_code)
         };
         evaluator.syntax_errors(script.errors.first().filter(is_reached).cloned().as_slice(), at);
+    } else if let Some(origin) = content.text().written_span() {
+        // A script that was filled in runs as its copy.
+        if path::extension(evaluator.project.file(origin.file).path()) == "sh" {
+            evaluator.reach(origin.file);
+        }
     }
     script
 }
@@ -210,12 +214,9 @@ impl<'e, 'a> Shell<'e, 'a> {
         }
     }
 
-    fn run(self, script: &Script) -> Exit {
-        self.run_as(script, false)
-    }
-
-    /// A step of an image's build ends as its last statement does.
-    fn run_as(mut self, script: &Script, is_step: bool) -> Exit {
+    fn run(mut self, script: &Script) -> Exit {
+        // A step of an image's build ends as its last statement does.
+        let is_step = std::mem::take(&mut self.evaluator.is_starting_step);
         let (first, last) = script.body.split_at(script.body.len().saturating_sub(1));
         self.until(Flow::Exit, |shell| match shell.list(first) {
             Flow::Next => {

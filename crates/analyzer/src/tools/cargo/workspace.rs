@@ -28,6 +28,9 @@ const FOR_VIRTUAL_MACHINES: &[&str] = &[
     "wasm-bindgen",
     "wit-bindgen",
 ];
+/// With one of these as well, a native program loads it.
+const FOR_NATIVE_HOSTS: &[&str] =
+    &["agave-geyser-plugin-interface", "napi", "pyo3", "solana-geyser-plugin-interface"];
 /// The crate types that other languages link, each with its file's extension.
 const NATIVE_LIBRARIES: &[(&str, &str)] = &[("cdylib", "so"), ("staticlib", "a")];
 
@@ -204,7 +207,8 @@ fn has_its_features(manifest: &Node, program: &str, options: &Parsed) -> bool {
 }
 
 fn is_for_a_virtual_machine(manifest: &Node) -> bool {
-    FOR_VIRTUAL_MACHINES.iter().any(|name| manifest.get(&["dependencies", name]).is_some())
+    let needs = |names: &[&str]| names.iter().any(|name| manifest.get(&["dependencies", name]).is_some());
+    needs(FOR_VIRTUAL_MACHINES) && !needs(FOR_NATIVE_HOSTS)
 }
 
 fn programs(evaluator: &mut Evaluator, folder: &str, package: &str, manifest: &Node) -> Vec<String> {

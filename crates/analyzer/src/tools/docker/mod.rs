@@ -48,7 +48,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         named.for_each(|image| image.request.tags.push(new.as_str().to_owned()));
     }
     evaluator.local_images.has_pushed |= evaluator.published.images;
-    let leaves_container = operands.clone().next().is_some_and(|source| source.as_str().contains(':'));
+    let leaves_container = operands
+        .clone()
+        .next()
+        .is_some_and(|source| source.as_str().contains(':') && !super::files::is_data(source.as_str()));
     evaluator.published.has_exported |= verb == "cp" && leaves_container;
     let archives = parsed.values(&["-o", "--output"]).filter(|_| verb == "save");
     evaluator.published.image_archives.extend(archives.map(|file| command.path(file)));

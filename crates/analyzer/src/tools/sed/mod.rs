@@ -48,11 +48,6 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let is_quiet = parsed.has(&["-n", "--quiet", "--silent"]);
     if !parsed.has(&["-i", "--in-place"]) {
         let input = filters::input(evaluator, command, files);
-        // A script that is filled in like this runs as its copy.
-        for script in files.iter().filter(|file| path::extension(file.as_str()) == "sh" && !is_quiet) {
-            let template = evaluator.peek(&command.path(script)).filter(|_| !evaluator.probing);
-            template.and_then(|content| content.id()).into_iter().for_each(|file| evaluator.reach(file));
-        }
         let unknown =
             || Text::unknown(Gap::result_of(Some(command.at), "the output of `sed`", [&input, &script]));
         let is_readable = input.known().is_some() || input.len() > 2 && !is_quiet;
