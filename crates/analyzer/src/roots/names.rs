@@ -32,6 +32,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "doc",
     "docs",
     "documentation",
+    "doxygen",
     "e2e",
     "example",
     "examples",

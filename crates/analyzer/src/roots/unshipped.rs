@@ -77,8 +77,6 @@ pub(super) fn reason_to_pass(
         && project.open(file).is_some_and(|script| names::builds_fuzzers(script.content()))
     {
         Some("it builds fuzzers")
-    } else if start == Start::Dockerfile && name.split(['-', '_', '.']).any(|part| part == "docs") {
-        Some("for documentation")
     } else if names::is_development_file(name) && start != Start::Workflow
         || start == Start::Script && name.starts_with("verify")
     {

@@ -293,6 +293,11 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         is_downloaded: is_downloaded(&found),
         target: None,
     };
+    // What is configured anew is built anew.
+    let mark = path::join(&command.cwd, BUILT);
+    if evaluator.find(&mark).is_here() {
+        evaluator.remove(&mark);
+    }
     evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Generated(Rc::new(handed)));
     Exit::unmodelled(command)
 }

@@ -117,6 +117,7 @@ fn configure(
     cmake.model.is_for_linux &= cmake.is_for_linux();
     let has_other_languages =
         cmake.model.languages.iter().any(|language| !matches!(language.as_str(), "C" | "CXX"))
+            || !cmake.model.gaps.is_empty()
             || other_languages::may_enable_refuser(cmake.evaluator, source);
     if has_other_languages && cmake.model.form_of_fix == CMakeForm::Options {
         cmake.model.form_of_fix = CMakeForm::OptionsByLanguage;

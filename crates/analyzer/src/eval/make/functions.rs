@@ -3,6 +3,7 @@
 use super::Make;
 use super::variables::Origin;
 use super::words::{self, Pattern};
+use crate::eval::calls::MAX_REPEATS;
 use crate::source::{Gap, Text, UNKNOWN, pattern};
 use crate::syntax::make as syntax;
 
@@ -108,6 +109,15 @@ impl Make<'_, '_> {
             return crate::eval::Interpreter::nested(self, |make| make.function(name.as_str(), &args[1..]))
                 .unwrap_or_default();
         }
+        let outer_calls = self.unsure_calls.len();
+        if args.iter().any(|arg| arg.known().is_none()) {
+            // A recursion that ends by something unknown would never end here.
+            let call = Text::join(args, ",");
+            if self.unsure_calls.iter().filter(|outer| *outer == call.as_str()).count() >= MAX_REPEATS {
+                return Text::default();
+            }
+            self.unsure_calls.push(call);
+        }
         // The arguments of an outer call must not show through.
         let outer_count = self
             .locals
@@ -120,6 +130,7 @@ impl Make<'_, '_> {
         let expanding = std::mem::take(&mut self.expanding);
         let result = self.with_locals(numbered.collect(), |make| make.expand_definitions(name.as_str()));
         self.expanding = expanding;
+        self.unsure_calls.truncate(outer_calls);
         result
     }
 

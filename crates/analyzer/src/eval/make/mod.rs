@@ -45,6 +45,8 @@ struct Make<'e, 'a> {
     automatic: Option<Rc<recipes::Automatic>>,
     /// The variables being expanded, to stop at one that refers to itself.
     expanding: Vec<String>,
+    /// The calls being expanded whose arguments are partly unknown.
+    unsure_calls: Vec<Text>,
     exports_all: bool,
     rules: Rules,
     files: Vec<FileId>,
@@ -179,6 +181,7 @@ impl<'e, 'a> Make<'e, 'a> {
             scope: None,
             automatic: None,
             expanding: Vec::new(),
+            unsure_calls: Vec::new(),
             exports_all: false,
             rules: Rules::default(),
             files: Vec::new(),
