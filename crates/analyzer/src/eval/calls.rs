@@ -3,7 +3,7 @@
 use crate::source::Text;
 
 /// How often a function may be inside itself where something unknown decides that: with the same arguments, and with any.
-pub(super) const MAX_REPEATS: usize = 2;
+const MAX_REPEATS: usize = 2;
 const MAX_UNSURE_DEPTH: usize = 8;
 
 /// The functions being run.

@@ -52,6 +52,11 @@ impl Evaluator<'_> {
                 if alike.is_empty() {
                     alike = two_in(&|folder| folder == by_root);
                 }
+                let dockerfile = self.image.as_ref().map(|image| self.project.file(image.at.file));
+                let module = dockerfile.as_ref().and_then(|file| file.path().split_once("src/main/"));
+                if let Some((module, _)) = module.filter(|_| alike.len() != 1) {
+                    alike = two_in(&|folder| path::below(&path::join(module, "src/main"), folder).is_some());
+                }
             }
             if let ([only], true) = (&alike[..], self.spend(all.len() / 64)) {
                 self.write(path, Entry::Source((*only).clone()));

@@ -89,10 +89,14 @@ impl Make<'_, '_> {
         }
         let wanted = name.as_str().replace(UNKNOWN, "*");
         self.evaluator.spend(self.globals.len() / 8);
-        let candidates = self
-            .globals
-            .iter()
-            .filter(|(name, _)| wanted != "*" && crate::source::pattern::matches(&wanted, name));
+        let (start, end) =
+            (wanted.split('*').next().unwrap_or_default(), wanted.rsplit('*').next().unwrap_or_default());
+        let candidates = self.globals.iter().filter(|(name, _)| {
+            wanted != "*"
+                && name.starts_with(start)
+                && name.ends_with(end)
+                && crate::source::pattern::matches(&wanted, name)
+        });
         Text::unknown(Gap::result_of(
             Some(self.at),
             format!("the value of `{name}`"),

@@ -3,7 +3,6 @@
 use super::Make;
 use super::variables::Origin;
 use super::words::{self, Pattern};
-use crate::eval::calls::MAX_REPEATS;
 use crate::source::{Gap, Text, UNKNOWN, pattern};
 use crate::syntax::make as syntax;
 
@@ -113,7 +112,7 @@ impl Make<'_, '_> {
         if args.iter().any(|arg| arg.known().is_none()) {
             // A recursion that ends by something unknown would never end here.
             let call = Text::join(args, ",");
-            if self.unsure_calls.iter().filter(|outer| *outer == call.as_str()).count() >= MAX_REPEATS {
+            if self.unsure_calls.iter().any(|outer| outer == call.as_str()) {
                 return Text::default();
             }
             self.unsure_calls.push(call);
