@@ -22,14 +22,30 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
         return false;
     }
     let lines: Vec<String> = dockerfile.lines().map(str::to_ascii_lowercase).collect();
-    let last_stage = lines.rsplit(|line| line.starts_with("from ")).next().unwrap_or_default();
-    let starts = |line: &String| {
+    let last_stage = last_stage_with_bases(&lines);
+    let starts = |line: &&String| {
         let mut words = line.split(['[', ']', '"', ',', ' ']).filter(|word| !word.is_empty());
-        matches!(words.next(), Some("cmd" | "entrypoint")) && !words.all(is_idle_start)
+        // An init's own options stand before `--`.
+        matches!(words.next(), Some("cmd" | "entrypoint"))
+            && !words.rev().take_while(|word| *word != "--").all(is_idle_start)
     };
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
     let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));
     !last_stage.iter().any(starts) && (is_plainly_so || !takes_a_build)
+}
+
+/// The lines of the last stage, and of the stages that it starts from.
+fn last_stage_with_bases(lines: &[String]) -> Vec<&String> {
+    let (mut found, mut wanted) = (Vec::new(), None);
+    for stage in lines.chunk_by(|_, next| !next.starts_with("from ")).rev() {
+        let mut head = stage[0].split_whitespace().skip(1).filter(|word| !word.starts_with("--"));
+        let (base, name) = (head.next(), head.nth(1));
+        if found.is_empty() || name.is_some() && name == wanted {
+            found.extend(stage);
+            wanted = base;
+        }
+    }
+    found
 }
 
 /// Whether it holds a compiler, and works in a folder that its users mount.

@@ -3,7 +3,7 @@
 use toml_edit::{Document, Item, Key, TableLike, Value};
 
 use super::SyntaxError;
-use crate::source::{Span, Text};
+use crate::source::{Span, Text, UNKNOWN};
 
 #[derive(Debug, Default)]
 pub(crate) struct Toml {
@@ -62,8 +62,11 @@ impl Node {
     }
 }
 
+/// For an unknown piece, since TOML allows no control characters. One byte keeps the spans.
+const STAND_IN: &str = "_";
+
 pub(crate) fn parse(text: &Text) -> Toml {
-    match Document::parse(text.as_str()) {
+    match Document::parse(text.as_str().replace(UNKNOWN, STAND_IN)) {
         Ok(document) => Toml { root: table(text, document.as_table(), None), errors: Vec::new() },
         Err(error) => {
             let at = error.span().map_or(0, |span| span.start).min(text.len().saturating_sub(1));
@@ -114,9 +117,10 @@ fn value(text: &Text, value: &Value) -> Node {
 /// A decoded string, each of whose words points at its own bytes where no escape changed it.
 fn with_origins(written: &Text, decoded: &str) -> Text {
     let (mut text, mut done) = (Text::default(), 1);
-    for word in decoded.replace(crate::source::UNKNOWN, "?").split_inclusive([' ', '"', '\n']) {
+    let as_parsed = written.as_str().replace(UNKNOWN, STAND_IN);
+    for word in decoded.replace(UNKNOWN, "?").split_inclusive([' ', '"', '\n']) {
         let (word, end) = word.split_at(word.trim_end_matches([' ', '"', '\n']).len());
-        match written.as_str().get(done..).and_then(|rest| rest.find(word)) {
+        match as_parsed.get(done..).and_then(|rest| rest.find(word)) {
             Some(at) => {
                 text.push_slice(written, done + at..done + at + word.len());
                 done += at + word.len();

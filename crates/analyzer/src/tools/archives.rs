@@ -32,6 +32,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(&args, "-f -C -d --file --directory --exclude --strip-components");
     let folder =
         parsed.value(&["-C", "--directory", "-d"]).map_or(command.cwd.clone(), |folder| command.path(folder));
+    if command.program() == "unzip" && (parsed.operands.is_empty() || parsed.has(&["-l", "-t", "-v"])) {
+        return Exit::unmodelled(command);
+    }
     if command.program() == "unzip" || parsed.has(&["-x", "--extract"]) {
         let named = parsed.value(&["-f", "--file"]).or(parsed.operands.first());
         let archive = named.map(|archive| evaluator.find(&command.path(archive)));

@@ -47,12 +47,26 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         [verb, ..] if verb == "fetch" && evaluator.project_path(&command.cwd).is_none() => {
             download(evaluator, command, &command.cwd)
         }
+        // An image that copies only `.git` gets the project's files from there.
+        [verb, ..]
+            if matches!(verb.as_str(), "checkout" | "reset" | "restore")
+                && has_only_history(evaluator, &command.cwd) =>
+        {
+            evaluator.graft(Disk::with_project("/"), &command.cwd)
+        }
         [verb] if verb == "rev-parse" => {
             return locate(evaluator, command, &parsed).map_or_else(|| Exit::unmodelled(command), Exit::line);
         }
         _ => {}
     }
     Exit::unmodelled(command)
+}
+
+fn has_only_history(evaluator: &mut Evaluator, folder: &str) -> bool {
+    let history = path::join(folder, ".git");
+    evaluator.disk.hides_exactly(&history)
+        && evaluator.project_path(folder).is_none()
+        && !super::unseen::is_downloaded(&evaluator.find(&history))
 }
 
 fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Option<&Text>) {

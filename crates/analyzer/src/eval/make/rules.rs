@@ -9,7 +9,7 @@ use super::Make;
 use super::prerequisites::Prerequisites;
 use super::variables::{Layer, Origin, Scope, Variables};
 use super::words::Pattern;
-use crate::source::{Gap, Span, Text};
+use crate::source::{Gap, Span, Text, UNKNOWN};
 use crate::syntax::make::Assignment;
 
 const DEFAULT_SUFFIXES: &[&str] =
@@ -130,6 +130,12 @@ impl Rules {
 
     pub fn has_recipe(&self, target: &str) -> bool {
         self.of(plain(target)).iter().any(|&id| !self.all[id].recipe.is_empty())
+    }
+
+    /// Whether a pattern rule names the unknown part of a target itself.
+    pub fn has_pattern_with_unknown(&self, target: &str) -> bool {
+        let mut patterns = self.implicit.iter().flat_map(|&rule| &self.all[rule].patterns);
+        patterns.any(|pattern| Pattern::new(pattern).stem(target).is_some_and(|stem| !stem.contains(UNKNOWN)))
     }
 
     pub fn is_empty(&self) -> bool {

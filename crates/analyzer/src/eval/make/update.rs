@@ -73,7 +73,8 @@ impl Make<'_, '_> {
             // A name that is partly unknown is taken to exist, or rules for it would chain without end.
             let is_source = explicit.is_empty()
                 && !is_built
-                && (target.contains(UNKNOWN) || self.locate(target).is_some());
+                && (target.contains(UNKNOWN) && !self.rules.has_pattern_with_unknown(target)
+                    || self.locate(target).is_some());
             if self.rules.is_phony(target) || is_source {
                 return None;
             }

@@ -37,6 +37,7 @@ const BUILD_TOOLS: &[&str] = &[
     "cbindgen",
     "cross",
     "diesel_cli",
+    "dylint-link",
     "just",
     "mdbook",
     "sccache",

@@ -90,8 +90,13 @@ impl Workspace {
 
     /// The binaries and native libraries that a command with these options builds.
     pub fn binaries(&self, evaluator: &mut Evaluator, command: &Command, options: &Parsed) -> Vec<Binary> {
-        let wanted =
-            |names: &[&str]| options.values(names).map(|name| name.first_choice()).collect::<Vec<Text>>();
+        let wanted = |names: &[&str]| {
+            options
+                .values(names)
+                .map(|name| name.first_choice())
+                .filter(|name| !name.is_empty())
+                .collect::<Vec<Text>>()
+        };
         let (packages, bins) = (wanted(&["-p", "--package"]), wanted(&["--bin"]));
         let takes_all = options.has(&["--workspace", "--all"]) || !packages.is_empty();
         let defaults = if self.own_folder == self.folder {
