@@ -36,11 +36,13 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
 
 /// The lines of the last stage, and of the stages that it starts from.
 fn last_stage_with_bases(lines: &[String]) -> Vec<&String> {
-    let (mut found, mut wanted) = (Vec::new(), None);
+    let (mut found, mut wanted) = (Vec::new(), None::<&str>);
     for stage in lines.chunk_by(|_, next| !next.starts_with("from ")).rev() {
         let mut head = stage[0].split_whitespace().skip(1).filter(|word| !word.starts_with("--"));
         let (base, name) = (head.next(), head.nth(1));
-        if found.is_empty() || name.is_some() && name == wanted {
+        if found.is_empty()
+            || name.is_some() && wanted.is_some_and(|wanted| Some(wanted) == name || wanted.starts_with('$'))
+        {
             found.extend(stage);
             wanted = base;
         }

@@ -207,7 +207,14 @@ impl Disk {
 
     /// Whether something unseen was put at this very path, and not at a folder above it.
     pub fn hides_exactly(&self, path: &str) -> bool {
-        self.trees.iter().any(|(at, tree)| at == path && matches!(tree, Tree::Hidden(_)))
+        self.hidden_at(path).is_some()
+    }
+
+    fn hidden_at(&self, path: &str) -> Option<Hidden> {
+        self.trees.iter().rev().find_map(|(at, tree)| match tree {
+            Tree::Hidden(hidden) if at == path => Some(hidden.clone()),
+            _ => None,
+        })
     }
 
     /// Makes this a build context: products stay outside, and the ignore file applies.
@@ -292,7 +299,9 @@ impl Evaluator<'_> {
             return Found::Unknown(None);
         }
         if let Some(at) = memchr::memchr(UNKNOWN as u8, path.as_bytes()) {
-            return Found::Unknown(self.disk.download_beginning(&path[..at]));
+            return Found::Unknown(
+                self.disk.hidden_at(path).or_else(|| self.disk.download_beginning(&path[..at])),
+            );
         }
         let path = self.disk.resolve(path);
         match self.disk.entries.get(&*path) {
