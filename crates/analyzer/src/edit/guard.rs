@@ -8,7 +8,6 @@ use crate::source::{Project, SourceFile, path};
 use crate::syntax::make::{self, Line, Operator, Statement};
 use crate::syntax::shell;
 
-const PROBE_END: &str = " >/dev/null 2>&1 && echo ";
 /// Parts of the name of a variable that chooses a cross compiler.
 const PREFIXES: &[&str] = &["CROSS", "HOST", "PREFIX", "TARGET", "TOOLCHAIN"];
 const TARGET_OPTIONS: &[&str] = &[
@@ -94,15 +93,7 @@ pub(super) fn probe(compiler: &str, flag: &str, refuser: Refuser) -> String {
             format!("echo 'void f(void) {{}}' | {compiler} -g {flag} -c -x c -o /dev/null -")
         }
     };
-    format!("{test}{PROBE_END}{flag}")
-}
-
-/// Whether a new line only stores a probe's answer, outside any block.
-pub(super) fn is_outermost_probe(line: &str) -> bool {
-    line.starts_with(char::is_alphabetic)
-        && line.contains(PROBE_END)
-        && line.lines().count() == 1
-        && line.ends_with('\n')
+    format!("{test} >/dev/null 2>&1 && echo {flag}")
 }
 
 /// The compiler as the command in this file spells it, if that is a compiler and nothing more.

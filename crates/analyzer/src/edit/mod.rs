@@ -384,15 +384,7 @@ impl Edit {
 pub fn combine(spellings: &[Vec<Vec<Edit>>]) -> Vec<Vec<Edit>> {
     let most = spellings.iter().map(Vec::len).max().filter(|_| spellings.iter().all(|ways| !ways.is_empty()));
     let choose = |choice: usize| {
-        let all: Vec<&Edit> =
-            spellings.iter().filter_map(|ways| ways.get(choice).or(ways.last())).flatten().collect();
-        let is_asked_before = |edit: &Edit| {
-            guard::is_outermost_probe(&edit.text)
-                && all.iter().any(|other| {
-                    (&other.path, &other.text) == (&edit.path, &edit.text) && other.start < edit.start
-                })
-        };
-        all.iter().copied().filter(|edit| !is_asked_before(edit)).cloned().collect()
+        spellings.iter().filter_map(|ways| ways.get(choice).or(ways.last())).flatten().cloned().collect()
     };
     (0..most.unwrap_or(0)).map(choose).collect()
 }

@@ -25,12 +25,18 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
     let last_stage = last_stage_with_bases(&lines);
     let starts = |line: &&String| {
         let mut words = line.split(['[', ']', '"', ',', ' ']).filter(|word| !word.is_empty());
+        let is_start = matches!(words.next(), Some("cmd" | "entrypoint"));
         // An init's own options stand before `--`.
-        matches!(words.next(), Some("cmd" | "entrypoint"))
-            && !words.rev().take_while(|word| *word != "--").all(is_idle_start)
+        is_start
+            && !(words.clone().take(1).all(is_idle_start)
+                && words.rev().take_while(|word| *word != "--").all(is_idle_start))
     };
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
-    let takes_a_build = has_stages && last_stage.iter().any(|line| line.contains("--from"));
+    let takes_a_build = has_stages
+        && last_stage.iter().any(|line| {
+            let mut sources = line.split(' ').filter_map(|word| word.strip_prefix("--from="));
+            sources.any(|source| !source.contains(['/', ':']))
+        });
     !last_stage.iter().any(starts) && (is_plainly_so || !takes_a_build)
 }
 

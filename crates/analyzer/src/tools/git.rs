@@ -48,9 +48,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             download(evaluator, command, &command.cwd)
         }
         // An image that copies only `.git` gets the project's files from there.
-        [verb, ..]
-            if matches!(verb.as_str(), "checkout" | "reset" | "restore")
-                && has_only_history(evaluator, &command.cwd) =>
+        [verb, paths @ ..]
+            if restores_all(verb.as_str(), paths, &parsed) && has_only_history(evaluator, &command.cwd) =>
         {
             evaluator.graft(Disk::with_project("/"), &command.cwd)
         }
@@ -60,6 +59,13 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         _ => {}
     }
     Exit::unmodelled(command)
+}
+
+fn restores_all(verb: &str, paths: &[Text], parsed: &Parsed) -> bool {
+    match verb {
+        "checkout" | "restore" => paths.last().is_some_and(|path| path == "."),
+        _ => verb == "reset" && parsed.has(&["--hard"]),
+    }
 }
 
 fn has_only_history(evaluator: &mut Evaluator, folder: &str) -> bool {

@@ -44,6 +44,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
 /// With these options they only pack sources, or write installers.
 const NO_COMPILING: &[(&str, &str)] = &[
     ("abuild", "checksum"),
+    ("conan", "profile"),
     ("rpmbuild", "-bs"),
     ("dpkg-buildpackage", "-S"),
     ("debuild", "-S"),

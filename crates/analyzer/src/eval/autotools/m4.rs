@@ -37,6 +37,7 @@ const BUILTIN: &[&str] = &[
     "m4_foreach",
     "m4_foreach_w",
     "AC_REQUIRE",
+    "AS_LITERAL_IF",
     "AS_TR_SH",
     "_probe",
     "_hoist",
@@ -235,6 +236,7 @@ impl<'e, 'a> M4<'e, 'a> {
                     },
                 );
             }
+            "AS_LITERAL_IF" => return arg(if first.as_str().contains(['$', '`']) { 2 } else { 1 }),
             "m4_shift" => return Text::join(args.iter().skip(1).map(quoted), ","),
             "m4_include" | "m4_sinclude" | "sinclude" => {
                 let content = self.evaluator.read(&path::join(self.folder, first.as_str()));

@@ -55,7 +55,6 @@ m4_if([$#], [2], [], [_arms(m4_shift(m4_shift($@)))])])])
 define([AS_CASE], [case $1 in
 _arms(m4_shift($@))
 esac])
-define([AS_LITERAL_IF], [$2])
 define([AS_VAR_SET], [$1=$2])
 define([AS_VAR_APPEND], [$1="$$1"$2])
 define([AS_VAR_IF], [AS_IF([test "$$1" = $2], [$3], [$4])])

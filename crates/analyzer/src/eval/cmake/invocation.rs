@@ -53,13 +53,31 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if parsed.has(&["--version"]) {
         return Exit::line("cmake version 3.28.0".into());
     }
-    if !evaluator.probing && !own.is_empty() && !parsed.has(&["-P", "--help", "--workflow"]) {
+    if !evaluator.probing && !own.is_empty() && !parsed.has(&["-P", "--help"]) {
         match parsed.has(&["--build", "--install"]) {
             true => build(evaluator, command, &parsed, native),
+            false if parsed.has(&["--workflow"]) => workflow(evaluator, command, &parsed),
             false => configure(evaluator, command, &parsed),
         }
     }
     Exit::unmodelled(command)
+}
+
+/// Runs the steps of a workflow preset that configure and build.
+fn workflow(evaluator: &mut Evaluator, command: &Command, parsed: &Parsed) {
+    let Some(name) = parsed.value(&["--preset"]).or(parsed.operands.first()) else { return };
+    let presets = Presets::read(evaluator, command, &command.cwd);
+    let lineage = presets.lineage("workflowPresets", name.first_choice().as_str());
+    for step in lineage.first().and_then(|preset| preset.get("steps")).map_or(&[][..], Json::items) {
+        let field = |key: &str| step.get(key).and_then(Json::text);
+        let mode: &[&str] = match field("type").map(Text::as_str) {
+            Some("configure") => &["--preset"],
+            Some("build") => &["--build", "--preset"],
+            _ => continue,
+        };
+        let words = mode.iter().map(|&word| word.into()).chain(field("name").cloned());
+        evaluator.run(&command.with_argv(command.argv[..1].iter().cloned().chain(words).collect()));
+    }
 }
 
 fn generated(evaluator: &mut Evaluator, binary: &str) -> Option<Rc<dyn Generated>> {

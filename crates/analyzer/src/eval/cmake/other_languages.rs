@@ -34,11 +34,14 @@ pub(super) fn may_enable_refuser(evaluator: &Evaluator, source: &str) -> bool {
         EnablesRefuser(is_mentioned && text.as_str().split(')').any(enables))
     };
     let (project, Some(folder)) = (evaluator.project, evaluator.project_path(source)) else { return false };
-    let listfiles = project.paths_below(&folder).iter();
-    listfiles
-        .filter(|file| file.ends_with("CMakeLists.txt") || file.ends_with(".cmake"))
-        .filter_map(|file| project.open(file))
-        .any(|file| file.parsed(scan).0)
+    let all = project.paths_below(&folder);
+    // A variable may name the language.
+    all.iter().any(|file| file.ends_with(".cu"))
+        || all
+            .iter()
+            .filter(|file| file.ends_with("CMakeLists.txt") || file.ends_with(".cmake"))
+            .filter_map(|file| project.open(file))
+            .any(|file| file.parsed(scan).0)
 }
 
 impl CMake<'_, '_> {

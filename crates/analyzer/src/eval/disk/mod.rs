@@ -165,6 +165,10 @@ impl Disk {
             })
     }
 
+    pub fn holds_project(&self) -> bool {
+        self.trees.iter().any(|(_, tree)| matches!(tree, Tree::Project(..)))
+    }
+
     pub fn size(&self) -> usize {
         self.entries.len() + self.trees.len()
     }

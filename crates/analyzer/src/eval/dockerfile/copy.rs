@@ -158,6 +158,7 @@ impl Builder<'_, '_, '_> {
                             (_, Origin::Image) => false,
                             (Found::Unknown(Some(hidden)), _) => hidden.is_assembled,
                             (Found::Unknown(None), Origin::Stage(_)) => false,
+                            (_, Origin::Stage(other)) => other.disk.holds_project(),
                             _ => true,
                         },
                     };

@@ -111,7 +111,8 @@ impl Make<'_, '_> {
         let outer_calls = self.unsure_calls.len();
         if args.iter().any(|arg| arg.known().is_none()) {
             // A recursion that ends by something unknown would never end here.
-            let call = Text::join(args, ",");
+            let item = self.locals.iter().rfind(|(name, _)| name.parse::<usize>().is_err());
+            let call = Text::join(args.iter().chain(item.map(|(_, value)| value)), ",");
             if self.unsure_calls.iter().any(|outer| outer == call.as_str()) {
                 return Text::default();
             }

@@ -132,9 +132,11 @@ impl Rules {
         self.of(plain(target)).iter().any(|&id| !self.all[id].recipe.is_empty())
     }
 
-    /// Whether a pattern rule names the unknown part of a target itself.
+    /// Whether a pattern rule names the unknown part of a target itself, and needs only what is known.
     pub fn has_pattern_with_unknown(&self, target: &str) -> bool {
-        let mut patterns = self.implicit.iter().flat_map(|&rule| &self.all[rule].patterns);
+        let rules = self.implicit.iter().map(|&rule| &self.all[rule]);
+        let mut patterns =
+            rules.filter(|rule| rule.prerequisites.known().is_some()).flat_map(|rule| &rule.patterns);
         patterns.any(|pattern| Pattern::new(pattern).stem(target).is_some_and(|stem| !stem.contains(UNKNOWN)))
     }
 

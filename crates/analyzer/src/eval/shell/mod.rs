@@ -11,6 +11,8 @@ mod state;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::calls::Calls;
 use super::disk::Content;
 use super::{Command, Evaluator, Exit, Interpreter, Status};
@@ -179,11 +181,12 @@ fn load(evaluator: &mut Evaluator, content: &Content, at: Span) -> Arc<Script> {
             !before.unwrap_or_default().lines().any(is_last_line_of_code)
         };
         evaluator.syntax_errors(script.errors.first().filter(is_reached).cloned().as_slice(), at);
-    } else if let Some(origin) = content.text().written_span() {
+    } else {
         // A script that was filled in runs as its copy.
-        if path::extension(evaluator.project.file(origin.file).path()) == "sh" {
-            evaluator.reach(origin.file);
-        }
+        let origins: FxHashSet<_> = content.text().all_spans().map(|span| span.file).collect();
+        let project = evaluator.project;
+        let scripts = origins.into_iter().filter(|&file| path::extension(project.file(file).path()) == "sh");
+        scripts.for_each(|file| evaluator.reach(file));
     }
     script
 }

@@ -107,6 +107,9 @@ const ACTIONS: &[(&str, &[Effect])] = &[
                 "cd $(dirname ${{ inputs.cmakeListsTxtPath || '.' }}); [ '${{ inputs.buildPreset }}' ] && cmake --build --preset '${{ inputs.buildPreset }}'",
                 "buildPresetAdditionalArgs",
             ),
+            Effect::Runs(
+                "cd $(dirname ${{ inputs.cmakeListsTxtPath || '.' }}); [ '${{ inputs.workflowPreset }}' ] && cmake --workflow --preset '${{ inputs.workflowPreset }}'",
+            ),
         ],
     ),
     ("ncipollo/release-action", &[Effect::Releases("artifacts")]),

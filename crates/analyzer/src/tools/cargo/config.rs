@@ -74,12 +74,14 @@ impl Config {
         true
     }
 
-    /// Whether a config that the build itself wrote may set flags in a part that can't be parsed.
+    /// Whether a config that the build itself wrote may set flags in a part that is unknown, or can't be parsed.
     pub fn may_hide_flags(&self, evaluator: &mut Evaluator) -> bool {
-        self.layers.iter().filter(|layer| !layer.toml.errors.is_empty()).any(|layer| {
-            evaluator
-                .peek(&layer.place)
-                .is_some_and(|content| content.file().is_none() && content.as_str().contains("rustflags"))
+        self.layers.iter().any(|layer| {
+            evaluator.peek(&layer.place).is_some_and(|content| {
+                content.file().is_none()
+                    && content.as_str().contains("rustflags")
+                    && (!layer.toml.errors.is_empty() || content.as_str().contains(crate::source::UNKNOWN))
+            })
         })
     }
 

@@ -402,6 +402,15 @@ impl<'b> Builder<'b, '_> {
         let products = self.evaluator.ledger.products.iter().enumerate().skip(first);
         self.static_parts
             .extend(products.filter(|(_, product)| product.made.is_static).map(|(id, _)| (index, id)));
+        // A crate's archive is linked by its name.
+        let ledger = &mut self.evaluator.ledger;
+        let archives = ledger
+            .products
+            .iter()
+            .enumerate()
+            .skip(first)
+            .filter(|(_, product)| path::extension(&product.name) == "a");
+        ledger.libraries.extend(archives.map(|(id, product)| (product.name.clone(), id)));
         // Its libraries are linked by path, in ways that are not followed.
         for product in
             self.evaluator.ledger.products[first..].iter_mut().filter(|product| !product.fate.linked)

@@ -73,7 +73,11 @@ impl Builder<'_, '_> {
             let found = model
                 .find(name.as_str())
                 .or_else(|| linking.then(|| model.targets.iter().position(is_fetched_as))?);
-            found.map_or(Link::Other(name), Link::Target)
+            let as_file = || {
+                let file = format!("lib{}.a", name.as_str().replace('-', "_"));
+                (linking && self.evaluator.ledger.libraries.contains_key(&file)).then(|| file.as_str().into())
+            };
+            found.map_or_else(|| Link::Other(as_file().unwrap_or(name.clone())), Link::Target)
         };
         let read = || {
             possible_items(&context.evaluate(&model.targets[index].property(property)))

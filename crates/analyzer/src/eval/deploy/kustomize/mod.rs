@@ -20,7 +20,8 @@ use target::Target;
 const PATCH_LISTS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 const GENERATORS: &str = "configMapGenerator";
 /// Overlays for a cluster on a developer's own machine.
-const LOCAL_CLUSTERS: &[&str] = &["development", "docker-desktop", "k3d", "kind", "local", "minikube"];
+const LOCAL_CLUSTERS: &[&str] =
+    &["debug", "development", "docker-desktop", "k3d", "kind", "local", "minikube"];
 /// For one manifest.
 const MAX_CHAINS: usize = 64;
 const MAX_DEPTH: usize = 16;
