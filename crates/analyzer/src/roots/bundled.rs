@@ -82,7 +82,7 @@ fn inherits_from_workspace(project: &Project, folder: &str) -> bool {
 /// The host and the owner in a Go module's path.
 fn module_owner(project: &Project, folder: &str) -> Option<String> {
     let manifest = project.open(&path::join(folder, "go.mod"))?;
-    let module = manifest.body().lines().find_map(|line| line.strip_prefix("module "))?;
+    let module = crate::syntax::go::module_path(manifest.body())?;
     Some(module.trim().split('/').take(2).collect::<Vec<_>>().join("/"))
 }
 

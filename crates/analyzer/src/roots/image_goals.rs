@@ -12,18 +12,23 @@ pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
         run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }
-    leave_to_other_goals(evaluator, make);
+    // A user runs the usual goals first, and those are judged as a root of their own.
+    if evaluator.artifacts().iter().any(Artifact::is_built_outside) {
+        let built = programs(&evaluator.artifacts_of_trial(|evaluator| makefile(evaluator, make, false)));
+        evaluator.leave_to_caller(0, |artifact| built.contains(&artifact.name));
+    }
 }
 
-/// An image may copy a program that another goal builds. A user runs the usual goals first, and those are judged.
-pub(super) fn leave_to_other_goals(evaluator: &mut Evaluator, make: &Command) {
+/// An image may copy a program that another of this root's goals has built.
+pub(super) fn leave_to_other_goals(evaluator: &mut Evaluator) {
     if evaluator.artifacts().iter().any(Artifact::is_built_outside) {
         evaluator.ship_checkout();
-        let mut built = evaluator.artifacts_of_trial(|evaluator| makefile(evaluator, make, false));
-        built.retain(|artifact| !artifact.compiles.is_empty());
-        let is_built = |name: &str| {
-            built.iter().any(|artifact| artifact.name.split([',', ' ']).any(|program| program == name))
-        };
-        evaluator.leave_to_caller(0, |artifact| is_built(&artifact.name));
+        let built = programs(evaluator.artifacts());
+        evaluator.leave_to_caller(0, |artifact| built.contains(&artifact.name));
     }
+}
+
+fn programs(artifacts: &[Artifact]) -> Vec<String> {
+    let built = artifacts.iter().filter(|artifact| !artifact.compiles.is_empty());
+    built.flat_map(|artifact| artifact.name.split([',', ' '])).map(str::to_owned).collect()
 }

@@ -223,7 +223,7 @@ fn begin(evaluator: &mut Evaluator, file: &str, start: Start, head: Span) {
         Start::ImageGoals => super::image_goals::run(evaluator, &make),
         Start::Makefile | Start::MakeFragment => {
             makefile(evaluator, &make, start == Start::MakeFragment);
-            super::image_goals::leave_to_other_goals(evaluator, &make);
+            super::image_goals::leave_to_other_goals(evaluator);
         }
     }
 }

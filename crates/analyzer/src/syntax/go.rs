@@ -52,6 +52,11 @@ pub(crate) fn parse(text: &Text) -> GoFile {
     file
 }
 
+/// What a `go.mod` calls its module.
+pub(crate) fn module_path(manifest: &str) -> Option<&str> {
+    manifest.lines().find_map(|line| line.strip_prefix("module "))
+}
+
 /// Evaluates a `//go:build` expression.
 pub(crate) fn holds(constraint: &str, is_set: &dyn Fn(&str) -> bool) -> bool {
     let spaced = constraint

@@ -6,7 +6,7 @@ use super::options::{self, Parsed};
 use crate::eval::disk::{Disk, Hidden};
 use crate::eval::{Command, Evaluator, Exit};
 use crate::source::{SourceFile, Text, path};
-use crate::syntax::{cmake, toml};
+use crate::syntax::{cmake, go, toml};
 
 const WITH_VALUE: &str = "-C -c -b -o -j --branch --depth --origin --config --jobs --reference --filter";
 const READMES: &[&str] = &["README.md", "README.rst", "README"];
@@ -23,7 +23,7 @@ const OWN_NAMES: &[(&str, NameReader)] = &[
         let keys: [&[&str]; 2] = [&["package", "repository"], &["workspace", "package", "repository"]];
         keys.into_iter().find_map(|keys| Some(manifest.get(keys)?.text()?.as_str().to_owned()))
     }),
-    ("go.mod", |file| file.body().lines().find_map(|line| line.strip_prefix("module ")).map(str::to_owned)),
+    ("go.mod", |file| go::module_path(file.body()).map(str::to_owned)),
     ("CMakeLists.txt", |file| {
         file.parsed(cmake::parse).body.iter().find_map(|node| match node {
             cmake::Node::Call(call) if call.name == "project" => {
