@@ -213,15 +213,36 @@ fn in_script(
         .filter(|written| !is_set_later || !written.contains('$'))
         .unwrap_or(&fallback);
     let helper = format!("{}{name}=$({} || true)\n", indentation(file, start), ask(program));
-    let is_outermost = |at: usize| {
-        script.statements.iter().all(|other| other.range().start >= at || !other.range().contains(&at))
-    };
     let earlier = format!("\n{}", helper.trim());
-    if !file.content()[..start].match_indices(&earlier).any(|(newline, _)| is_outermost(newline + 1)) {
+    if !file.content()[..start]
+        .match_indices(&earlier)
+        .any(|(newline, _)| still_holds(file, newline + 1, start))
+    {
         guarded.helpers.push(Edit::insert(file, above_comments(file, start), helper));
     }
     guarded.words.push(format!("${name}"));
     Some(())
+}
+
+/// Whether a script's probe at one place always runs, and asks the compiler that is in use at a later one.
+fn still_holds(file: &SourceFile, probe: usize, later: usize) -> bool {
+    let script = file.parsed(shell::parse);
+    let mut between = file.content().get(probe..later).unwrap_or_default().lines();
+    let may_change_compiler = |line: &str| {
+        ["CC=", "CXX=", "PATH="].iter().any(|sign| line.contains(sign))
+            || line.split_whitespace().next().is_some_and(|first| matches!(first, "." | "source"))
+    };
+    script.statements.iter().all(|other| other.range().start >= probe || !other.range().contains(&probe))
+        && !between.any(may_change_compiler)
+}
+
+/// Whether both edits add the same probe to a script, and the first makes the second needless.
+pub(super) fn answers_for(project: &Project, first: &Edit, second: &Edit) -> bool {
+    first.path == second.path
+        && first.start < second.start
+        && first.text.trim() == second.text.trim()
+        && first.text.contains("_flag=$(")
+        && project.open(&first.path).is_some_and(|file| still_holds(&file, first.start, second.start))
 }
 
 fn in_makefile(

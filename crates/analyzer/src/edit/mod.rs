@@ -394,6 +394,8 @@ pub fn apply(project: &Project, edits: &[Edit]) -> Option<Project> {
     let mut sorted: Vec<&Edit> = Vec::new();
     edits.iter().for_each(|edit| sorted.extend(Some(edit).filter(|edit| !sorted.contains(edit))));
     sorted.sort_by_key(|edit| (&edit.path, edit.start, edit.end));
+    let all = sorted.clone();
+    sorted.retain(|edit| !all.iter().any(|earlier| guard::answers_for(project, earlier, edit)));
     let mut edited = project.clone();
     for edits in sorted.chunk_by(|a, b| a.path == b.path) {
         let file = project.open(&edits[0].path);

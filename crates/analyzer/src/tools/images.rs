@@ -106,6 +106,7 @@ const KNOWN: &[Known] = &[
     jvm(&["zookeeper"], &[], &["zkServer.sh", "start-foreground"], "/"),
     jvm(&["kafka", "cp-kafka"], &[], &["kafka-server-start.sh"], "/"),
     jvm(&["solr"], &[], &["solr-foreground"], "/opt/solr"),
+    jvm(&["sonarqube"], &[], &["sonar.sh"], "/opt/sonarqube"),
     jvm(&["wildfly"], &[], &["standalone.sh"], "/opt/jboss"),
     jvm(&["ubi*/openjdk-*"], &[], &["/opt/jboss/container/java/run/run-java.sh"], "/home/default"),
     jvm(&["fabric8/java-*"], &[], &["/deployments/run-java.sh"], "/"),

@@ -57,6 +57,15 @@ const JVM_LAUNCHERS: &[Launcher] = &[
         unsets_tool_options: true,
         ..launcher("Logstash's launcher", &["logstash"], &["LS_JAVA_OPTS"])
     },
+    Launcher {
+        unsets_tool_options: true,
+        may_unset_all: true,
+        ..launcher(
+            "SonarQube's launcher",
+            &["sonar.sh"],
+            &["SONAR_WEB_JAVAOPTS", "SONAR_WEB_JAVAADDITIONALOPTS"],
+        )
+    },
 ];
 /// `JAVA_OPTS` replaces all of this launcher's tuning, and switches `JAVA_OPTS_APPEND` off.
 const UBI: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS_APPEND"]);

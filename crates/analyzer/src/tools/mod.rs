@@ -5,6 +5,7 @@ mod archives;
 pub(crate) mod binutils;
 pub(crate) mod cargo;
 pub(crate) mod cc;
+mod checksums;
 pub(crate) mod docker;
 pub(crate) mod fetch;
 mod file_names;
@@ -72,7 +73,6 @@ const INERT: &[&str] = &[
     "ldd",
     "locale-gen",
     "logger",
-    "md5sum",
     "mongosh",
     "mysql",
     "mysqladmin",
@@ -95,9 +95,6 @@ const INERT: &[&str] = &[
     "s6-svc",
     "s6-svwait",
     "setcap",
-    "sha1sum",
-    "sha256sum",
-    "sha512sum",
     "size",
     "sleep",
     "stat",
@@ -153,6 +150,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
             let families = [
                 cc::model_for,
                 binutils::model_for,
+                checksums::model_for,
                 files::model_for,
                 file_names::model_for,
                 filters::model_for,

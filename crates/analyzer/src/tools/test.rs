@@ -94,11 +94,18 @@ pub(crate) fn unary(
             {
                 Some(true)
             }
+            // Packaging may add a runtime of its own beside the scripts.
+            Found::Absent if evaluator.image.is_none() && is_bundled_runtime(operand) => None,
             // A developer's own folders are not on the machine that builds for production.
             Found::Unknown(None) if evaluator.image.is_none() && is_in_home(operand) => Some(false),
             other => other.exists(),
         },
     }
+}
+
+fn is_bundled_runtime(place: &Text) -> bool {
+    let folder = place.as_str().trim_end_matches('/').trim_end_matches("/java").trim_end_matches("/bin");
+    matches!(path::name(folder), "jdk" | "jre")
 }
 
 fn is_in_home(place: &Text) -> bool {
