@@ -8,6 +8,7 @@ use fpguard_analyzer::{Memory, Project};
 use rustc_hash::FxHashSet;
 
 use crate::engine::{Report, findings, with_request};
+use crate::rules::RULES;
 use crate::{Finding, Remedy, Settings, Severity};
 
 /// Every fix removes a finding, but one may reveal another. This bounds a cycle of those.
@@ -58,11 +59,10 @@ pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe
                 && finding.severity >= least
                 && fixer.usable(finding).next().is_some()
         };
-        // A misspelt flag may be the very one that another finding misses.
-        let (first, rest): (Vec<&Finding>, Vec<&Finding>) =
-            left.iter().filter(is_due).partition(|finding| WATCHDOGS.contains(&finding.rule));
+        let mut due: Vec<&Finding> = left.iter().filter(is_due).collect();
+        due.sort_by_key(|finding| turn(finding));
         let Some(finding) =
-            first.into_iter().chain(rest).find(|finding| !tried.contains(&fixer.identity(finding))).cloned()
+            due.into_iter().find(|finding| !tried.contains(&fixer.identity(finding))).cloned()
         else {
             // A later fix may have removed what stood in the way of one that was declined.
             if !std::mem::take(&mut is_retry_due) {
@@ -98,6 +98,13 @@ pub fn fix(project: &Project, settings: &Settings, least: Severity, allow_unsafe
             memory: Default::default(),
         },
     }
+}
+
+/// A misspelt flag may be the very one that another finding misses, so it comes first. What other fixes leave over comes
+/// last, since each fix that follows a declined one means trying that again.
+fn turn(finding: &Finding) -> (bool, bool) {
+    let is_left_over = RULES.iter().any(|rule| rule.name == finding.rule && rule.covered_by.is_some());
+    (!WATCHDOGS.contains(&finding.rule), is_left_over)
 }
 
 /// The project after the first of these remedies that passes its check, or why none does.

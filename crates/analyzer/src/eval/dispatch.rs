@@ -54,7 +54,7 @@ impl Evaluator<'_> {
                 return self.run(&command.with_argv(words.chain(command.args().iter().cloned()).collect()));
             }
         }
-        if let Some(model) = tools::model_for_script(command.program()) {
+        if let Some(model) = tools::model_for_script(self, command) {
             return model(self, command);
         }
         if program.as_str().contains('/')

@@ -48,6 +48,8 @@ pub(crate) struct Made {
     pub is_static: bool,
     /// Its link names no library, and has no word that may.
     pub links_no_library: bool,
+    /// It takes the archive of every library, also where a shared one is built.
+    pub links_statically: bool,
 }
 
 pub(crate) struct Product {

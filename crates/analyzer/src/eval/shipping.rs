@@ -150,7 +150,12 @@ impl Ledger {
     }
 
     fn static_downloads_before(&self, last: Option<ProductId>) -> impl Iterator<Item = ProductId> {
-        (0..last.unwrap_or(0)).filter(|&id| self.products[id].made.is_static)
+        let original = last.and_then(|id| self.history(id).last());
+        let takes_all = original.is_some_and(|id| self.products[id].made.links_statically);
+        (0..last.unwrap_or(0)).filter(move |&id| {
+            let made = &self.products[id].made;
+            made.is_static || takes_all && made.is_downloaded
+        })
     }
 
     pub(super) fn ship(mut self, mut present: Vec<ProductId>) -> Vec<Artifact> {
@@ -216,6 +221,7 @@ impl Ledger {
         originals.retain(|original| {
             original.fate.chosen || original.build.is_none_or(|build| !with_choice.contains(&build))
         });
+        originals.sort_by_key(|original| original.made.is_downloaded);
         for original in originals {
             if let Some(build) =
                 original.build.filter(|_| original.made.form == Form::Program && original.made.gap.is_none())

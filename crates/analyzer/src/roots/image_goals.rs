@@ -1,5 +1,6 @@
 //! The goals of a makefile that build images.
 
+use super::names;
 use super::start::{makefile, run_goal};
 use crate::eval::{Command, Evaluator, make};
 use crate::facts::Artifact;
@@ -8,7 +9,9 @@ const MAX_GOALS: usize = 32;
 
 pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
     let goals = make::survey(evaluator, make).map(|offer| offer.image_goals).unwrap_or_default();
-    for goal in goals.iter().filter(|goal| !super::is_development_file(goal)).take(MAX_GOALS) {
+    let has_others = !goals.iter().all(|goal| names::is_for_ci(goal));
+    let is_aside = |goal: &str| names::is_development_file(goal) || has_others && names::is_for_ci(goal);
+    for goal in goals.iter().filter(|goal| !is_aside(goal)).take(MAX_GOALS) {
         run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }

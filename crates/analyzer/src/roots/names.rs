@@ -60,6 +60,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "samples",
     "test",
     "testcases",
+    "testcontainers",
     "testdata",
     "testfixtures",
     "testing",
@@ -72,6 +73,8 @@ const NOT_PRODUCTION: &[&str] = &[
     "unittests",
     "vagrant",
 ];
+/// What stands before `test` in a word such as `integrationtest`.
+const KINDS_OF_TEST: &[&str] = &["acceptance", "e2e", "functional", "integration", "smoke", "system"];
 const DEVELOPMENT_ENDINGS: &[&str] =
     &["-dev", "-devel", "dev-env", "dev-environment", "dev-setup", "dev-stack"];
 const VENDORED: &[&str] = &[
@@ -251,6 +254,10 @@ fn is_not_production(folder: &str) -> bool {
         || parts(&folder).any(|part| {
             matches!(part, "test" | "tester" | "tests" | "examples" | "samples" | "demos")
                 || part.ends_with("e2e")
+                || part
+                    .trim_end_matches('s')
+                    .strip_suffix("test")
+                    .is_some_and(|kind| KINDS_OF_TEST.contains(&kind))
         })
 }
 

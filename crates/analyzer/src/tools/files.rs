@@ -85,7 +85,10 @@ pub(super) fn destinations(
         return Vec::new();
     };
     let folder = command.path(target);
-    let looks_like_folder = named_folder.is_some() || sources.len() > 1 || target.as_str().ends_with('/');
+    let looks_like_folder = named_folder.is_some()
+        || sources.len() > 1
+        || target.as_str().ends_with('/')
+        || matches!(path::name(target.as_str()), "." | "..");
     let is_folder = !parsed.has(&["-T"]) && (looks_like_folder || evaluator.is_folder(&folder));
     let place = |source: &Text| {
         let from = command.path(source);

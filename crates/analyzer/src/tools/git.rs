@@ -2,41 +2,14 @@
 
 use std::sync::Arc;
 
+use super::identity::{Identity, repository_name};
 use super::options::{self, Parsed};
 use crate::eval::disk::{Disk, Hidden};
 use crate::eval::{Command, Evaluator, Exit};
 use crate::source::{SourceFile, Text, path};
-use crate::syntax::{cmake, go, toml};
 
 const WITH_VALUE: &str = "-C -c -b -o -j --branch --depth --origin --config --jobs --reference --filter";
-const READMES: &[&str] = &["README.md", "README.rst", "README"];
-/// What follows a repository's address in that of a workflow's badge.
-const BADGES: &[&str] = &["/actions/workflows/", "/workflows/"];
-const COMPILED: &[&str] = &["c", "cc", "cpp", "cxx", "go", "java", "rs"];
 const SUBMODULES: &str = ".gitmodules";
-/// Finds a project's name or address in a file.
-type NameReader = fn(&SourceFile) -> Option<String>;
-/// The files at a project's top that tell what its repository is called.
-const OWN_NAMES: &[(&str, NameReader)] = &[
-    ("Cargo.toml", |file| {
-        let manifest = &file.parsed(toml::parse).root;
-        let keys: [&[&str]; 2] = [&["package", "repository"], &["workspace", "package", "repository"]];
-        keys.into_iter().find_map(|keys| Some(manifest.get(keys)?.text()?.as_str().to_owned()))
-    }),
-    ("go.mod", |file| go::module_path(file.body()).map(str::to_owned)),
-    ("CMakeLists.txt", |file| {
-        file.parsed(cmake::parse).body.iter().find_map(|node| match node {
-            cmake::Node::Call(call) if call.name == "project" => {
-                Some(call.arguments.first()?.text.as_str().to_owned())
-            }
-            _ => None,
-        })
-    }),
-    ("configure.ac", |file| {
-        let name = file.content().split_once("AC_INIT(")?.1.split([',', ')']).next()?;
-        Some(name.trim().trim_matches(['[', ']']).to_owned())
-    }),
-];
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse(command.args(), WITH_VALUE);
@@ -85,7 +58,7 @@ fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Opt
         source.known().is_some()
             && match evaluator.project_path(&command.path(source)) {
                 Some(folder) => folder.is_empty() && !source.is_empty(),
-                None => !own_names_like(evaluator, path::name(&place)).is_empty(),
+                None => identity(evaluator).is_called(path::name(&place)),
             }
     };
     if is_own {
@@ -101,35 +74,13 @@ fn download(evaluator: &mut Evaluator, command: &Command, place: &str) {
     evaluator.make_folder(place);
 }
 
-fn repository_name(address: &str) -> &str {
-    path::name(address.trim().trim_end_matches('/')).trim_end_matches(".git")
-}
-
-/// The last two parts of an address, such as `team/relay`, in lower case.
-fn owner_and_name(address: &str) -> Option<String> {
-    let mut parts = address.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
-    let (name, owner) = (parts.next()?, parts.next()?);
-    Some(format!("{owner}/{name}").to_lowercase())
-}
-
-/// What the project's manifests say, where that ends in this name.
-fn own_names_like(evaluator: &mut Evaluator, name: &str) -> Vec<String> {
-    let all = OWN_NAMES.iter().filter_map(|&(file, read)| read(&*consult(evaluator, file)?));
-    all.filter(|own| repository_name(own).eq_ignore_ascii_case(name)).collect()
-}
-
-/// Others have a `server` too, so a manifest or the README must also name the owner. A badge of its CI is enough.
 pub(crate) fn is_own_address(evaluator: &mut Evaluator, address: &str) -> bool {
-    let Some(wanted) = owner_and_name(address) else { return false };
-    let readme = READMES.iter().find_map(|name| consult(evaluator, name));
-    let readme = readme.map(|readme| readme.content().to_lowercase()).unwrap_or_default();
-    let first_badge = BADGES.iter().filter_map(|badge| readme.find(badge)).min();
-    first_badge.is_some_and(|at| readme[..at].ends_with(&format!("github.com/{wanted}")))
-        // A project that only packages another may show that one's badge.
-        && evaluator.project.paths().iter().any(|file| COMPILED.contains(&path::extension(file)))
-        || own_names_like(evaluator, repository_name(address))
-            .iter()
-            .any(|own| owner_and_name(own).map_or_else(|| readme.contains(&wanted), |own| own == wanted))
+    identity(evaluator).is_at(address)
+}
+
+fn identity(evaluator: &mut Evaluator) -> Identity {
+    evaluator.root.inputs.extend(Identity::files().map(str::to_owned));
+    Identity::of(evaluator.project)
 }
 
 /// Opens a file of the project that the build itself does not read.

@@ -224,9 +224,7 @@ impl Image {
 
     /// Whether its variables may hold options for a runtime, such as a heap size.
     pub fn may_set_options(&self) -> bool {
-        let owner = path::name(path::parent(self.name.trim_start_matches("docker.io/")));
-        let is_original = owner.is_empty() || MAKERS.iter().any(|maker| pattern::matches(maker, owner));
-        !(self.is_bare() || self.known.is_some() && is_original)
+        !(self.is_bare() || self.known.is_some() && is_from_maker(&self.name))
     }
 
     pub fn runtime(&self) -> Option<Runtime> {
@@ -307,6 +305,11 @@ impl Image {
     fn as_musl(&self) -> Musl {
         Musl { at: self.at, name: self.reference.clone(), is_image: true }
     }
+}
+
+pub(crate) fn is_from_maker(name: &str) -> bool {
+    let owner = path::name(path::parent(name.trim_start_matches("docker.io/")));
+    owner.is_empty() || MAKERS.iter().any(|maker| pattern::matches(maker, owner))
 }
 
 /// Many projects call an image `node`, such as `calico/node:v3.28`. Node.js is past version 9.

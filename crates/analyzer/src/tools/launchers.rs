@@ -9,6 +9,8 @@ use crate::source::{Gap, Span, Text, path};
 pub(super) struct Launcher {
     pub title: &'static str,
     scripts: &'static [&'static str],
+    /// Where others use those names too: words of which one is in its path, its image's name or a variable's.
+    signs: &'static [&'static str],
     /// The variables that it hands to the JVM, in that order. A fix may create the last.
     pub variables: &'static [&'static str],
     pub unsets_tool_options: bool,
@@ -27,7 +29,7 @@ const fn launcher(
     scripts: &'static [&'static str],
     variables: &'static [&'static str],
 ) -> Launcher {
-    Launcher { title, scripts, variables, unsets_tool_options: false, may_unset_all: false }
+    Launcher { title, scripts, signs: &[], variables, unsets_tool_options: false, may_unset_all: false }
 }
 
 const JVM_LAUNCHERS: &[Launcher] = &[
@@ -43,7 +45,10 @@ const JVM_LAUNCHERS: &[Launcher] = &[
     launcher("Cassandra's launcher", &["cassandra"], &["JVM_OPTS", "JVM_EXTRA_OPTS"]),
     launcher("ZooKeeper's launcher", &["zkServer.sh"], &["SERVER_JVMFLAGS", "JVMFLAGS"]),
     launcher("Solr's launcher", &["solr-foreground", "solr-precreate"], &["SOLR_OPTS"]),
-    launcher("WildFly's launcher", &["standalone.sh"], &["JAVA_OPTS", "PREPEND_JAVA_OPTS"]),
+    Launcher {
+        signs: &["eap", "jboss", "keycloak", "wildfly"],
+        ..launcher("WildFly's launcher", &["standalone.sh"], &["JAVA_OPTS", "PREPEND_JAVA_OPTS"])
+    },
     Launcher {
         unsets_tool_options: true,
         may_unset_all: true,
@@ -120,9 +125,12 @@ const OTHER_PROGRAMS: &[&str] = &[
     "webpack-dev-server",
 ];
 
-pub(super) fn model_for(script: &str) -> Option<Model> {
-    let is_known =
-        script == "run-java.sh" || JVM_LAUNCHERS.iter().any(|launcher| launcher.scripts.contains(&script));
+fn is_listed(script: &str) -> bool {
+    script == "run-java.sh" || JVM_LAUNCHERS.iter().any(|launcher| launcher.scripts.contains(&script))
+}
+
+pub(super) fn model_for(evaluator: &Evaluator, command: &Command) -> Option<Model> {
+    let is_known = is_listed(command.program()) && known_launcher(evaluator, command).is_some();
     is_known.then_some(|evaluator, command| {
         // A project's own script of the same name says more than the table.
         let own =
@@ -137,7 +145,16 @@ pub(super) fn model_for(script: &str) -> Option<Model> {
 fn known_launcher(evaluator: &Evaluator, command: &Command) -> Option<&'static Launcher> {
     let on_fabric8 = evaluator.image.as_ref().is_some_and(|image| !image.reference.contains("openjdk-"));
     let program = command.argv.first().map(|program| command.path(program))?;
-    let named = |script: &str| JVM_LAUNCHERS.iter().find(|launcher| launcher.scripts.contains(&script));
+    let shows = |sign: &&str| {
+        let image = evaluator.image.iter().map(|image| image.reference.as_str());
+        let texts = image.chain([program.as_str()]).chain(command.env.iter().map(|(name, _)| name));
+        let mut words = texts.flat_map(|text| text.split(|letter: char| !letter.is_ascii_alphabetic()));
+        words.any(|word| word.eq_ignore_ascii_case(sign))
+    };
+    let named = |script: &str| {
+        let launcher = JVM_LAUNCHERS.iter().find(|launcher| launcher.scripts.contains(&script));
+        launcher.filter(|launcher| launcher.signs.is_empty() || launcher.signs.iter().any(shows))
+    };
     match command.program() {
         "run-java.sh" if on_fabric8 && !program.contains("jboss") => Some(&FABRIC8),
         "run-java.sh" => Some(if command.env.get("JAVA_OPTS").is_some() { &UBI_REPLACED } else { &UBI }),
@@ -156,8 +173,7 @@ fn known_launcher(evaluator: &Evaluator, command: &Command) -> Option<&'static L
 pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let starts_service = |word: &Text| {
         let name = path::name(word.as_str());
-        matches!(name, "java" | "node" | "npm" | "yarn" | "pnpm")
-            || name.ends_with(".sh") && model_for(name).is_some()
+        matches!(name, "java" | "node" | "npm" | "yarn" | "pnpm") || name.ends_with(".sh") && is_listed(name)
     };
     let after_dashes = command
         .args()

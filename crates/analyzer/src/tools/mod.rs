@@ -18,6 +18,7 @@ mod go;
 pub(crate) mod goreleaser;
 pub(crate) mod handed;
 mod host;
+pub(crate) mod identity;
 pub(crate) mod images;
 mod java;
 pub(crate) mod jvm_builds;
@@ -79,6 +80,7 @@ const INERT: &[&str] = &[
     "nc",
     "nm",
     "nslookup",
+    "nvm",
     "objdump",
     "pg_isready",
     "pgrep",
@@ -167,12 +169,12 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
 }
 
 /// Scripts that a tool generates or ships: their model knows better than their text.
-pub(crate) fn model_for_script(name: &str) -> Option<Model> {
-    match name {
+pub(crate) fn model_for_script(evaluator: &Evaluator, command: &Command) -> Option<Model> {
+    match command.program() {
         "configure" => Some(autotools::configure),
         "libtool" => Some(wrappers::libtool),
         "gradlew" | "mvnw" => Some(|evaluator, command| evaluator.run_unknown(command)),
-        _ => launchers::model_for(name),
+        _ => launchers::model_for(evaluator, command),
     }
 }
 

@@ -38,6 +38,15 @@ pub(crate) fn parse_leading(args: &[Text], with_value: &str) -> Parsed {
     read(args, with_value, true)
 }
 
+/// Without each of these options that another follows: its value came from a variable that the real caller sets.
+pub(crate) fn without_emptied(args: &[Text], names: &str) -> Vec<Text> {
+    let is_emptied = |at: usize| {
+        names.split(' ').any(|name| args[at] == *name)
+            && args.get(at + 1).is_some_and(|next| next.len() > 1 && next.as_str().starts_with('-'))
+    };
+    (0..args.len()).filter(|&at| !is_emptied(at)).map(|at| args[at].clone()).collect()
+}
+
 fn read(args: &[Text], with_value: &str, stops_at_operand: bool) -> Parsed {
     let takes_value = |name: &str| with_value.split(' ').any(|known| known == name);
     let mut parsed = Parsed { options: Vec::new(), operands: Vec::new() };

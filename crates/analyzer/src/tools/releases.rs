@@ -108,7 +108,7 @@ pub(crate) fn name_of(source: &str, binary: &str, is_cmake: bool) -> String {
     };
     let is_beside = path::parent(binary) == path::parent(source) && !PARTS.contains(&path::name(source));
     let around = (path::ancestors(binary).find(is_telling))
-        .filter(|folder| path::below(folder, source).is_some() && !is_beside && !folder.ends_with("-prefix"));
+        .filter(|folder| path::below(folder, source).is_some() && !is_beside);
     let name = around
         .or_else(|| path::ancestors(source).find(is_telling))
         .map_or("the downloaded source", path::name);
@@ -120,7 +120,7 @@ pub(super) fn has_own_configure(release: &str) -> bool {
 }
 
 /// As `nasm-2.16` and `tunnel-go` don't.
-pub(super) fn ships_no_c(release: &str, is_configured: bool) -> bool {
+pub(crate) fn ships_no_c(release: &str, is_configured: bool) -> bool {
     let is_version = |rest: &str| {
         rest.is_empty()
             || rest.strip_prefix('-').is_some_and(|version| {

@@ -229,11 +229,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let triple = value("--target");
     let target =
         evaluator.machine.target(triple.as_ref().and_then(|triple| Target::of_triple(triple.as_str())));
-    let musl = triple.filter(|triple| triple.as_str().contains("musl")).map(|triple| Musl {
-        at: command.place_of(&triple),
-        name: triple.to_string(),
-        is_image: false,
-    });
+    let musl = triple
+        .filter(|triple| triple.as_str().contains("musl"))
+        .map(|triple| super::cc::musl_of(command, &triple));
     let (at, sites) =
         evaluator.flag_home.as_ref().map_or(
             (command.place_of_program(), Site::after_program(command).into_iter().collect()),

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod conditions;
 mod dependencies;
+mod external;
 mod flow;
 mod generate;
 mod genex;

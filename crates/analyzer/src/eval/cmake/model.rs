@@ -32,6 +32,8 @@ pub(super) struct Model {
     pub run_by_build: FxHashSet<String>,
     /// The custom targets that need no other, and build nothing themselves.
     pub idle_goals: FxHashSet<String>,
+    /// Those that need no other, and run a script.
+    pub scripted_goals: FxHashSet<String>,
     /// The commands of custom targets that strip or pack a binary, each with the goal that runs it.
     pub reworks: Vec<(String, Command)>,
     pub progress: Cell<Progress>,
@@ -124,6 +126,7 @@ impl Model {
             unseen_include,
             settings,
             idle_goals: FxHashSet::default(),
+            scripted_goals: FxHashSet::default(),
             reworks: Vec::new(),
             progress: Cell::default(),
             strips_packages: Text::default(),

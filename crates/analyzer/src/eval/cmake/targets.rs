@@ -49,6 +49,7 @@ impl CMake<'_, '_> {
             ("target_sources", [target, rest @ ..]) => self.add_usage(target, "SOURCES", rest),
             ("add_dependencies", [target, rest @ ..]) => {
                 self.model.idle_goals.remove(target.as_str());
+                self.model.scripted_goals.remove(target.as_str());
                 self.add_usage(target, "DEPENDENCIES", rest)
             }
             ("set_target_properties" | "set_source_files_properties" | "set_directory_properties", _) => {
@@ -100,6 +101,9 @@ impl CMake<'_, '_> {
                     && self.add_custom_build(path::name(output.as_str()), args, false) => {}
             ("add_custom_target", [target, rest @ ..]) if builds_nothing(rest) => {
                 _ = self.model.idle_goals.insert(target.to_string())
+            }
+            ("add_custom_target", [target, rest @ ..]) if only_runs_scripts(rest) => {
+                _ = self.model.scripted_goals.insert(target.to_string())
             }
             ("add_custom_target", [target, rest @ ..]) => self.add_reworks(target.as_str(), rest),
             ("add_custom_command", _) => self.add_commands(args),
@@ -337,9 +341,19 @@ fn builds_nothing(args: &[Text]) -> bool {
         [program, ..] => IDLE_PROGRAMS.contains(&crate::source::path::name(program.as_str())),
         [] => true,
     };
-    // The first command needs no keyword.
+    stands_alone(args) && sections(args, "COMMAND").all(is_idle)
+}
+
+/// A script for `install` takes what the other targets have built.
+fn only_runs_scripts(args: &[Text]) -> bool {
+    let is_script =
+        |argv: &[Text]| after(argv, "-P").is_some_and(|script| !script.as_str().contains("install"));
+    stands_alone(args) && sections(args, "COMMAND").all(is_script)
+}
+
+/// Whether a custom target needs no other, and all its commands can be told. The first needs no keyword.
+fn stands_alone(args: &[Text]) -> bool {
     args.iter().find(|word| *word != "ALL").is_some_and(|first| first == "COMMAND")
-        && sections(args, "COMMAND").all(is_idle)
         && args.iter().all(|word| word != "DEPENDS" && !word.as_str().contains("$<TARGET_"))
 }
 

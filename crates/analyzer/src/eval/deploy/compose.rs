@@ -5,7 +5,7 @@ use super::{Confinement, Container};
 use crate::edit::{Form, Place, Site};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::machine::Target;
-use crate::eval::{Env, Evaluator, dockerfile};
+use crate::eval::{CHECKOUT, Env, Evaluator, dockerfile};
 use crate::roots::is_development_file;
 use crate::source::{Span, Text, path};
 use crate::syntax::dotenv;
@@ -111,7 +111,10 @@ pub(crate) fn requests(
 pub(crate) fn deploy(evaluator: &mut Evaluator, file: &str) {
     let services = services(evaluator, file, &Env::default());
     // The brokers and databases beside the working tree are a developer's too.
-    let mut own = services.iter().filter(|service| service.context().is_some()).peekable();
+    let mut own = services
+        .iter()
+        .filter(|service| service.context().is_some() || service.watches_mounted_project())
+        .peekable();
     if own.peek().is_some()
         && !is_named_for_production(file)
         && own.all(|service| service.runs_working_tree(file))
@@ -391,13 +394,22 @@ impl Service {
                     .as_ref()
                     .is_some_and(|context| matches!(path::below(context, source), Some("" | "src")))
             });
-        let command = self.words("command").unwrap_or_default();
-        let words = || command.iter().flat_map(Text::words);
-        let watches = words().any(|word| WATCHERS.contains(&word.as_str()));
         let builds_mounted_code = context.is_none()
             && self.volumes().iter().any(|(source, ..)| source.is_some())
-            && words().any(|word| JVM_BUILD_TOOLS.contains(&path::name(word.as_str())));
-        (mounts_code || builds_mounted_code) && !is_named_for_production(file) || watches
+            && self.command_has(|word| JVM_BUILD_TOOLS.contains(&path::name(word)));
+        (mounts_code || builds_mounted_code) && !is_named_for_production(file) || self.watches()
+    }
+
+    fn command_has(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.words("command").iter().flatten().flat_map(Text::words).any(|word| is_wanted(word.as_str()))
+    }
+
+    fn watches(&self) -> bool {
+        self.command_has(|word| WATCHERS.contains(&word))
+    }
+
+    fn watches_mounted_project(&self) -> bool {
+        self.watches() && self.volumes().iter().any(|(source, ..)| source.as_deref() == Some(CHECKOUT))
     }
 
     fn is_for_development(&self, file: &str) -> bool {

@@ -9,7 +9,8 @@ use crate::eval::dockerfile::Request;
 use crate::facts::Root;
 use crate::source::{Project, Text, UNKNOWN, path};
 use crate::syntax::yaml::{self, Node};
-use crate::tools::jvm_builds;
+use crate::tools::identity::Identity;
+use crate::tools::{images, jvm_builds};
 
 /// Folders whose name says nothing of the image that their Dockerfile builds.
 const NAMELESS_FOLDERS: &[&str] = &["build", "container", "deploy", "docker", "image", "main", "src"];
@@ -50,6 +51,8 @@ pub(crate) struct Links {
     /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
     by_tag: BTreeMap<String, Vec<usize>>,
     by_place: BTreeMap<String, Vec<usize>>,
+    /// Known if the place of a Dockerfile gives its image no name.
+    identity: Identity,
     /// The images that Jib builds, each with the profiling flags that its build files name.
     jib: BTreeMap<String, Vec<Text>>,
     /// Manifests, by an object's name and whether it is a patch.
@@ -85,6 +88,9 @@ impl Links {
             links.by_place.entry(name_by_place(&image.request.file).to_lowercase()).or_default().push(index);
         }
         let manifests: Vec<_> = manifests.filter_map(|path| project.open(path)).collect();
+        if links.by_place.contains_key("") {
+            links.identity = Identity::of(project);
+        }
         for file in manifests.iter().filter(|file| kustomize::is_kustomization(file.path())) {
             links.overlays.add(project, file);
         }
@@ -183,7 +189,12 @@ impl Links {
         // `shop-cart`, in a chart that lies with `cart/Dockerfile`.
         let mut by_suffix = named(&self.by_place, last.rsplit('-').next().unwrap_or(last));
         by_suffix.retain(|image| path::below(path::parent(&image.request.file), manifest).is_some());
-        let mut alike = [tagged, named(&self.by_place, last), by_service, by_suffix]
+        // A Dockerfile at the top builds the image that is named for the project.
+        let mut by_project = named(&self.by_place, "");
+        by_project.retain(|image| {
+            image.request.tags.iter().all(|tag| !has_telling_name(tag)) && self.identity.is_at(name)
+        });
+        let mut alike = [tagged, named(&self.by_place, last), by_service, by_suffix, by_project]
             .into_iter()
             .find(|images| !images.is_empty())?;
         // `search/7.17/Dockerfile` is `search:7.17` or `search:7.17.2`, and no other version.
@@ -192,7 +203,12 @@ impl Links {
             let folder = path::name(path::parent(&image.request.file));
             tag.is_none_or(|(_, tag)| !is_version(folder) || !is_version(tag) || is_release_of(folder, tag))
         });
-        let first = *alike.first().filter(|first| !is_public && repository(&first.base) != name)?;
+        // One that extends a maker's image of this name is not what another maker publishes.
+        let is_upstream = |image: &BuiltImage| {
+            repository(&image.base) == name
+                || path::name(&image.base) == last && name.contains('/') && images::is_from_maker(name)
+        };
+        let first = *alike.first().filter(|first| !is_public && !is_upstream(first))?;
         alike.iter().all(|image| image.request.file == first.request.file).then_some(first)
     }
 
@@ -205,6 +221,7 @@ impl Links {
                 && ours.request.tags == theirs.request.tags
         };
         self.objects == other.objects
+            && self.identity == other.identity
             && self.overlays == other.overlays
             && self.positions == other.positions
             && self.jib.is_empty()
@@ -233,6 +250,12 @@ pub(crate) fn name_by_place(dockerfile: &str) -> &str {
     let folders = path::parent(path::below(CHECKOUT, dockerfile).unwrap_or(dockerfile));
     let is_telling = |folder: &&str| !NAMELESS_FOLDERS.contains(folder) && !is_version(folder);
     in_name.or(folders.rsplit('/').find(is_telling)).unwrap_or_default()
+}
+
+/// Whether a tag says under which name an image is published.
+fn has_telling_name(tag: &str) -> bool {
+    let name = repository(tag);
+    name.contains('/') && !name.ends_with('/') && !path::name(name).contains(UNKNOWN)
 }
 
 fn is_version(word: &str) -> bool {

@@ -12,6 +12,9 @@ use crate::tools::fetch;
 /// What a stage keeps here came with its base image or its packages, not from its builds.
 const SYSTEM_DATA: &[&str] = &["/etc", "/lib", "/lib64", "/usr/share", "/usr/lib/ssl", "/var", "/bin"];
 
+/// Files that builds write, and that have no extension.
+const PLAIN_FILES: &[&str] = &["COMMIT", "LICENSE", "NOTICE", "RELEASE", "REVISION", "VERSION"];
+
 /// Where `cargo install` and `go install` put a program.
 const TOOL_FOLDERS: &[&str] = &["cargo/bin", "go/bin"];
 
@@ -29,7 +32,9 @@ fn parents_kept_from(instruction: &Instruction, source: &str) -> Option<String> 
 
 /// The end of a version, as in `shop-1.0-SNAPSHOT`, is none.
 fn has_file_type(path: &str) -> bool {
-    path::extension(path).starts_with(char::is_alphabetic) || path::name(path).contains(".so.")
+    path::extension(path).starts_with(char::is_alphabetic)
+        || path::name(path).contains(".so.")
+        || PLAIN_FILES.contains(&path::name(path))
 }
 
 impl Builder<'_, '_, '_> {
@@ -48,7 +53,9 @@ impl Builder<'_, '_, '_> {
         let Some((destination, sources)) = written.split_last() else { return };
         let destination = self.expand(destination, &env);
         let target = path::join(&stage.cwd, destination.as_str());
-        let names_folder = destination.as_str().ends_with(['/', '.']) || sources.len() > 1;
+        let names_folder = destination.as_str().ends_with(['/', '.'])
+            || sources.len() > 1
+            || path::name(&target) == "bin" && sources.iter().any(|source| source.as_str().ends_with(".sh"));
         let into_folder =
             names_folder || stage.inside(self.evaluator, |evaluator| evaluator.is_folder(&target));
         for heredoc in &instruction.heredocs {

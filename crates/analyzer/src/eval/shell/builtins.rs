@@ -149,6 +149,7 @@ impl Shell<'_, '_> {
                 !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();
             let stem = path::stem(&path).to_ascii_lowercase();
             if is_the_projects
+                && !(written.is_empty() && self.state.missing_source.is_some())
                 && !path::name(&path).starts_with(['.'])
                 && !WITHOUT_FLAGS.contains(&stem.as_str())
             {

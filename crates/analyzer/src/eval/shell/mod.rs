@@ -112,7 +112,7 @@ fn start(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return run_text(evaluator, first, &command.with_argv(argv.to_vec()));
     }
     let script = command.with_argv(rest.to_vec());
-    if let Some(model) = crate::tools::model_for_script(script.program()) {
+    if let Some(model) = crate::tools::model_for_script(evaluator, &script) {
         return model(evaluator, &script);
     }
     evaluator.run_script_once(&command.path(first), &script).unwrap_or_else(|| match crate::tools::model_for(
@@ -191,9 +191,10 @@ fn load(evaluator: &mut Evaluator, content: &Content, at: Span) -> Arc<Script> {
     script
 }
 
-/// Installers keep their data after such a line, where the shell never looks.
+/// Installers keep their data after such a line, where the shell never looks, and other languages their code.
 fn is_last_line_of_code(line: &str) -> bool {
     matches!(line.trim_end(), "exit" | "exit 0" | "exit $?")
+        || line.starts_with("exec ") && line.contains("$0")
 }
 
 impl<'e, 'a> Shell<'e, 'a> {

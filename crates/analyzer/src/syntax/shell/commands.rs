@@ -263,10 +263,14 @@ impl Parser<'_> {
 
     fn simple(&mut self, redirects: &mut Vec<Redirect>) -> Kind {
         let (mut assignments, mut words) = (Vec::new(), Vec::new());
-        let mut declares = false;
+        let (mut declares, mut evaluates) = (false, false);
         loop {
             self.skip_blanks();
-            if let Some(plain) = (!words.is_empty() && !declares).then(|| self.plain_argument()).flatten() {
+            if let Some(array) = evaluates.then(|| self.array_as_arguments()).flatten() {
+                words.extend(array);
+            } else if let Some(plain) =
+                (!words.is_empty() && !declares).then(|| self.plain_argument()).flatten()
+            {
                 words.push(Argument::Plain(plain));
             } else if let Some(redirect) = self.redirect() {
                 redirects.push(redirect);
@@ -283,7 +287,7 @@ impl Parser<'_> {
                     if assignments.is_empty() && self.eat_empty_brackets() {
                         return self.function(name);
                     }
-                    declares = DECLARING_WORDS.contains(&name);
+                    (declares, evaluates) = (DECLARING_WORDS.contains(&name), name == "eval");
                 }
                 words.push(Argument::Word(word));
             } else {
@@ -321,6 +325,20 @@ impl Parser<'_> {
             Assigned::Scalar(self.word())
         };
         Some(Assignment { name: name.to_owned(), index, append, value })
+    }
+
+    /// Bash lets `eval` take `NAME=(...)` unquoted. Its words are expanded, and then parsed again.
+    fn array_as_arguments(&mut self) -> Option<Vec<Argument>> {
+        let (start, rest) = (self.at, self.rest());
+        let (name, after_name) = rest.split_at(identifier_length(rest));
+        let opening =
+            ["=(", "+=("].into_iter().find(|opening| !name.is_empty() && after_name.starts_with(opening))?;
+        let mut arguments = vec![Argument::Plain(format!("{name}{opening}").as_str().into())];
+        self.at += name.len() + opening.len();
+        arguments.extend(std::iter::from_fn(|| self.element()).map(|(_, word)| Argument::Word(word)));
+        self.expect(")", start);
+        arguments.push(Argument::Plain(")".into()));
+        Some(arguments)
     }
 
     fn element(&mut self) -> Option<(Option<Word>, Word)> {

@@ -14,7 +14,7 @@ use crate::edit::{Intent, Site};
 use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
-use crate::facts::{Arch, Cause, CommandLine, Compile, Musl, Outcome, Removal, Strip};
+use crate::facts::{Arch, Cause, CommandLine, Compile, Outcome, Removal, Strip};
 use crate::source::{Gap, Text, path};
 use config::Config;
 use flags::{Flags, Surroundings, Tier};
@@ -55,15 +55,8 @@ const COOKED: &str = ".cooked";
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let own = command.args().split(|word| word == "--").next().unwrap_or_default();
-    let mut args: Vec<Text> = own.iter().filter(|word| !word.as_str().starts_with('+')).cloned().collect();
-    // The value came from a variable that the real caller sets.
-    let lacks_value = |pair: &[Text]| {
-        matches!(pair[0].as_str(), "--target" | "--bin" | "-p" | "--package" | "--features")
-            && pair[1].as_str().starts_with('-')
-    };
-    while let Some(at) = args.windows(2).position(lacks_value) {
-        args.remove(at);
-    }
+    let mut args = options::without_emptied(own, "--target --bin -p --package --features");
+    args.retain(|word| !word.as_str().starts_with('+'));
     let first = options::parse(&args, WITH_VALUE);
     let command = &Command {
         cwd: first.value(&["-C"]).map_or(command.cwd.clone(), |folder| command.path(folder)),
@@ -377,10 +370,9 @@ impl Job<'_> {
             .map(|triple| Target::of_triple(triple).unwrap_or(Target::NotLinux));
         let target = evaluator.machine.target(named.clone());
         let musl = match triple {
-            Some(triple) if named.is_some() || triple.as_str().contains("musl") => triple
-                .as_str()
-                .contains("musl")
-                .then(|| Musl { at: command.place_of(triple), name: triple.to_string(), is_image: false }),
+            Some(triple) if named.is_some() || triple.as_str().contains("musl") => {
+                triple.as_str().contains("musl").then(|| super::cc::musl_of(command, triple))
+            }
             _ => evaluator.image.as_ref().and_then(|image| image.musl_toolchain()),
         };
         let (version, mut first_flags, mut compiles) =

@@ -49,10 +49,15 @@ pub(super) fn link(
                 strip,
                 silent: is_test || !is_judged,
                 links_no_library,
+                links_statically: is_static(command.args()),
                 ..Made::default()
             },
         );
     }
+}
+
+pub(crate) fn is_static(options: &[Text]) -> bool {
+    options.iter().any(|word| matches!(word.as_str(), "-static" | "--static" | "-static-pie"))
 }
 
 /// The project's own products that the options of another language's link name.

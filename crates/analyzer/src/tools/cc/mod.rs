@@ -117,7 +117,15 @@ fn with_response_files(evaluator: &mut Evaluator, command: &Command) -> Option<C
 
 /// The libc that a word stands for, which names a compiler or a target.
 pub(super) fn musl_of(command: &Command, word: &Text) -> Musl {
-    Musl { at: command.place_of(word), name: path::name(&word.to_string()).to_owned(), is_image: false }
+    let name_start = word.len() - path::name(word.as_str()).len();
+    // Where the processor is filled in, the rest is one cause for all of them.
+    let is_filled_in = |&at: &usize| at > name_start && word.slice(name_start..at + 1).exact_span().is_none();
+    let start = word.as_str().rfind("musl").filter(is_filled_in).unwrap_or(0);
+    Musl {
+        at: command.place_of(&word.slice(start..)),
+        name: path::name(&word.to_string()).to_owned(),
+        is_image: false,
+    }
 }
 
 fn compiles(

@@ -32,7 +32,7 @@ fn mentions(code: &str, verbs: &[&str]) -> bool {
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let parsed = options::parse(command.args(), WITH_VALUE);
+    let parsed = options::parse(&options::without_emptied(command.args(), WITH_VALUE), WITH_VALUE);
     let mut operands = parsed
         .operands
         .iter()

@@ -115,6 +115,10 @@ impl Generated for Model {
                 }
                 ("clean" | "test" | "help" | "package_source", _) => {}
                 (name, _) if crate::roots::is_development_file(name) || self.idle_goals.contains(name) => {}
+                (name, _) if self.scripted_goals.contains(name) => {
+                    let what = format!("what `{goal}` builds, since it runs `cmake -P`");
+                    crate::tools::unseen::unknown_build(builder.evaluator, command, what);
+                }
                 ("all", _) => builder.build_all(),
                 // Any other goal is a custom target, which may depend on anything.
                 (name, _) => {
@@ -336,15 +340,16 @@ impl<'b> Builder<'b, '_> {
             || self
                 .evaluator
                 .is_test_path(&path::join(&model.directories[target.directory].source, &target.name));
-        let strip = is_linked.then(|| self.link_effects(target, &used, &loose, &sources, output)).flatten();
+        let link = is_linked.then(|| self.link_command(target, &used, &loose, &sources));
         self.evaluator.produce(
             output,
             target.at,
             Made {
                 form: if is_linked { Form::Program } else { Form::Part },
                 parts,
-                strip,
+                strip: link.as_ref().and_then(|link| cc::link::stripping(link, link.args(), output)),
                 silent,
+                links_statically: link.is_some_and(|link| cc::link::is_static(link.args())),
                 ..Made::default()
             },
         );
@@ -364,14 +369,13 @@ impl<'b> Builder<'b, '_> {
         self.evaluator.run(&command.with_argv(words.filter(|word| !word.is_empty()).collect()));
     }
 
-    fn link_effects(
+    fn link_command(
         &mut self,
         target: &Target,
         used: &[usize],
         libraries: &[Text],
         sources: &[Text],
-        output: &str,
-    ) -> Option<crate::facts::Strip> {
+    ) -> Command {
         let language =
             if sources.iter().any(|source| language_of(source) == Some("CXX")) { "CXX" } else { "C" };
         let mut words = vec![Text::from("cc")];
@@ -388,8 +392,7 @@ impl<'b> Builder<'b, '_> {
         words.extend(option_words(&self.gathered(target, used, "LINK_OPTIONS", language)));
         words.extend(libraries.iter().flat_map(Text::words));
         self.evaluator.note_command(&words);
-        let command = Command { at: target.at, ..self.command.with_argv(words) };
-        cc::link::stripping(&command, command.args(), output)
+        Command { at: target.at, ..self.command.with_argv(words) }
     }
 
     /// An external project reads the environment of the build step, not that of the configure step.
