@@ -111,8 +111,10 @@ impl Driver {
 
     /// Records the flags that this compiler refuses, and says whether there are any.
     pub fn rejects(&self, evaluator: &mut Evaluator, command: &Command, target: Option<&Target>) -> bool {
+        // A plain `cc` is blamed for nothing, but answers a probe as the GCC that unseen builds are taken to use.
+        let may_be_gcc = self.family == Family::Gcc || self.family == Family::Unknown && evaluator.probing;
         let other_processor = match target {
-            Some(Target::OtherLinux(name)) if self.family == Family::Gcc => Some(*name),
+            Some(Target::OtherLinux(name)) if may_be_gcc => Some(*name),
             _ => None,
         };
         let own_assembler =
