@@ -214,26 +214,28 @@ fn in_script(
         .unwrap_or(&fallback);
     let helper = format!("{}{name}=$({} || true)\n", indentation(file, start), ask(program));
     let earlier = format!("\n{}", helper.trim());
-    if !file.content()[..start]
-        .match_indices(&earlier)
-        .any(|(newline, _)| still_holds(file, newline + 1, start))
-    {
+    if !file.content()[..start].match_indices(&earlier).any(|(newline, _)| still_holds(file, newline + 1)) {
         guarded.helpers.push(Edit::insert(file, above_comments(file, start), helper));
     }
     guarded.words.push(format!("${name}"));
     Some(())
 }
 
-/// Whether a script's probe at one place always runs, and asks the compiler that is in use at a later one.
-fn still_holds(file: &SourceFile, probe: usize, later: usize) -> bool {
+/// Whether a script's probe always runs, and asks the compiler that all later commands use.
+fn still_holds(file: &SourceFile, probe: usize) -> bool {
     let script = file.parsed(shell::parse);
-    let mut between = file.content().get(probe..later).unwrap_or_default().lines();
-    let may_change_compiler = |line: &str| {
+    let (before, after) = file.content().split_at_checked(probe).unwrap_or_default();
+    let may_change_compiler = |line: &&str| {
         ["CC=", "CXX=", "PATH="].iter().any(|sign| line.contains(sign))
             || line.split_whitespace().next().is_some_and(|first| matches!(first, "." | "source"))
     };
+    // A function, of this file or a sourced one, may be called later.
+    let is_done_with = |line: &str| {
+        line.starts_with(char::is_alphabetic) && !line.starts_with("source") && !line.contains("()")
+    };
     script.statements.iter().all(|other| other.range().start >= probe || !other.range().contains(&probe))
-        && !between.any(may_change_compiler)
+        && before.lines().filter(may_change_compiler).all(is_done_with)
+        && !after.lines().any(|line| may_change_compiler(&line))
 }
 
 /// Whether both edits add the same probe to a script, and the first makes the second needless.
@@ -242,7 +244,7 @@ pub(super) fn answers_for(project: &Project, first: &Edit, second: &Edit) -> boo
         && first.start < second.start
         && first.text.trim() == second.text.trim()
         && first.text.contains("_flag=$(")
-        && project.open(&first.path).is_some_and(|file| still_holds(&file, first.start, second.start))
+        && project.open(&first.path).is_some_and(|file| still_holds(&file, first.start))
 }
 
 fn in_makefile(

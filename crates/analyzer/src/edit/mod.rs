@@ -282,6 +282,7 @@ impl Site {
             {
                 Vec::new()
             }
+            Spot::Variable { name, .. } if variable::is_stored_for_go(project, &file, name) => Vec::new(),
             Spot::Variable { name, base, place } => variable::create(&file, name, base, place, flags),
             Spot::Statement(statement) => statement.write(project, flags).into_iter().collect(),
             Spot::All(sites) => {

@@ -75,6 +75,16 @@ pub(super) fn is_set_by_users(project: &Project, manifest: &SourceFile, name: &s
     examples.any(|file| has_line(file, &|line| line == item || line.starts_with(&key)))
 }
 
+/// A variable hides what `go env -w` has stored, and the build may run in that image without being seen to.
+pub(super) fn is_stored_for_go(project: &Project, edited: &SourceFile, name: &str) -> bool {
+    let stores = |file: &String| {
+        let is_it = |line: &str| line.contains("go env -w") && line.contains(name);
+        crate::roots::is_dockerfile(path::name(file))
+            && project.open(file).is_some_and(|file| file.content().lines().any(is_it))
+    };
+    name.starts_with("CGO_") && Format::of(edited) != Format::Dockerfile && project.paths().iter().any(stores)
+}
+
 /// Whether a makefile sets `SHELL` to one of Windows, or tests for it. Without a POSIX shell, make says `sh.exe`.
 fn expects_windows_shell(makefile: &SourceFile) -> bool {
     let is_of_windows = |word: &str| {

@@ -71,12 +71,12 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return Exit::unmodelled(command);
     };
     let passed: Vec<Text> = operands.chain(passed).collect();
-    if matches!(name.as_str(), "exec" | "dlx" | "x") && !explicit {
-        return evaluator.run(&command.with_argv(passed));
-    }
     let member = workspace.as_ref().and_then(|name| member_folder(evaluator, &folder, name.as_str()));
     let is_member_unseen = workspace.is_some() && member.is_none();
     let mut inner = Command { cwd: member.unwrap_or(folder), ..command.clone() };
+    if matches!(name.as_str(), "exec" | "dlx" | "x") && !explicit {
+        return evaluator.run(&inner.with_argv(passed));
+    }
     let is_program = frontends::is_frontend(name.as_str()) || launchers::is_packaged_tool(name.as_str());
     match run_script(evaluator, &mut inner, &name, &passed, is_member_unseen) {
         Some(exit) => exit,

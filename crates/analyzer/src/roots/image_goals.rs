@@ -9,9 +9,11 @@ const MAX_GOALS: usize = 32;
 
 pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
     let goals = make::survey(evaluator, make).map(|offer| offer.image_goals).unwrap_or_default();
-    let has_others = !goals.iter().all(|goal| names::is_for_ci(goal));
-    let is_aside = |goal: &str| names::is_development_file(goal) || has_others && names::is_for_ci(goal);
-    for goal in goals.iter().filter(|goal| !is_aside(goal)).take(MAX_GOALS) {
+    let mut goals: Vec<&String> = goals.iter().filter(|goal| !names::is_development_file(goal)).collect();
+    if !goals.iter().all(|goal| builds_image_for_ci(goal)) {
+        goals.retain(|goal| !builds_image_for_ci(goal));
+    }
+    for goal in goals.into_iter().take(MAX_GOALS) {
         run_goal(evaluator, make, Some(goal));
         evaluator.ship_checkout();
     }
@@ -20,6 +22,12 @@ pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
         let built = programs(&evaluator.artifacts_of_trial(|evaluator| makefile(evaluator, make, false)));
         evaluator.leave_to_caller(0, |artifact| built.contains(&artifact.name));
     }
+}
+
+/// `ci-release` is what CI does, and `docker-ci` what it runs in.
+fn builds_image_for_ci(goal: &str) -> bool {
+    let words: Vec<&str> = goal.split(['-', '_']).collect();
+    matches!(words[..], ["container" | "docker" | "image", "ci"] | ["ci", "container" | "image"])
 }
 
 /// An image may copy a program that another of this root's goals has built.

@@ -15,16 +15,18 @@ const NOT_PRODUCTION: &[&str] = &[
     "archetype-resources",
     "archived",
     "attic",
+    "bdd",
     "bench",
     "benches",
     "benchmark",
-    "benchmarks",
     "ctest",
     "cypress",
     "demo",
     "demos",
     "deprecated",
     "dev",
+    "dev-utils",
+    "dev_utils",
     "develop",
     "development",
     "devkit",
@@ -107,6 +109,7 @@ const OTHER_PLATFORMS: &[&str] = &[
     "osx",
     "solaris",
     "sunos",
+    "termux",
     "wasm",
     "win",
     "win32",
@@ -250,6 +253,7 @@ pub(crate) fn is_for_development(stage: &str) -> bool {
 fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
+        || folder.ends_with("benchmarks")
         || matches!(parts(&folder).last(), Some("example" | "testing"))
         || parts(&folder).any(|part| {
             matches!(part, "test" | "tester" | "tests" | "examples" | "samples" | "demos")

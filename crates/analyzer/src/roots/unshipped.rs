@@ -47,7 +47,9 @@ pub(super) fn reason_to_pass(
         Some("the desktop shell that Flutter generates")
     } else if start == Start::Manifest && is_expected_output(project, file) {
         Some("what a test expects")
-    } else if start == Start::ComposeServices && is_local_stack(relative) {
+    } else if start == Start::ComposeServices && is_local_stack(relative)
+        || start == Start::Dockerfile && is_local_variant(project, file)
+    {
         Some("for a developer's own machine")
     } else if start == Start::ComposeServices && serves_tests(project, file) {
         Some("it sets up what tests need")
@@ -55,7 +57,7 @@ pub(super) fn reason_to_pass(
         && project.open(file).is_some_and(|content| super::is_build_environment(relative, content.content()))
     {
         Some("a build environment")
-    } else if (start.deploys() || start == Start::Dockerfile)
+    } else if (start.deploys() || matches!(start, Start::Dockerfile | Start::GoModule | Start::Cargo))
         && (file.starts_with(".github/") || file.starts_with(".ci/"))
         || matches!(start, Start::Dockerfile | Start::ComposeServices) && names::is_for_ci(name)
         || start == Start::ComposeServices && file.starts_with("ci/")
@@ -96,6 +98,15 @@ fn is_local_stack(file: &str) -> bool {
     path::parent(file).split('/').any(|folder| folder == "local")
         && !file.contains("usr/local/")
         && !file.contains("prod")
+}
+
+fn is_local_variant(project: &Project, dockerfile: &str) -> bool {
+    let is_local = |name: &str| path::extension(name) == "local";
+    is_local(dockerfile)
+        && project
+            .names_in(path::parent(dockerfile))
+            .iter()
+            .any(|other| names::is_dockerfile(other) && !is_local(other))
 }
 
 /// A chart's `ci` holds the values that it is tested with, and what they render.

@@ -21,7 +21,7 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if command.args().iter().any(is_check) && evaluator.ledger.has_built() {
         let files = command.args().iter().filter_map(|word| evaluator.peek(&command.path(word)));
         let lists: Vec<Text> = files.map(|file| file.text()).chain(command.stdin.clone()).collect();
-        for name in lists.iter().flat_map(|list| list.as_str().lines()).filter_map(name_after_sum) {
+        for name in lists.iter().flat_map(|list| list.as_str().lines()).filter_map(checked_name) {
             if let Some(id) = evaluator.product_at(&command.path(&name.into())) {
                 // As one word, no fix can pass it off as the flags that it meant to change.
                 let options = options_behind(&evaluator.ledger, id).join("+").replace([' ', ',', '='], "+");
@@ -34,8 +34,9 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
 }
 
 /// A sum that the build has computed itself is unknown, and so no sum here.
-fn name_after_sum(line: &str) -> Option<&str> {
-    let (sum, name) = line.split_once(' ')?;
+fn checked_name(line: &str) -> Option<&str> {
+    let tagged = line.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") = "));
+    let (sum, name) = tagged.map(|(name, sum)| (sum.trim(), name)).or(line.split_once(' '))?;
     (sum.len() >= 32 && sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
         .then(|| name.trim().trim_start_matches('*'))
 }

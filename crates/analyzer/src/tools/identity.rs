@@ -13,7 +13,8 @@ type NameReader = fn(&SourceFile) -> Option<String>;
 const OWN_NAMES: &[(&str, NameReader)] = &[
     ("Cargo.toml", |file| {
         let manifest = &file.parsed(toml::parse).root;
-        let keys: [&[&str]; 2] = [&["package", "repository"], &["workspace", "package", "repository"]];
+        let keys: [&[&str]; 3] =
+            [&["package", "repository"], &["workspace", "package", "repository"], &["package", "name"]];
         keys.into_iter().find_map(|keys| Some(manifest.get(keys)?.text()?.as_str().to_owned()))
     }),
     ("go.mod", |file| go::module_path(file.body()).map(str::to_owned)),
@@ -29,10 +30,11 @@ const OWN_NAMES: &[(&str, NameReader)] = &[
         let name = file.content().split_once("AC_INIT(")?.1.split([',', ')']).next()?;
         Some(name.trim().trim_matches(['[', ']']).to_owned())
     }),
-    ("Cargo.toml", |file| Some(file.parsed(toml::parse).root.get(&["package", "name"])?.text()?.to_string())),
     ("package.json", |file| {
-        let name = file.parsed(json::parse).value.get("name")?.text()?.to_string();
-        Some(path::name(&name).to_owned())
+        let manifest = &file.parsed(json::parse).value;
+        let address = manifest.get("repository").and_then(|given| given.get("url").unwrap_or(given).text());
+        // A scope is the owner.
+        Some(address.or(manifest.get("name")?.text())?.as_str().trim_start_matches('@').to_owned())
     }),
     ("pom.xml", |file| {
         let (before, rest) = file.content().split_once("<parent>").unwrap_or((file.content(), ""));
@@ -50,8 +52,6 @@ pub(crate) struct Identity {
     /// In lower case.
     readme: String,
     has_code: bool,
-    /// The repositories in which the README links to a file that the project holds.
-    linked: Vec<String>,
 }
 
 impl Identity {
@@ -63,7 +63,6 @@ impl Identity {
         let readme = READMES.iter().find_map(|name| project.open(name));
         Self {
             names: OWN_NAMES.iter().filter_map(|&(file, read)| read(&*project.open(file)?)).collect(),
-            linked: readme.iter().flat_map(|readme| linked_repositories(project, readme.content())).collect(),
             readme: readme.map(|readme| readme.content().to_lowercase()).unwrap_or_default(),
             has_code: project.paths().iter().any(|file| COMPILED.contains(&path::extension(file))),
         }
@@ -87,23 +86,8 @@ impl Identity {
         // A project that only packages another may show that one's badge.
         self.has_code
             && first_badge.is_some_and(|at| self.readme[..at].ends_with(&format!("github.com/{wanted}")))
-            || self.linked.contains(&wanted)
             || self.names_like(repository_name(address)).any(is_it)
     }
-}
-
-/// Every project has the files at the top, and a README further down.
-fn linked_repositories(project: &Project, readme: &str) -> Vec<String> {
-    let repository = |link: &str| {
-        let (address, rest) = link.split_once("/blob/")?;
-        let (_, file) = rest.split_once('/')?;
-        let is_telling = file.contains('/') && !file.starts_with('.') && path::stem(file) != "README";
-        owner_and_name(address).filter(|_| is_telling && project.has(file))
-    };
-    readme
-        .split(|letter: char| letter.is_whitespace() || "()<>#\"".contains(letter))
-        .filter_map(repository)
-        .collect()
 }
 
 fn gradle_name(file: &SourceFile) -> Option<String> {

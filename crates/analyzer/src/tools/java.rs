@@ -302,7 +302,8 @@ pub(super) fn through(
         let set = read.iter().rev().find_map(|name| command.env.get(name)?.extent(..));
         let at = set.unwrap_or(command.at);
         let lasting = if avoids_javas_own { &[] } else { javas_own };
-        let creatable = handed.last().filter(|_| launcher.is_some() || set.is_none());
+        let creatable =
+            handed.last().filter(|_| launcher.map_or(set.is_none(), |launcher| !launcher.has_settings_file));
         let sites = (lasting.iter().chain(&handed).rev().filter_map(|name| end_of(evaluator, command, name)))
             .chain(
                 creatable.into_iter().chain(lasting.first()).filter_map(|name| new_variable(evaluator, name)),

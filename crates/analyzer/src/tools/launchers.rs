@@ -16,6 +16,8 @@ pub(super) struct Launcher {
     pub unsets_tool_options: bool,
     /// Its later releases unset all of Java's own variables, so no fix relies on one.
     pub may_unset_all: bool,
+    /// A variable replaces what its file of settings says, so no fix creates one.
+    pub has_settings_file: bool,
 }
 
 impl Launcher {
@@ -29,7 +31,15 @@ const fn launcher(
     scripts: &'static [&'static str],
     variables: &'static [&'static str],
 ) -> Launcher {
-    Launcher { title, scripts, signs: &[], variables, unsets_tool_options: false, may_unset_all: false }
+    Launcher {
+        title,
+        scripts,
+        signs: &[],
+        variables,
+        unsets_tool_options: false,
+        may_unset_all: false,
+        has_settings_file: false,
+    }
 }
 
 const JVM_LAUNCHERS: &[Launcher] = &[
@@ -65,6 +75,7 @@ const JVM_LAUNCHERS: &[Launcher] = &[
     Launcher {
         unsets_tool_options: true,
         may_unset_all: true,
+        has_settings_file: true,
         ..launcher(
             "SonarQube's launcher",
             &["sonar.sh"],
@@ -181,11 +192,14 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         .position(|word| word == "--")
         .map(|at| at + 1)
         .filter(|&at| at < command.args().len());
-    if let Some(at) = command.args().iter().position(starts_service).or(after_dashes) {
-        return evaluator.run(&command.with_argv(command.args()[at..].to_vec()));
-    }
     if let Some(tool) = packaged_tool(command) {
         return evaluator.run(&tool);
+    }
+    if command.program() == "nvm" && !command.has(&["exec", "run"]) {
+        return Exit::unmodelled(command);
+    }
+    if let Some(at) = command.args().iter().position(starts_service).or(after_dashes) {
+        return evaluator.run(&command.with_argv(command.args()[at..].to_vec()));
     }
     if only_builds(command) {
         return Exit::unmodelled(command);

@@ -1,6 +1,6 @@
 //! Programs from npm that run several commands or scripts.
 
-use super::{Model, options};
+use super::{Model, launchers, options};
 use crate::eval::{Command, Evaluator, Exit, shell, side_by_side};
 use crate::source::Text;
 
@@ -14,6 +14,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     match program {
         "concurrently" => Some(concurrently),
         "npm-run-all" | "npm-run-all2" | "run-p" | "run-s" => Some(run_all),
+        "lerna" | "turbo" => Some(in_workspace),
         _ => None,
     }
 }
@@ -27,6 +28,20 @@ fn concurrently(evaluator: &mut Evaluator, command: &Command) -> Exit {
         shell::run_text(evaluator, &code, &command.with_argv(vec!["sh".into()]));
     });
     Exit::unmodelled(command)
+}
+
+/// Lerna and Turborepo are followed into one package that is named.
+fn in_workspace(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let parsed =
+        options::parse(command.args(), "--scope --filter -F --concurrency --env-mode --log-order --loglevel");
+    let members: Vec<&Text> = parsed.values(&["--scope", "--filter", "-F"]).collect();
+    match members[..] {
+        [member] if !member.as_str().contains(['*', '!']) && !member.as_str().contains("...") => {
+            let own = ["pnpm".into(), "--filter".into(), member.clone()];
+            evaluator.run(&command.with_argv([&own, &parsed.operands[..]].concat()))
+        }
+        _ => launchers::hidden_node_script(evaluator, command, format!("`{}`", command.program())),
+    }
 }
 
 /// Each `--parallel` or `--serial` starts a group of scripts. Patterns such as `start:*` have no model.

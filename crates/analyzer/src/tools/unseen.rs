@@ -123,7 +123,10 @@ fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool
     let is_for_others = |pair: &[Text]| {
         names_profile(&pair[0]) && crate::roots::is_for_another_platform(path::name(pair[1].as_str()))
     };
-    if command.args().windows(2).any(is_for_others) {
+    let is_wasm = |word: &Text| ["wasm", "wasi"].iter().any(|sign| word.as_str().contains(sign));
+    if command.args().windows(2).any(is_for_others)
+        || command.program() == "tinygo" && command.args().iter().any(is_wasm)
+    {
         return true;
     }
     DEBIAN_BUILDERS.contains(&command.program())

@@ -3,8 +3,8 @@
 use super::CMake;
 use super::arguments::{after, has};
 use super::model::Kind;
-use crate::eval::disk::Hidden;
-use crate::source::{Text, UNKNOWN, path};
+use crate::eval::disk::{Entry, Hidden};
+use crate::source::{Text, path};
 
 impl CMake<'_, '_> {
     /// Returns whether the command was one of these.
@@ -66,8 +66,11 @@ impl CMake<'_, '_> {
             .filter(|folder| !folder.is_empty())
             .map(|folder| self.in_source(folder));
         let folder = own.or(chosen.clone().filter(|_| is_missing)).unwrap_or_else(|| {
-            let download = chosen.filter(|folder| !folder.contains(UNKNOWN)).unwrap_or(download);
             self.evaluator.disk.hide(&download, Hidden::new(self.at, true));
+            // The usual place is kept, since it has the dependency's name.
+            if let Some(chosen) = chosen.filter(|chosen| path::below(chosen, &download).is_none()) {
+                self.evaluator.write(&chosen, Entry::Link(download.clone()));
+            }
             download
         });
         path::join(&folder, after(args, "SOURCE_SUBDIR").map_or("", Text::as_str)).as_str().into()

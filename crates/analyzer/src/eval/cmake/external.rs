@@ -67,18 +67,17 @@ impl CMake<'_, '_> {
         let lines = steps.iter().map(|line| line.iter().map(fill).collect::<Vec<_>>());
         let commands = lines.flat_map(|line| self.commands_in(&line, &binary)).collect();
         let origin = after(args, "GIT_REPOSITORY").map(|address| identity::repository_name(address.as_str()));
-        if !crate::roots::is_test_framework(name)
-            && !origin.is_some_and(|origin| releases::ships_no_c(origin, true))
-        {
+        let ships_no_c = origin.into_iter().chain([name]).any(|name| releases::ships_no_c(name, true));
+        if !crate::roots::is_test_framework(name) && !ships_no_c {
             let target = self.new_target(name, Kind::External);
             target.commands = commands;
             target.is_excluded |= is_on("EXCLUDE_FROM_ALL");
         }
     }
 
-    /// The generated line goes to a shell, so `&&`, `cd` and a variable before the program have their meaning there.
+    /// The generated line goes to a shell, so `&&`, `cd`, `export` and a variable before the program have their meaning there.
     fn commands_in(&self, line: &[Text], folder: &str) -> Vec<Command> {
-        let (mut commands, mut folder) = (Vec::new(), folder.to_owned());
+        let (mut commands, mut folder, mut env) = (Vec::new(), folder.to_owned(), Vec::new());
         // CMake quotes a whole word that has a blank, which makes it a program's name.
         let is_assignment = |word: &Text| {
             word.as_str()
@@ -89,11 +88,11 @@ impl CMake<'_, '_> {
             match words {
                 [] => {}
                 [program, place] if program == "cd" => folder = path::join(&folder, place.as_str()),
+                [program, settings @ ..] if program == "export" => env.extend_from_slice(settings),
                 [first, ..] => {
-                    let wrapper = is_assignment(first).then(|| Text::from("env"));
-                    commands.push(
-                        self.command(wrapper.into_iter().chain(words.iter().cloned()).collect(), &folder),
-                    );
+                    let wrapper = (is_assignment(first) || !env.is_empty()).then(|| Text::from("env"));
+                    let argv = wrapper.into_iter().chain(env.iter().chain(words).cloned());
+                    commands.push(self.command(argv.collect(), &folder));
                 }
             }
         }

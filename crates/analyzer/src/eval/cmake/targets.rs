@@ -346,8 +346,10 @@ fn builds_nothing(args: &[Text]) -> bool {
 
 /// A script for `install` takes what the other targets have built.
 fn only_runs_scripts(args: &[Text]) -> bool {
-    let is_script =
-        |argv: &[Text]| after(argv, "-P").is_some_and(|script| !script.as_str().contains("install"));
+    let is_script = |argv: &[Text]| {
+        argv.iter().any(|word| path::name(word.as_str()) == "cmake")
+            && after(argv, "-P").is_some_and(|script| !script.as_str().contains("install"))
+    };
     stands_alone(args) && sections(args, "COMMAND").all(is_script)
 }
 

@@ -113,7 +113,7 @@ pub(crate) fn deploy(evaluator: &mut Evaluator, file: &str) {
     // The brokers and databases beside the working tree are a developer's too.
     let mut own = services
         .iter()
-        .filter(|service| service.context().is_some() || service.watches_mounted_project())
+        .filter(|service| service.context().is_some() || service.develops_mounted_project())
         .peekable();
     if own.peek().is_some()
         && !is_named_for_production(file)
@@ -397,19 +397,18 @@ impl Service {
         let builds_mounted_code = context.is_none()
             && self.volumes().iter().any(|(source, ..)| source.is_some())
             && self.command_has(|word| JVM_BUILD_TOOLS.contains(&path::name(word)));
-        (mounts_code || builds_mounted_code) && !is_named_for_production(file) || self.watches()
+        (mounts_code || builds_mounted_code) && !is_named_for_production(file)
+            || self.command_has(|word| WATCHERS.contains(&word))
     }
 
     fn command_has(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.words("command").iter().flatten().flat_map(Text::words).any(|word| is_wanted(word.as_str()))
     }
 
-    fn watches(&self) -> bool {
-        self.command_has(|word| WATCHERS.contains(&word))
-    }
-
-    fn watches_mounted_project(&self) -> bool {
-        self.watches() && self.volumes().iter().any(|(source, ..)| source.as_deref() == Some(CHECKOUT))
+    fn develops_mounted_project(&self) -> bool {
+        // A proxy may watch its settings.
+        self.command_has(|word| WATCHERS.contains(&word) && !word.ends_with("watch") && word != "--reload")
+            && self.volumes().iter().any(|(source, ..)| source.as_deref() == Some(CHECKOUT))
     }
 
     fn is_for_development(&self, file: &str) -> bool {

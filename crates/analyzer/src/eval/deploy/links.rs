@@ -174,9 +174,13 @@ impl Links {
             tagged.iter().copied().find(|image| image.request.tags.iter().any(|tag| fits(image, tag)))
         };
         // An image may take the name of a public base, whose other tags stay the base's.
-        if let Some(image) = with_tag(&|_, tag| tag == reference).or_else(|| {
-            with_tag(&|image, tag| repository(tag) == name && (image.base != name || name.contains('/')))
-        }) {
+        let has_name = |image: &BuiltImage, tag: &str| {
+            repository(tag) == name && (image.base != name || name.contains('/'))
+        };
+        if let Some(image) = with_tag(&|_, tag| tag == reference)
+            .or_else(|| with_tag(&|image, tag| has_name(image, tag) && variant(tag) == variant(reference)))
+            .or_else(|| with_tag(&has_name))
+        {
             return Some(image);
         }
         // `redis:7` is the public image, also in a project that has a folder of that name.
@@ -244,12 +248,26 @@ impl Links {
     }
 }
 
-/// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api/2.1/Dockerfile`, `api.Dockerfile` and `Dockerfile.api`.
+/// `api` for `api/Dockerfile`, `api/docker/Dockerfile`, `api/2.1/Dockerfile`, `api.Dockerfile`, `Dockerfile.api` and, at
+/// the top, `Dockerfile-api`.
 pub(crate) fn name_by_place(dockerfile: &str) -> &str {
     let in_name = path::name(dockerfile).split('.').find(|part| !crate::roots::is_dockerfile(part));
     let folders = path::parent(path::below(CHECKOUT, dockerfile).unwrap_or(dockerfile));
-    let is_telling = |folder: &&str| !NAMELESS_FOLDERS.contains(folder) && !is_version(folder);
-    in_name.or(folders.rsplit('/').find(is_telling)).unwrap_or_default()
+    let is_telling =
+        |folder: &&str| !folder.is_empty() && !NAMELESS_FOLDERS.contains(folder) && !is_version(folder);
+    let after_dash = || {
+        path::name(dockerfile).split_once(['-', '_']).filter(|(start, _)| crate::roots::is_dockerfile(start))
+    };
+    in_name
+        .or(folders.rsplit('/').find(is_telling))
+        .or(after_dash().map(|(_, name)| name))
+        .unwrap_or_default()
+}
+
+/// The word that ends a tag such as `shop:2.1-db`, by which one name holds several images.
+fn variant(reference: &str) -> Option<&str> {
+    let (_, tag) = path::name(reference.split('@').next()?).split_once(':')?;
+    tag.rsplit_once('-').map(|(_, word)| word).filter(|word| word.starts_with(char::is_alphabetic))
 }
 
 /// Whether a tag says under which name an image is published.

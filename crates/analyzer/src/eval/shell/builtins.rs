@@ -12,8 +12,7 @@ use crate::syntax::is_identifier;
 use crate::syntax::shell::{self as syntax, Argument, Word, bare};
 use crate::tools::test::{self, Operands};
 
-const WITHOUT_EFFECT: &[&str] =
-    &[":", "alias", "unalias", "shopt", "trap", "umask", "ulimit", "wait", "disown", "complete"];
+const WITHOUT_EFFECT: &[&str] = &[":", "alias", "unalias", "shopt", "trap", "wait", "disown", "complete"];
 
 /// The names of sourced files that set no flags.
 const WITHOUT_FLAGS: &[&str] = &["activate", "version"];
@@ -25,8 +24,11 @@ impl Shell<'_, '_> {
         let status = match name.as_str() {
             "break" => return Some(self.leave(Flow::Break(count.unwrap_or(1)), Status::Success)),
             "continue" => return Some(self.leave(Flow::Continue(count.unwrap_or(1)), Status::Success)),
+            "return" if self.state.stops_at_failure && !self.is_tested => {
+                return Some(self.end(Flow::Return, args));
+            }
             "return" => return Some(self.leave(Flow::Return, self.given_status(args))),
-            "exit" => return Some(self.exit(args)),
+            "exit" => return Some(self.end(Flow::Exit, args)),
             "exec" => return Some(self.exec(args)),
             "eval" => return Some(self.eval(args)),
             "." | "source" => return Some(self.source(args)),
@@ -91,7 +93,7 @@ impl Shell<'_, '_> {
 
     /// A script that gives up because a variable or file is missing doesn't do so in the run that ships,
     /// where someone supplies it. So evaluation goes on past such a guard.
-    fn exit(&mut self, args: &[Text]) -> Flow {
+    fn end(&mut self, flow: Flow, args: &[Text]) -> Flow {
         let status = self.given_status(args);
         if status == Status::Failure
             && self.test_guessed
@@ -101,7 +103,7 @@ impl Shell<'_, '_> {
             self.has_given_up = true;
             return self.leave(Flow::Next, Status::Success);
         }
-        self.leave(Flow::Exit, status)
+        self.leave(flow, status)
     }
 
     fn exec(&mut self, args: &[Text]) -> Flow {
@@ -199,6 +201,9 @@ impl Shell<'_, '_> {
             }
             if word.contains('f') || long == Some("noglob") {
                 self.state.globs = !on;
+            }
+            if word.contains('e') || long == Some("errexit") {
+                self.state.stops_at_failure = on;
             }
             if long == Some("pipefail") {
                 self.state.fails_pipelines = on;

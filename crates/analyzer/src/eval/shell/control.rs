@@ -34,7 +34,8 @@ impl Shell<'_, '_> {
 
     fn statement(&mut self, statement: &Statement) -> Flow {
         let must_succeed = std::mem::take(&mut self.must_succeed);
-        let mut flow = self.pipeline(&statement.first);
+        let is_tested = !statement.rest.is_empty() || statement.first.negated;
+        let mut flow = self.tested_if(is_tested, |shell| shell.pipeline(&statement.first));
         let mut rest = &statement.rest[..];
         let mut tested = &statement.first;
         while let (Flow::Next, Some(((wanted, pipeline), after))) = (flow, rest.split_first()) {
@@ -50,7 +51,7 @@ impl Shell<'_, '_> {
             let presumed = self.state.status == Status::Presumed && !self.evaluator.probing;
             match self.state.status.truth().or(presumed.then_some(true)) {
                 Some(truth) if truth == *wanted => {
-                    flow = self.pipeline(pipeline);
+                    flow = self.tested_if(!after.is_empty(), |shell| shell.pipeline(pipeline));
                     if presumed && self.state.status == Status::Success {
                         self.state.status = Status::Presumed;
                     }
@@ -62,6 +63,24 @@ impl Shell<'_, '_> {
                 }
             }
             (rest, tested) = (after, pipeline);
+        }
+        flow
+    }
+
+    fn tested_if(&mut self, is_tested: bool, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let outer = self.is_tested;
+        self.is_tested |= is_tested;
+        let flow = step(self);
+        self.is_tested = outer;
+        flow
+    }
+
+    /// What a condition starts has ended when it is answered, even if that came about through an `exec`.
+    fn condition(&mut self, list: &[Statement]) -> Flow {
+        let time = self.evaluator.now();
+        let flow = self.tested_if(true, |shell| shell.list(list));
+        if flow == Flow::Next {
+            self.evaluator.go_on_after(time);
         }
         flow
     }
@@ -225,7 +244,7 @@ impl Shell<'_, '_> {
             Kind::If { branches, otherwise } => return self.conditional(branches, otherwise),
             Kind::While { until, condition, body } => {
                 let test = |shell: &mut Self| {
-                    (shell.list(condition), shell.state.status.truth().map(|truth| truth != *until))
+                    (shell.condition(condition), shell.state.status.truth().map(|truth| truth != *until))
                 };
                 return self.repeat(test, |_| (), body);
             }
@@ -259,7 +278,7 @@ impl Shell<'_, '_> {
     fn conditional(&mut self, branches: &[(List, List)], otherwise: &List) -> Flow {
         let mut is_guess = false;
         for (index, (condition, body)) in branches.iter().enumerate() {
-            let flow = self.list(condition);
+            let flow = self.condition(condition);
             is_guess = self.test_guessed;
             let later = &branches[index + 1..];
             match self.state.status.truth() {

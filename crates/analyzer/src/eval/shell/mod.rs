@@ -36,6 +36,8 @@ struct Shell<'e, 'a> {
     test_guessed: bool,
     /// Whether the latest statement was an `exit` that was stepped over for that reason.
     has_given_up: bool,
+    /// Set inside a condition, where a failure ends no script.
+    is_tested: bool,
     /// Whether an image's build would fail if the next statement did.
     must_succeed: bool,
     /// Whether one side of an undecided condition left the current loop.
@@ -194,7 +196,7 @@ fn load(evaluator: &mut Evaluator, content: &Content, at: Span) -> Arc<Script> {
 /// Installers keep their data after such a line, where the shell never looks, and other languages their code.
 fn is_last_line_of_code(line: &str) -> bool {
     matches!(line.trim_end(), "exit" | "exit 0" | "exit $?")
-        || line.starts_with("exec ") && line.contains("$0")
+        || line.starts_with("exec ") && line.contains("$0") && !line.contains(['<', '>'])
 }
 
 impl<'e, 'a> Shell<'e, 'a> {
@@ -210,6 +212,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             test_guessed: false,
             has_given_up: false,
             must_succeed: false,
+            is_tested: false,
             may_have_left: false,
             early_successes: Vec::new(),
             has_slept: false,

@@ -30,6 +30,8 @@ pub(super) struct State {
     pub globs: bool,
     /// `pipefail`.
     pub fails_pipelines: bool,
+    /// `set -e`.
+    pub stops_at_failure: bool,
     /// A sourced file of the project's that is out of sight, and may have set any flags variable.
     pub missing_source: Option<Arc<Gap>>,
 }
@@ -114,6 +116,7 @@ impl State {
             exports_all: false,
             globs: true,
             fails_pipelines: false,
+            stops_at_failure: false,
             missing_source: None,
         }
     }

@@ -8,6 +8,8 @@ use crate::eval::{Command, Evaluator};
 use crate::facts::{Compile, Removal, Strip};
 use crate::source::{Text, path, readings};
 
+const OF_THE_LIBC: &[&str] = &["c", "dl", "gcc", "m", "pthread", "resolv", "rt", "stdc++", "util"];
+
 pub(super) fn link(
     evaluator: &mut Evaluator,
     command: &Command,
@@ -38,6 +40,8 @@ pub(super) fn link(
     let may_be_library =
         |word: &Text| word.known().is_none_or(|word| word.starts_with("-Wl,") || word.ends_with(".a"));
     let links_no_library = call.libraries.is_empty() && !command.args().iter().any(may_be_library);
+    let names_other_library = call.libraries.iter().any(|name| !OF_THE_LIBC.contains(&name.as_str()))
+        || command.args().iter().any(|word| word.known().is_none());
     if !parts.is_empty() || !call.sources.is_empty() || strip.is_some() {
         evaluator.produce(
             &output,
@@ -49,7 +53,7 @@ pub(super) fn link(
                 strip,
                 silent: is_test || !is_judged,
                 links_no_library,
-                links_statically: is_static(command.args()),
+                links_statically: is_static(command.args()) && names_other_library,
                 ..Made::default()
             },
         );

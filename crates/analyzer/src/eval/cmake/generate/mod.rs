@@ -260,7 +260,7 @@ impl<'b> Builder<'b, '_> {
         let relative = |source: &&Text| {
             Text::from(path::below(&directory.source, source.as_str()).unwrap_or(source.as_str()))
         };
-        let first = relative(&sources[0]).as_str().replace('/', "_");
+        let first = relative(&sources[0]).as_str().replace("..", "__");
         let object =
             Text::from(format!("{}/CMakeFiles/{}.dir/{first}.o", directory.binary, target.name).as_str());
         let mut argv = flags.to_vec();
@@ -349,7 +349,8 @@ impl<'b> Builder<'b, '_> {
                 parts,
                 strip: link.as_ref().and_then(|link| cc::link::stripping(link, link.args(), output)),
                 silent,
-                links_statically: link.is_some_and(|link| cc::link::is_static(link.args())),
+                links_statically: link.is_some_and(|link| cc::link::is_static(link.args()))
+                    && !target.property("LINK_LIBRARIES").is_empty(),
                 ..Made::default()
             },
         );
