@@ -78,7 +78,9 @@ pub(super) fn is_set_by_users(project: &Project, manifest: &SourceFile, name: &s
 /// A variable hides what `go env -w` has stored, and the build may run in that image without being seen to.
 pub(super) fn is_stored_for_go(project: &Project, edited: &SourceFile, name: &str) -> bool {
     let stores = |file: &String| {
-        let is_it = |line: &str| line.contains("go env -w") && line.contains(name);
+        let is_it = |line: &str| {
+            line.contains("go env -w") && line.contains(name) && !line.trim_start().starts_with('#')
+        };
         crate::roots::is_dockerfile(path::name(file))
             && project.open(file).is_some_and(|file| file.content().lines().any(is_it))
     };

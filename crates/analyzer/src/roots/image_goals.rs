@@ -26,8 +26,7 @@ pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
 
 /// `ci-release` is what CI does, and `docker-ci` what it runs in.
 fn builds_image_for_ci(goal: &str) -> bool {
-    let words: Vec<&str> = goal.split(['-', '_']).collect();
-    matches!(words[..], ["container" | "docker" | "image", "ci"] | ["ci", "container" | "image"])
+    names::is_for_ci(goal) && !names::is_for_releasing(goal) && !goal.contains("push")
 }
 
 /// An image may copy a program that another of this root's goals has built.

@@ -17,8 +17,14 @@ use crate::tools::unseen;
 
 /// Goals that build for production in a fresh checkout.
 const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
-const RELEASES_BY_PROCESSOR: &[&str] =
-    &["release-amd64", "release-x86_64", "release-arm64", "release-aarch64"];
+const OTHER_RELEASE_GOALS: &[&str] = &[
+    "build-release",
+    "release-build",
+    "release-amd64",
+    "release-x86_64",
+    "release-arm64",
+    "release-aarch64",
+];
 /// Where a default goal that builds nothing, such as `help`, leaves the work.
 const BUILD_GOALS: &[&str] = &["all", "build"];
 /// Older C projects have a goal for each system.
@@ -275,7 +281,7 @@ pub(super) fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: b
     let mut has_built = false;
     let mut releases: Vec<&str> = offered(RELEASE_GOALS).collect();
     if releases.is_empty() {
-        releases = offered(RELEASES_BY_PROCESSOR).collect();
+        releases = offered(OTHER_RELEASE_GOALS).collect();
     }
     for goal in releases.into_iter().filter(|goal| *goal != offer.default_goal) {
         has_built |= run_goal(evaluator, make, Some(goal));

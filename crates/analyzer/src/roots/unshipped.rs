@@ -103,10 +103,12 @@ fn is_local_stack(file: &str) -> bool {
 fn is_local_variant(project: &Project, dockerfile: &str) -> bool {
     let is_local = |name: &str| path::extension(name) == "local";
     is_local(dockerfile)
-        && project
-            .names_in(path::parent(dockerfile))
-            .iter()
-            .any(|other| names::is_dockerfile(other) && !is_local(other))
+        && project.names_in(path::parent(dockerfile)).iter().any(|other| {
+            names::is_dockerfile(other)
+                && !is_local(other)
+                && !names::is_development_file(other)
+                && !names::is_for_ci(other)
+        })
 }
 
 /// A chart's `ci` holds the values that it is tested with, and what they render.

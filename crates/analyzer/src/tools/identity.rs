@@ -33,8 +33,9 @@ const OWN_NAMES: &[(&str, NameReader)] = &[
     ("package.json", |file| {
         let manifest = &file.parsed(json::parse).value;
         let address = manifest.get("repository").and_then(|given| given.get("url").unwrap_or(given).text());
+        let written = address.filter(|address| !address.is_empty()).or(manifest.get("name")?.text())?;
         // A scope is the owner.
-        Some(address.or(manifest.get("name")?.text())?.as_str().trim_start_matches('@').to_owned())
+        written.as_str().trim_start_matches('@').split('#').next().map(str::to_owned)
     }),
     ("pom.xml", |file| {
         let (before, rest) = file.content().split_once("<parent>").unwrap_or((file.content(), ""));

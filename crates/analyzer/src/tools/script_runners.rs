@@ -7,6 +7,8 @@ use crate::source::Text;
 const WITH_VALUE: &str = "-c -l -m -n -p -s -t --default-input-target --hide --kill-signal --max-processes \
     --name-separator --names --prefix --prefix-colors --prefix-length --restart-after --restart-tries --success \
     --teardown --timestamp-format";
+const WORKSPACE_OPTIONS: &str =
+    "-F --cache-dir --concurrency --env-mode --filter --log-order --loglevel --output-logs --scope";
 /// `npm:start` is short for `npm run start`.
 const MANAGERS: &[&str] = &["npm", "pnpm", "yarn"];
 
@@ -32,16 +34,24 @@ fn concurrently(evaluator: &mut Evaluator, command: &Command) -> Exit {
 
 /// Lerna and Turborepo are followed into one package that is named.
 fn in_workspace(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let parsed =
-        options::parse(command.args(), "--scope --filter -F --concurrency --env-mode --log-order --loglevel");
+    let mut halves = command.args().splitn(2, |word| word == "--");
+    let parsed = options::parse(halves.next().unwrap_or_default(), WORKSPACE_OPTIONS);
+    let passed = halves.next().unwrap_or_default();
     let members: Vec<&Text> = parsed.values(&["--scope", "--filter", "-F"]).collect();
-    match members[..] {
-        [member] if !member.as_str().contains(['*', '!']) && !member.as_str().contains("...") => {
-            let own = ["pnpm".into(), "--filter".into(), member.clone()];
-            evaluator.run(&command.with_argv([&own, &parsed.operands[..]].concat()))
+    let member = match members[..] {
+        [member] if !member.as_str().contains(['*', '!']) && !member.as_str().contains("...") => member,
+        _ if passed.first().is_some_and(|program| program == "node") => {
+            return evaluator.run(&command.with_argv(passed.to_vec()));
         }
-        _ => launchers::hidden_node_script(evaluator, command, format!("`{}`", command.program())),
+        _ => return launchers::hidden_node_script(evaluator, command, format!("`{}`", command.program())),
+    };
+    // Turborepo takes several tasks, and Lerna one with its arguments.
+    let tasks = parsed.operands.iter().filter(|word| *word != "run").cloned().collect::<Vec<_>>();
+    for task in tasks.chunks(if command.program() == "turbo" { 1 } else { usize::MAX }) {
+        let own = ["pnpm".into(), "--filter".into(), member.clone()];
+        evaluator.run(&command.with_argv([&own, task, passed].concat()));
     }
+    Exit::unmodelled(command)
 }
 
 /// Each `--parallel` or `--serial` starts a group of scripts. Patterns such as `start:*` have no model.

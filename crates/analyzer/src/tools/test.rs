@@ -1,6 +1,6 @@
 //! `test`, `[` and the grammar that they share with `[[ ]]`. `None` is an answer that can't be known.
 
-use crate::eval::disk::{Entry, Found};
+use crate::eval::disk::{Entry, Found, Hidden};
 use crate::eval::shell::arithmetic;
 use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::{Text, path};
@@ -93,6 +93,13 @@ pub(crate) fn unary(
                     && super::is_known_program(operand) =>
             {
                 Some(true)
+            }
+            // A file of settings that the project does not hold is one that a user may add.
+            Found::Unknown(Some(Hidden { is_assembled: true, .. }))
+                if operand.as_str().ends_with("env.sh")
+                    && evaluator.project.paths_named(path::name(operand.as_str())).len() == 0 =>
+            {
+                Some(false)
             }
             // Packaging may add a runtime of its own beside the scripts.
             Found::Absent if evaluator.image.is_none() && is_bundled_runtime(operand) => None,

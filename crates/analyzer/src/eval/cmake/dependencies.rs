@@ -4,7 +4,8 @@ use super::CMake;
 use super::arguments::{after, has};
 use super::model::Kind;
 use crate::eval::disk::{Entry, Hidden};
-use crate::source::{Text, path};
+use crate::source::{Text, UNKNOWN, path};
+use crate::tools::releases;
 
 impl CMake<'_, '_> {
     /// Returns whether the command was one of these.
@@ -66,11 +67,16 @@ impl CMake<'_, '_> {
             .filter(|folder| !folder.is_empty())
             .map(|folder| self.in_source(folder));
         let folder = own.or(chosen.clone().filter(|_| is_missing)).unwrap_or_else(|| {
+            // A place such as `deps/source` would lose the dependency's name, so it only leads to the usual one.
+            let (named, plain) = match chosen {
+                Some(chosen) if releases::name_of(&chosen, &chosen, true) == path::name(&chosen) => {
+                    (Some(chosen), None)
+                }
+                other => (None, other.filter(|plain| path::below(plain, &download).is_none())),
+            };
+            let download = named.filter(|named| !named.contains(UNKNOWN)).unwrap_or(download);
             self.evaluator.disk.hide(&download, Hidden::new(self.at, true));
-            // The usual place is kept, since it has the dependency's name.
-            if let Some(chosen) = chosen.filter(|chosen| path::below(chosen, &download).is_none()) {
-                self.evaluator.write(&chosen, Entry::Link(download.clone()));
-            }
+            plain.into_iter().for_each(|plain| self.evaluator.write(&plain, Entry::Link(download.clone())));
             download
         });
         path::join(&folder, after(args, "SOURCE_SUBDIR").map_or("", Text::as_str)).as_str().into()

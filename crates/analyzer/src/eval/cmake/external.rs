@@ -67,7 +67,7 @@ impl CMake<'_, '_> {
         let lines = steps.iter().map(|line| line.iter().map(fill).collect::<Vec<_>>());
         let commands = lines.flat_map(|line| self.commands_in(&line, &binary)).collect();
         let origin = after(args, "GIT_REPOSITORY").map(|address| identity::repository_name(address.as_str()));
-        let ships_no_c = origin.into_iter().chain([name]).any(|name| releases::ships_no_c(name, true));
+        let ships_no_c = releases::ships_no_c(origin.unwrap_or(name), true);
         if !crate::roots::is_test_framework(name) && !ships_no_c {
             let target = self.new_target(name, Kind::External);
             target.commands = commands;

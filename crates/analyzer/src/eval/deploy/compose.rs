@@ -407,8 +407,11 @@ impl Service {
 
     fn develops_mounted_project(&self) -> bool {
         // A proxy may watch its settings.
-        self.command_has(|word| WATCHERS.contains(&word) && !word.ends_with("watch") && word != "--reload")
-            && self.volumes().iter().any(|(source, ..)| source.as_deref() == Some(CHECKOUT))
+        let is_code = |source: &Option<String>, target: &str| {
+            source.as_deref() == Some(CHECKOUT) && !target.starts_with("/etc/")
+        };
+        self.command_has(|word| WATCHERS.contains(&word))
+            && self.volumes().iter().any(|(source, target, _)| is_code(source, target))
     }
 
     fn is_for_development(&self, file: &str) -> bool {

@@ -69,12 +69,12 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
     sources.extend(scripts_run_after_copying(file).map(str::to_owned));
     sources.retain(|source| !source.is_empty() && !source.contains('$'));
     let own = path::parent(dockerfile);
-    let entered = folder_entered_after_copying(file);
+    let entered = folders_entered_after_copying(file);
     let mut best = (own, (0, false));
     for folder in path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some()) {
         let found = sources.iter().filter(|source| !evaluator.glob(folder, source).is_empty()).count();
         let holds_own =
-            entered.is_some_and(|entered| path::below(&path::join(folder, entered), own).is_some());
+            entered.iter().any(|entered| path::below(&path::join(folder, entered), own).is_some());
         // In a folder for Docker's files, a makefile builds the image.
         let has_manifest = copies_all
             && (MANIFESTS.iter().filter(|name| **name != "Makefile" || path::name(folder) != "docker"))
@@ -94,13 +94,22 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
     best.0.to_owned()
 }
 
-/// `agent`, for `COPY . /src` and then `WORKDIR /src/agent`.
-fn folder_entered_after_copying(file: &Dockerfile) -> Option<&str> {
-    file.instructions.windows(2).find_map(|pair| {
-        let copy = pair[0].arguments.as_str().strip_prefix(". ").filter(|_| pair[0].keyword == "COPY")?;
-        let inside = path::below(copy.trim().trim_end_matches('/'), pair[1].arguments.as_str().trim());
-        inside.filter(|inside| pair[1].keyword == "WORKDIR" && !inside.is_empty())
-    })
+/// `agent`, for `COPY . /src` and later `WORKDIR /src/agent`.
+fn folders_entered_after_copying(file: &Dockerfile) -> Vec<&str> {
+    let (mut top, mut entered) = (None, Vec::new());
+    for instruction in &file.instructions {
+        let words: Vec<&str> = instruction.arguments.as_str().split_whitespace().collect();
+        match (instruction.keyword, &words[..]) {
+            ("FROM", _) => top = None,
+            ("COPY", ["." | "./", place]) if instruction.flag_values("from").next().is_none() => {
+                top = Some(place.trim_end_matches('/'))
+            }
+            ("WORKDIR", [place]) => entered
+                .extend(top.and_then(|top| path::below(top, place)).filter(|inside| !inside.is_empty())),
+            _ => {}
+        }
+    }
+    entered
 }
 
 /// A script that runs from the working folder, right after `COPY .`, came with the rest.

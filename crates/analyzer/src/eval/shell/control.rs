@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Flow, Shell};
 use crate::eval::{Interpreter, Status};
 use crate::source::{Gap, Span, Text, UNKNOWN, pattern};
-use crate::syntax::shell::{Arm, Command, Kind, List, Pipeline, Statement, Word};
+use crate::syntax::shell::{Arm, Command, Kind, List, Pipeline, Redirect, Statement, Word, bare};
 
 const MAX_ITERATIONS: usize = 10_000;
 /// A loop that still sleeps, starts a service or computes with unknown values after this many passes waits for the world outside.
@@ -75,11 +75,13 @@ impl Shell<'_, '_> {
         flow
     }
 
-    /// What a condition starts has ended when it is answered, even if that came about through an `exec`.
+    /// What a quiet condition starts is a probe, which has ended even if it came about through an `exec`.
     fn condition(&mut self, list: &[Statement]) -> Flow {
         let time = self.evaluator.now();
         let flow = self.tested_if(true, |shell| shell.list(list));
-        if flow == Flow::Next {
+        let discards = |redirect: &Redirect| matches!(redirect, Redirect::Output { target, .. } if bare(target) == Some("/dev/null"));
+        let mut commands = list.iter().flat_map(|statement| &statement.first.commands);
+        if flow == Flow::Next && commands.any(|command| command.redirects.iter().any(discards)) {
             self.evaluator.go_on_after(time);
         }
         flow
@@ -205,8 +207,11 @@ impl Shell<'_, '_> {
             commands => {
                 let outer = self.stdin.clone();
                 let (mut has_failed, guesses) = (false, self.guesses);
+                let is_tested = !self.state.fails_pipelines;
                 for command in commands {
-                    let ((), output) = self.capture(|shell| shell.subshell(|shell| shell.command(command)));
+                    let ((), output) = self.capture(|shell| {
+                        shell.subshell(|shell| shell.tested_if(is_tested, |shell| shell.command(command)))
+                    });
                     self.stdin = Some(output);
                     has_failed |= self.state.status == Status::Failure;
                 }

@@ -195,8 +195,9 @@ fn load(evaluator: &mut Evaluator, content: &Content, at: Span) -> Arc<Script> {
 
 /// Installers keep their data after such a line, where the shell never looks, and other languages their code.
 fn is_last_line_of_code(line: &str) -> bool {
+    let program = line.strip_prefix("exec ").and_then(|rest| rest.split_whitespace().next());
     matches!(line.trim_end(), "exit" | "exit 0" | "exit $?")
-        || line.starts_with("exec ") && line.contains("$0") && !line.contains(['<', '>'])
+        || program.is_some_and(|word| !word.contains(['<', '>']))
 }
 
 impl<'e, 'a> Shell<'e, 'a> {

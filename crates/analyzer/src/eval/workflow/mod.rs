@@ -15,6 +15,7 @@ use crate::facts::Arch;
 use crate::roots::{is_development_file, is_named_for_analysis};
 use crate::source::{Gap, Span, Text, path};
 use crate::syntax::yaml::{self, Node};
+use crate::tools::git;
 use crate::tools::images::Image;
 use expression::{holds, map, resolve, unknown};
 pub(crate) use steps::is_channel;
@@ -180,11 +181,7 @@ fn run_jobs(
             || is_named_for_analysis(name.as_str())
             || [file, &evaluator.root.path].iter().any(|file| is_named_for_checking(file))
                 && !releases_uploads;
-        let called = job
-            .str_at(&["uses"])
-            .strip_prefix("./")
-            .filter(|_| depth < MAX_CALL_DEPTH)
-            .map(|file| path::join(CHECKOUT, file));
+        let called = own_file(evaluator, job).filter(|_| depth < MAX_CALL_DEPTH);
         if holds(job.at(&["if"]), &gate) == Some(false)
             || called.is_none()
                 && (is_check || !is_named_for_publishing(name.as_str()))
@@ -218,6 +215,20 @@ fn run_jobs(
     }
 }
 
+/// The place in the project that `uses` names, by its path or by the project's own address.
+fn own_file(evaluator: &mut Evaluator, user: &Node) -> Option<String> {
+    let used = user.str_at(&["uses"]);
+    let by_address = || {
+        let (at, _) = used.match_indices('/').nth(1)?;
+        let inside = used[at + 1..].split('@').next()?;
+        (inside.starts_with(".github/")
+            && evaluator.find(&path::join(CHECKOUT, inside)).is_here()
+            && git::is_own_address(evaluator, &used[..at]))
+        .then_some(inside)
+    };
+    used.strip_prefix("./").or_else(by_address).map(|inside| path::join(CHECKOUT, inside))
+}
+
 /// A job that calls someone else's workflow is like one step with an action.
 fn steps_of(job: &Node) -> Node {
     if job.entry("uses").is_some() { Node::List([job.clone()].into()) } else { job.at(&["steps"]).clone() }
@@ -225,7 +236,7 @@ fn steps_of(job: &Node) -> Node {
 
 /// The steps of the composite action in the project that a step uses, and the action's folder.
 fn composite(evaluator: &mut Evaluator, step: &Node, at: Span) -> Option<(Node, String)> {
-    let folder = path::join(CHECKOUT, step.str_at(&["uses"]).strip_prefix("./")?);
+    let folder = own_file(evaluator, step)?;
     let file = ["action.yml", "action.yaml"]
         .into_iter()
         .map(|name| path::join(&folder, name))

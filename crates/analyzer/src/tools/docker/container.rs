@@ -13,12 +13,16 @@ const WITH_VALUE: &str = "-a -c -e -h -l -m -p -u -v -w --add-host --attach --ca
     --log-driver --memory --mount --name --net --network --pid --platform --publish --pull --restart --runtime \
     --security-opt --shm-size --sysctl --tmpfs --ulimit --user --userns --volume --volumes-from --workdir";
 
+/// Options that an image's command hardly starts with.
+const ONLY_DOCKERS: &[&str] =
+    &["-e", "-v", "-w", "--env", "--mount", "--rm", "--user", "--volume", "--workdir"];
+
 /// A folder of the caller's, and its place in the container.
 type Mount = (String, String);
 
 /// `args` are the words after `run`.
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
-    let parsed = options::parse_leading(args, WITH_VALUE);
+    let parsed = parse(args);
     let Some((image, words)) = parsed.operands.split_first() else { return };
     let name = image.first_choice().as_str().to_owned();
     if parsed.has(&["--rm"]) && !parsed.has(&["-d", "--detach", "-p", "--publish"]) {
@@ -75,6 +79,21 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
         let names = if is_own_command { &mut images.builders } else { &mut images.built_in };
         names.push(name);
     }
+}
+
+/// An unknown word that more of docker's own options follow stands for options, and not for the image.
+fn parse(args: &[Text]) -> Parsed {
+    let mut parsed = options::parse_leading(args, WITH_VALUE);
+    while let [unknown, next, ..] = &parsed.operands[..]
+        && unknown.len() == 1
+        && unknown.known().is_none()
+        && ONLY_DOCKERS.contains(&next.as_str())
+    {
+        let rest = options::parse_leading(&parsed.operands[1..], WITH_VALUE);
+        parsed.options.extend(rest.options);
+        parsed.operands = rest.operands;
+    }
+    parsed
 }
 
 /// An image that the caller has built is known by its Dockerfile, and any other by its name.

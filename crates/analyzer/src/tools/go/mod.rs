@@ -311,20 +311,12 @@ impl Build<'_> {
             program.map(|(module, folder)| module.cgo_packages(evaluator, folder)).unwrap_or_default();
         let mut compiles = Vec::new();
         for package in &packages {
+            let folder = evaluator.shown_folder(&package.folder);
+            let source = if folder.is_empty() { name } else { &folder };
             let variables = std::iter::once("CFLAGS").chain(package.has_cxx.then_some("CXXFLAGS"));
-            compiles.extend(
-                variables
-                    .map(|variable| {
-                        self.c_half(
-                            evaluator,
-                            Some(package),
-                            Cause::Default,
-                            variable,
-                            &evaluator.shown_folder(&package.folder),
-                        )
-                    })
-                    .collect::<Vec<_>>(),
-            );
+            for variable in variables {
+                compiles.push(self.c_half(evaluator, Some(package), Cause::Default, variable, source));
+            }
         }
         // Go turns cgo off by itself in a cross build, and where it finds no C compiler.
         let usual = evaluator.image.as_ref().map(|_| Target::Judged(Arch::X86_64));
