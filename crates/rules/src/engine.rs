@@ -204,4 +204,9 @@ fn rank_remedies(project: &Project, finding: &mut Finding) {
             !remedy.intents.iter().any(|intent| fpguard_analyzer::is_foreign(&project.file(intent.file())));
     }
     finding.remedies.sort_by_key(|remedy| !remedy.safe);
+    if let Some(at) = finding.fixed_at {
+        let file = project.file(at.file);
+        let place = format!(" at {}:{}", file.path(), file.position(at.range().start).0);
+        finding.remedies.iter_mut().for_each(|remedy| remedy.title.push_str(&place));
+    }
 }

@@ -163,6 +163,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "testing",
     "tests",
     "travis",
+    "travisci",
     "tsan",
     "ubsan",
     "unittest",

@@ -53,6 +53,10 @@ const BARE: &[&str] = &[
 /// Those of them that may come with a C compiler.
 const TOOLCHAINS: &[&str] = &["buildpack-deps", "cargo-chef", "gcc", "golang", "rust"];
 
+/// Official images that start neither a JVM nor Node, whatever their variables say.
+const OTHER_SERVERS: &[&str] =
+    &["caddy", "haproxy", "httpd", "mariadb", "memcached", "mysql", "nginx", "postgres", "rabbitmq", "redis"];
+
 /// Who publishes the images in `KNOWN`. An image of the same name from someone else may set its launcher's variables.
 const MAKERS: &[&str] = &[
     "apache",
@@ -210,6 +214,10 @@ impl Image {
 
     pub fn is_bare(&self) -> bool {
         BARE.iter().any(|wanted| has_name(&self.name, wanted))
+    }
+
+    pub fn runs_other_server(&self) -> bool {
+        is_from_maker(&self.name) && OTHER_SERVERS.contains(&path::name(&self.name))
     }
 
     pub fn lacks_c_compiler(&self) -> bool {

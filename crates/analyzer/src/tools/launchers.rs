@@ -330,6 +330,9 @@ fn runtime_by_variables(command: &Command) -> Option<Runtime> {
 /// The image keeps its base's command, which is not known. An options variable shows what that runs, and so does a
 /// jar on someone's own JVM image.
 pub(crate) fn inherited_command(evaluator: &mut Evaluator, command: &Command) {
+    if evaluator.image.as_ref().is_some_and(|image| image.runs_other_server()) {
+        return;
+    }
     let what = "the base image's command".to_owned();
     let base = evaluator.image.as_ref().filter(|image| image.may_set_options());
     let by_base = base

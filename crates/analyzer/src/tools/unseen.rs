@@ -52,6 +52,25 @@ const NO_COMPILING: &[(&str, &str)] = &[
 ];
 /// Options that only a hand-written `configure` has.
 const NOT_AUTOCONFS: &[&str] = &["--cc=", "--cross-prefix=", "--extra-cflags=", "--extra-ldflags="];
+/// How the long options that Autoconf accepts begin, apart from those for folders.
+const AUTOCONFS: &[&str] = &[
+    "build",
+    "cache-file",
+    "config-cache",
+    "disable",
+    "enable",
+    "exec",
+    "host",
+    "no-",
+    "prefix",
+    "program-",
+    "quiet",
+    "silent",
+    "target",
+    "verbose",
+    "with",
+    "x-",
+];
 const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];
 const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage"];
 pub(crate) const MESON: &str = "meson.build";
@@ -205,6 +224,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
             || INTERPRETERS.contains(&name) && in_image =>
         {
             (command.args().iter().any(is_told_to_build)
+                && !command.has(&["--requirement", "-r"])
                 && evaluator.list(&command.cwd).iter().any(is_native))
             .then_some(if name == "just" {
                 "fpguard can't follow that recipe"
@@ -275,6 +295,8 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         flags.retain(|(name, _)| name != "CPPFLAGS");
         site = None;
     }
+    // There is no telling which variables such a script reads.
+    site.take_if(|_| command.args().iter().filter_map(Text::known).any(is_refused_by_autoconf));
     // OpenSSL reads no flags from variables before 1.1.1, nor once its command line has one.
     let given: Vec<&Text> = command
         .args()
@@ -304,6 +326,11 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Generated(Rc::new(handed)));
     Exit::unmodelled(command)
+}
+
+fn is_refused_by_autoconf(word: &str) -> bool {
+    let name = word.split('=').next().and_then(|option| option.strip_prefix("--"));
+    name.is_some_and(|name| !name.ends_with("dir") && !AUTOCONFS.iter().any(|start| name.starts_with(start)))
 }
 
 /// `make` in a folder whose makefile can't be read.

@@ -94,18 +94,21 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
     best.0.to_owned()
 }
 
-/// `agent`, for `COPY . /src` and later `WORKDIR /src/agent`.
+/// `agent`, for `COPY . /src` and later `WORKDIR /src/agent`. A path in a command may be such a folder too.
 fn folders_entered_after_copying(file: &Dockerfile) -> Vec<&str> {
     let (mut top, mut entered) = (None, Vec::new());
     for instruction in &file.instructions {
         let words: Vec<&str> = instruction.arguments.as_str().split_whitespace().collect();
         match (instruction.keyword, &words[..]) {
             ("FROM", _) => top = None,
-            ("COPY", ["." | "./", place]) if instruction.flag_values("from").next().is_none() => {
+            ("ADD" | "COPY", ["." | "./", place]) if instruction.flag_values("from").next().is_none() => {
                 top = Some(place.trim_end_matches('/'))
             }
             ("WORKDIR", [place]) => entered
                 .extend(top.and_then(|top| path::below(top, place)).filter(|inside| !inside.is_empty())),
+            ("RUN", words) if top.is_some() => entered.extend(words.iter().filter(|word| {
+                word.starts_with(char::is_alphanumeric) && word.trim_end_matches('/').contains('/')
+            })),
             _ => {}
         }
     }
