@@ -31,6 +31,14 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
             && !(words.clone().take(1).all(is_idle_start)
                 && words.rev().take_while(|word| *word != "--").all(is_idle_start))
     };
+    // A project may keep the image of its service with its tools. A base may have a port too.
+    if !is_plainly_so
+        && !has(&["base", "builder", "ci"])
+        && last_stage.iter().any(|line| line.starts_with("expose "))
+        && has(&["tools"])
+    {
+        return false;
+    }
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
     let takes_a_build = has_stages
         && last_stage.iter().any(|line| {

@@ -4,14 +4,19 @@ use super::names;
 use super::start::{makefile, run_goal};
 use crate::eval::{Command, Evaluator, make};
 use crate::facts::Artifact;
+use crate::source::path;
 
 const MAX_GOALS: usize = 32;
 
 pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
     let goals = make::survey(evaluator, make).map(|offer| offer.image_goals).unwrap_or_default();
     let mut goals: Vec<&String> = goals.iter().filter(|goal| !names::is_development_file(goal)).collect();
-    if !goals.iter().all(|goal| builds_image_for_ci(goal)) {
-        goals.retain(|goal| !builds_image_for_ci(goal));
+    let is_for_ci =
+        |file: &String| names::is_dockerfile(path::name(file)) && names::is_for_ci(path::name(file));
+    let (for_ci, others): (Vec<&String>, Vec<&String>) =
+        goals.iter().partition(|goal| builds_image_for_ci(goal));
+    if !for_ci.is_empty() && !others.is_empty() && evaluator.project.paths().iter().any(is_for_ci) {
+        goals = others;
     }
     for goal in goals.into_iter().take(MAX_GOALS) {
         run_goal(evaluator, make, Some(goal));

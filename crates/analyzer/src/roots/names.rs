@@ -11,6 +11,7 @@ const NOT_PRODUCTION: &[&str] = &[
     ".dev",
     ".devcontainer",
     ".gitpod",
+    ".mise-tasks",
     "__tests__",
     "archetype-resources",
     "archived",
@@ -76,7 +77,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "vagrant",
 ];
 /// What stands before `test` in a word such as `integrationtest`.
-const KINDS_OF_TEST: &[&str] = &["acceptance", "e2e", "functional", "integration", "smoke", "system"];
+const KINDS_OF_TEST: &[&str] = &["acceptance", "e2e", "functional", "int", "integration", "smoke", "system"];
 const DEVELOPMENT_ENDINGS: &[&str] =
     &["-dev", "-devel", "dev-env", "dev-environment", "dev-setup", "dev-stack"];
 const VENDORED: &[&str] = &[

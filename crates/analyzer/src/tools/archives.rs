@@ -10,6 +10,23 @@ const PIPED: &str = "tar of ";
 /// Starts a further line, with a pattern of members that are left out.
 const LEFT_OUT: &str = "without ";
 
+/// The options with which `dpkg` and `dpkg-deb` unpack into a folder.
+pub(super) const UNPACKING: &[&str] = &["-R", "-X", "-x", "--extract", "--raw-extract"];
+
+/// What a Debian package holds is taken for a download, unless the package came with the build's context.
+pub(super) fn unpack_package(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    if let [option, package, folder] = command.args()
+        && UNPACKING.contains(&option.as_str())
+    {
+        let is_own = matches!(
+            evaluator.find(&command.path(package)),
+            Found::Unknown(Some(Hidden { downloaded: false, .. }))
+        );
+        evaluator.disk.hide(&command.path(folder), Hidden::new(command.at, !is_own));
+    }
+    Exit::unmodelled(command)
+}
+
 fn is_output_of(text: &Text, programs: &[&str]) -> bool {
     text.gaps().any(|gap| programs.iter().any(|program| gap.what.ends_with(program)))
 }

@@ -40,7 +40,11 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         "dpkg" => |evaluator, command| match command.has(&["--print-architecture"]) {
             true => Exit::line(evaluator.machine.look().platform_name().into()),
             false if command.has(&["-b", "--build"]) => evaluator.run_unknown(command),
-            false => Exit::unmodelled(command),
+            false => super::archives::unpack_package(evaluator, command),
+        },
+        "dpkg-deb" => |evaluator, command| match command.has(super::archives::UNPACKING) {
+            true => super::archives::unpack_package(evaluator, command),
+            false => evaluator.run_unknown(command),
         },
         "apk" => |evaluator, command| match command.has(&["--print-arch"]) {
             true => Exit::line(evaluator.machine.look().uname().into()),

@@ -115,7 +115,7 @@ pub(crate) fn name_of(source: &str, binary: &str, is_cmake: bool) -> String {
     Text::from(name.trim_end_matches("-src").trim_end_matches("_src").trim_end_matches('-')).to_string()
 }
 
-pub(super) fn has_own_configure(release: &str) -> bool {
+pub(crate) fn has_own_configure(release: &str) -> bool {
     OWN_CONFIGURE.iter().any(|name| release.to_lowercase().starts_with(name))
 }
 

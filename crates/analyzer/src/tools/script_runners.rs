@@ -7,8 +7,10 @@ use crate::source::Text;
 const WITH_VALUE: &str = "-c -l -m -n -p -s -t --default-input-target --hide --kill-signal --max-processes \
     --name-separator --names --prefix --prefix-colors --prefix-length --restart-after --restart-tries --success \
     --teardown --timestamp-format";
-const WORKSPACE_OPTIONS: &str =
-    "-F --cache-dir --concurrency --env-mode --filter --log-order --loglevel --output-logs --scope";
+const WORKSPACE_OPTIONS: &str = "-F --api --cache --cache-dir --concurrency --cwd --env-mode --filter --log-order --log-prefix \
+    --loglevel --output-logs --scope --team --token --ui";
+/// Parts of the names of tasks that end before a service starts.
+const PREPARING: &[&str] = &["build", "clean", "generate", "migrat"];
 /// `npm:start` is short for `npm run start`.
 const MANAGERS: &[&str] = &["npm", "pnpm", "yarn"];
 
@@ -45,12 +47,17 @@ fn in_workspace(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
         _ => return launchers::hidden_node_script(evaluator, command, format!("`{}`", command.program())),
     };
-    // Turborepo takes several tasks, and Lerna one with its arguments.
-    let tasks = parsed.operands.iter().filter(|word| *word != "run").cloned().collect::<Vec<_>>();
-    for task in tasks.chunks(if command.program() == "turbo" { 1 } else { usize::MAX }) {
+    let run = |evaluator: &mut Evaluator, task: &[Text]| {
         let own = ["pnpm".into(), "--filter".into(), member.clone()];
         evaluator.run(&command.with_argv([&own, task, passed].concat()));
-    }
+    };
+    // Turborepo takes several tasks, and Lerna one with its arguments.
+    let words: Vec<Text> = parsed.operands.iter().filter(|word| *word != "run").cloned().collect();
+    let tasks = words.chunks(if command.program() == "turbo" { 1 } else { usize::MAX });
+    let (first, rest): (Vec<&[Text]>, Vec<&[Text]>) =
+        tasks.partition(|task| PREPARING.iter().any(|part| task[0].as_str().contains(part)));
+    first.into_iter().for_each(|task| run(evaluator, task));
+    side_by_side(evaluator, rest, run);
     Exit::unmodelled(command)
 }
 

@@ -1,6 +1,6 @@
 //! `test`, `[` and the grammar that they share with `[[ ]]`. `None` is an answer that can't be known.
 
-use crate::eval::disk::{Entry, Found, Hidden};
+use crate::eval::disk::{Entry, Found};
 use crate::eval::shell::arithmetic;
 use crate::eval::{Command, Evaluator, Exit, Status};
 use crate::source::{Text, path};
@@ -94,11 +94,7 @@ pub(crate) fn unary(
             {
                 Some(true)
             }
-            // A file of settings that the project does not hold is one that a user may add.
-            Found::Unknown(Some(Hidden { is_assembled: true, .. }))
-                if operand.as_str().ends_with("env.sh")
-                    && evaluator.project.paths_named(path::name(operand.as_str())).len() == 0 =>
-            {
+            Found::Unknown(Some(hidden)) if hidden.is_assembled && is_left_to_users(evaluator, operand) => {
                 Some(false)
             }
             // Packaging may add a runtime of its own beside the scripts.
@@ -108,6 +104,13 @@ pub(crate) fn unary(
             other => other.exists(),
         },
     }
+}
+
+/// Whether it is a file of settings that the project holds in no form.
+fn is_left_to_users(evaluator: &Evaluator, place: &Text) -> bool {
+    let name = path::name(place.as_str());
+    let is_held = |ending: &&str| evaluator.project.paths_named(&format!("{name}{ending}")).len() > 0;
+    name.ends_with("env.sh") && !["", ".in", ".j2", ".template", ".tmpl"].iter().any(is_held)
 }
 
 fn is_bundled_runtime(place: &Text) -> bool {

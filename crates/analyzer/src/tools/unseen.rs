@@ -61,11 +61,14 @@ const AUTOCONFS: &[&str] = &[
     "enable",
     "exec",
     "host",
+    "libexec",
+    "localstate",
     "no-",
     "prefix",
     "program-",
     "quiet",
     "silent",
+    "sysconf",
     "target",
     "verbose",
     "with",
@@ -180,7 +183,9 @@ pub(crate) fn unknown_build(evaluator: &mut Evaluator, command: &Command, what: 
 /// A program with no model. A generator among them may leave a makefile.
 pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let program = command.argv.first().map(|program| command.path(program)).unwrap_or_default();
+    // The kernel's `scripts/config` only edits its settings.
     if matches!(command.program(), "config" | "Configure")
+        && !program.ends_with("scripts/config")
         && matches!(evaluator.find(&program), Found::Unknown(Some(_)))
     {
         return configure(evaluator, command);
@@ -224,7 +229,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
             || INTERPRETERS.contains(&name) && in_image =>
         {
             (command.args().iter().any(is_told_to_build)
-                && !command.has(&["--requirement", "-r"])
+                && !command.args().iter().any(|word| path::extension(word.as_str()) == "txt")
                 && evaluator.list(&command.cwd).iter().any(is_native))
             .then_some(if name == "just" {
                 "fpguard can't follow that recipe"

@@ -67,11 +67,9 @@ impl CMake<'_, '_> {
             .filter(|folder| !folder.is_empty())
             .map(|folder| self.in_source(folder));
         let folder = own.or(chosen.clone().filter(|_| is_missing)).unwrap_or_else(|| {
-            // A place such as `deps/source` would lose the dependency's name, so it only leads to the usual one.
+            // The usual place has the dependency's name, so another only leads there, unless it names a known release.
             let (named, plain) = match chosen {
-                Some(chosen) if releases::name_of(&chosen, &chosen, true) == path::name(&chosen) => {
-                    (Some(chosen), None)
-                }
+                Some(chosen) if releases::has_own_configure(path::name(&chosen)) => (Some(chosen), None),
                 other => (None, other.filter(|plain| path::below(plain, &download).is_none())),
             };
             let download = named.filter(|named| !named.contains(UNKNOWN)).unwrap_or(download);

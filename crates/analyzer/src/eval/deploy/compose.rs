@@ -407,11 +407,10 @@ impl Service {
 
     fn develops_mounted_project(&self) -> bool {
         // A proxy may watch its settings.
-        let is_code = |source: &Option<String>, target: &str| {
-            source.as_deref() == Some(CHECKOUT) && !target.starts_with("/etc/")
+        let is_code = |(source, target, is_read_only): &(Option<String>, String, bool)| {
+            source.as_deref() == Some(CHECKOUT) && !target.starts_with("/etc/") && !is_read_only
         };
-        self.command_has(|word| WATCHERS.contains(&word))
-            && self.volumes().iter().any(|(source, target, _)| is_code(source, target))
+        self.command_has(|word| WATCHERS.contains(&word)) && self.volumes().iter().any(is_code)
     }
 
     fn is_for_development(&self, file: &str) -> bool {

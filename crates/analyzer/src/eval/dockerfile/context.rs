@@ -73,8 +73,11 @@ fn guess(evaluator: &mut Evaluator, dockerfile: &str, file: &Dockerfile) -> Stri
     let mut best = (own, (0, false));
     for folder in path::ancestors(own).take_while(|folder| path::below(CHECKOUT, folder).is_some()) {
         let found = sources.iter().filter(|source| !evaluator.glob(folder, source).is_empty()).count();
-        let holds_own =
-            entered.iter().any(|entered| path::below(&path::join(folder, entered), own).is_some());
+        // A folder may hold another of its own name.
+        let holds_own = entered.iter().any(|entered| {
+            path::below(&path::join(folder, entered), own).is_some()
+                && !evaluator.find(&path::join(own, entered)).is_here()
+        });
         // In a folder for Docker's files, a makefile builds the image.
         let has_manifest = copies_all
             && (MANIFESTS.iter().filter(|name| **name != "Makefile" || path::name(folder) != "docker"))

@@ -75,13 +75,19 @@ impl Shell<'_, '_> {
         flow
     }
 
-    /// What a quiet condition starts is a probe, which has ended even if it came about through an `exec`.
-    fn condition(&mut self, list: &[Statement]) -> Flow {
+    /// What a condition starts has ended, even if it came about through an `exec`. A loop's may be a service that is
+    /// restarted, unless it is kept quiet.
+    fn condition(&mut self, list: &[Statement], is_of_loop: bool) -> Flow {
         let time = self.evaluator.now();
         let flow = self.tested_if(true, |shell| shell.list(list));
-        let discards = |redirect: &Redirect| matches!(redirect, Redirect::Output { target, .. } if bare(target) == Some("/dev/null"));
+        let discards = |redirect: &Redirect| match redirect {
+            Redirect::Output { target, .. } => bare(target) == Some("/dev/null"),
+            _ => false,
+        };
         let mut commands = list.iter().flat_map(|statement| &statement.first.commands);
-        if flow == Flow::Next && commands.any(|command| command.redirects.iter().any(discards)) {
+        if flow == Flow::Next
+            && (!is_of_loop || commands.any(|command| command.redirects.iter().any(discards)))
+        {
             self.evaluator.go_on_after(time);
         }
         flow
@@ -207,11 +213,8 @@ impl Shell<'_, '_> {
             commands => {
                 let outer = self.stdin.clone();
                 let (mut has_failed, guesses) = (false, self.guesses);
-                let is_tested = !self.state.fails_pipelines;
                 for command in commands {
-                    let ((), output) = self.capture(|shell| {
-                        shell.subshell(|shell| shell.tested_if(is_tested, |shell| shell.command(command)))
-                    });
+                    let ((), output) = self.capture(|shell| shell.subshell(|shell| shell.command(command)));
                     self.stdin = Some(output);
                     has_failed |= self.state.status == Status::Failure;
                 }
@@ -249,7 +252,10 @@ impl Shell<'_, '_> {
             Kind::If { branches, otherwise } => return self.conditional(branches, otherwise),
             Kind::While { until, condition, body } => {
                 let test = |shell: &mut Self| {
-                    (shell.condition(condition), shell.state.status.truth().map(|truth| truth != *until))
+                    (
+                        shell.condition(condition, true),
+                        shell.state.status.truth().map(|truth| truth != *until),
+                    )
                 };
                 return self.repeat(test, |_| (), body);
             }
@@ -283,7 +289,7 @@ impl Shell<'_, '_> {
     fn conditional(&mut self, branches: &[(List, List)], otherwise: &List) -> Flow {
         let mut is_guess = false;
         for (index, (condition, body)) in branches.iter().enumerate() {
-            let flow = self.condition(condition);
+            let flow = self.condition(condition, false);
             is_guess = self.test_guessed;
             let later = &branches[index + 1..];
             match self.state.status.truth() {

@@ -35,6 +35,7 @@ const SIGNS_OF_PUBLISHING: &[&str] = &[
     "just release",
     "goreleaser",
     "release.sh",
+    "deploy.sh",
 ];
 /// Workflows call one another, and composite actions use others, no deeper than this.
 const MAX_CALL_DEPTH: usize = 8;

@@ -108,7 +108,13 @@ impl Frontend {
         let mut strip = strip.or(setting("strip").filter(|setting| *setting == "true"));
         if self.name == "napi" {
             // It hands its own flags over in the variable, which then hides Cargo's config.
-            let musl = args.iter().find(|word| word.as_str().ends_with("musl"));
+            let by_image = evaluator
+                .image
+                .as_ref()
+                .and_then(|image| image.musl())
+                .filter(|_| args.iter().all(|word| word != "--target"));
+            let by_image = by_image.map(|musl| Text::derived(&musl.name, Some(command.at)));
+            let musl = args.iter().find(|word| word.as_str().ends_with("musl")).or(by_image.as_ref());
             for (cause, flag) in [(musl, "-Ctarget-feature=-crt-static"), (strip.take(), "-Clink-arg=-s")] {
                 let Some(cause) = cause else { continue };
                 let mut flags = command.env.get("RUSTFLAGS").cloned().unwrap_or_default();

@@ -40,7 +40,10 @@ pub(super) fn link(
     let may_be_library =
         |word: &Text| word.known().is_none_or(|word| word.starts_with("-Wl,") || word.ends_with(".a"));
     let links_no_library = call.libraries.is_empty() && !command.args().iter().any(may_be_library);
-    let is_other_library = |word: &str| word.ends_with(".a") || word.contains(",-l");
+    let is_other_library = |word: &str| {
+        word.ends_with(".a") && evaluator.disk.product(&path::join(&command.cwd, word)).is_none()
+            || word.contains(",-l")
+    };
     let names_other_library = call.libraries.iter().any(|name| !OF_THE_LIBC.contains(&name.as_str()))
         || command.args().iter().any(|word| word.known().is_none_or(is_other_library));
     if !parts.is_empty() || !call.sources.is_empty() || strip.is_some() {
