@@ -67,7 +67,7 @@ impl CMake<'_, '_> {
             .filter(|folder| !folder.is_empty())
             .map(|folder| self.in_source(folder));
         let folder = own.or(chosen.clone().filter(|_| is_missing)).unwrap_or_else(|| {
-            // The usual place has the dependency's name, so another only leads there, unless it names a known release.
+            // The usual place has the dependency's name. Another leads there, unless it names a known release.
             let (named, plain) = match chosen {
                 Some(chosen) if releases::has_own_configure(path::name(&chosen)) => (Some(chosen), None),
                 other => (None, other.filter(|plain| path::below(plain, &download).is_none())),

@@ -75,8 +75,8 @@ impl CMake<'_, '_> {
         }
     }
 
-    /// The generated line goes to a shell, so `&&`, `cd`, `export` and a variable before the program have their meaning there.
-    fn commands_in(&self, line: &[Text], folder: &str) -> Vec<Command> {
+    /// The line goes to a shell, where `&&`, `cd`, `export` and variables before the program have their meaning.
+    fn commands_in(&mut self, line: &[Text], folder: &str) -> Vec<Command> {
         let (mut commands, mut folder, mut env) = (Vec::new(), folder.to_owned(), Vec::new());
         // CMake quotes a whole word that has a blank, which makes it a program's name.
         let is_assignment = |word: &Text| {
@@ -89,8 +89,11 @@ impl CMake<'_, '_> {
                 [] => {}
                 [program, place] if program == "cd" => folder = path::join(&folder, place.as_str()),
                 [program, settings @ ..] if program == "export" => env.extend_from_slice(settings),
-                [first, ..] => {
-                    let wrapper = (is_assignment(first) || !env.is_empty()).then(|| Text::from("env"));
+                _ if !self.evaluator.spend_on_copies(1, &env) => break,
+                _ => {
+                    let mut leading = words.iter().take_while(|word| word.as_str().contains('=')).peekable();
+                    let has_variables = leading.peek().is_some() || !env.is_empty();
+                    let wrapper = (has_variables && leading.all(is_assignment)).then(|| Text::from("env"));
                     let argv = wrapper.into_iter().chain(env.iter().chain(words).cloned());
                     commands.push(self.command(argv.collect(), &folder));
                 }
