@@ -150,8 +150,10 @@ impl Shell<'_, '_> {
             let is_the_projects =
                 !matches!(self.evaluator.find(&path), Found::Unknown(None)) || written.known().is_none();
             let stem = path::stem(&path).to_ascii_lowercase();
+            // An earlier file that is missing may have been meant to name this one.
+            let tells_more = !written.is_empty() || self.state.missing_source.is_none();
             if is_the_projects
-                && !(written.is_empty() && self.state.missing_source.is_some())
+                && tells_more
                 && !path::name(&path).starts_with(['.'])
                 && !WITHOUT_FLAGS.contains(&stem.as_str())
             {
