@@ -52,20 +52,14 @@ impl CMake<'_, '_> {
 
     /// The source's folder, which is marked as downloaded unless the project holds it.
     pub(super) fn source_of(&mut self, args: &[Text], download: String) -> Text {
-        let mut named = [after(args, "SOURCE_DIR"), after(args, "URL")]
-            .into_iter()
-            .flatten()
-            .filter(|folder| !folder.is_empty())
-            .map(|folder| self.in_source(folder))
-            .collect::<Vec<_>>()
-            .into_iter();
-        let own = named.find(|folder| self.evaluator.find(folder).is_folder());
+        let [chosen, archive] = ["SOURCE_DIR", "URL"].map(|keyword| {
+            after(args, keyword).filter(|place| !place.is_empty()).map(|place| self.in_source(place))
+        });
+        let own =
+            chosen.iter().chain(&archive).find(|folder| self.evaluator.find(folder).is_folder()).cloned();
         let is_missing = !["URL", "GIT_REPOSITORY", "SVN_REPOSITORY", "DOWNLOAD_COMMAND"]
             .iter()
             .any(|keyword| has(args, keyword));
-        let chosen = after(args, "SOURCE_DIR")
-            .filter(|folder| !folder.is_empty())
-            .map(|folder| self.in_source(folder));
         let folder = own.or(chosen.clone().filter(|_| is_missing)).unwrap_or_else(|| {
             // The usual place has the dependency's name. Another leads there, unless it names a known release.
             let (named, plain) = match chosen {

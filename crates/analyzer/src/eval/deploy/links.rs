@@ -194,10 +194,8 @@ impl Links {
         let mut by_suffix = named(&self.by_place, last.rsplit('-').next().unwrap_or(last));
         by_suffix.retain(|image| path::below(path::parent(&image.request.file), manifest).is_some());
         // A Dockerfile at the top builds the image that is named for the project.
-        let mut by_project = named(&self.by_place, "");
-        by_project.retain(|image| {
-            image.request.tags.iter().all(|tag| !has_telling_name(tag)) && self.identity.is_at(name)
-        });
+        let mut by_project = if self.identity.is_at(name) { named(&self.by_place, "") } else { Vec::new() };
+        by_project.retain(|image| image.request.tags.iter().all(|tag| !has_telling_name(tag)));
         let mut alike = [tagged, named(&self.by_place, last), by_service, by_suffix, by_project]
             .into_iter()
             .find(|images| !images.is_empty())?;

@@ -40,12 +40,7 @@ pub(super) fn link(
     let may_be_library =
         |word: &Text| word.known().is_none_or(|word| word.starts_with("-Wl,") || word.ends_with(".a"));
     let links_no_library = call.libraries.is_empty() && !command.args().iter().any(may_be_library);
-    let is_other_library = |word: &str| {
-        word.ends_with(".a") && evaluator.disk.product(&path::join(&command.cwd, word)).is_none()
-            || word.contains(",-l")
-    };
-    let names_other_library = call.libraries.iter().any(|name| !OF_THE_LIBC.contains(&name.as_str()))
-        || command.args().iter().any(|word| word.known().is_none_or(is_other_library));
+    let links_statically = is_static(command.args()) && names_other_library(evaluator, command, call);
     if !parts.is_empty() || !call.sources.is_empty() || strip.is_some() {
         evaluator.produce(
             &output,
@@ -57,11 +52,21 @@ pub(super) fn link(
                 strip,
                 silent: is_test || !is_judged,
                 links_no_library,
-                links_statically: is_static(command.args()) && names_other_library,
+                links_statically,
                 ..Made::default()
             },
         );
     }
+}
+
+/// Whether a link may take a library that is neither the libc's nor made by this build.
+fn names_other_library(evaluator: &Evaluator, command: &Command, call: &Call) -> bool {
+    let is_other = |word: &str| {
+        word.ends_with(".a") && evaluator.disk.product(&path::join(&command.cwd, word)).is_none()
+            || word.contains(",-l")
+    };
+    call.libraries.iter().any(|name| !OF_THE_LIBC.contains(&name.as_str()))
+        || command.args().iter().any(|word| word.known().is_none_or(is_other))
 }
 
 pub(crate) fn is_static(options: &[Text]) -> bool {
