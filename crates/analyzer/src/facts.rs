@@ -43,6 +43,8 @@ pub struct Root {
     pub files: BTreeSet<String>,
     /// Every command, if the request asked for that.
     pub transcript: Vec<Vec<String>>,
+    /// With the transcript: the options behind each program that the build checks against a written sum.
+    pub checksummed: Vec<Vec<String>>,
     /// Set if nothing calls this build, and that other root builds most of the same code for a release.
     pub released_by: Option<String>,
     /// Nothing calls this build, and another root releases at least some of the same code.
@@ -73,6 +75,7 @@ impl Root {
             inputs,
             files,
             transcript,
+            checksummed: Vec::new(),
             released_by: None,
             is_beside_release: false,
             reached,
@@ -102,6 +105,7 @@ impl Root {
         self.files.extend(other.files.iter().cloned());
         self.reached.extend(other.reached.iter().cloned());
         self.transcript.extend(other.transcript.iter().cloned());
+        self.checksummed.extend(other.checksummed.iter().cloned());
         self.kernel_settings.extend(other.kernel_settings.iter().cloned());
         self.images.extend(other.images.iter().cloned());
         self.deployed.extend(other.deployed.iter().cloned());

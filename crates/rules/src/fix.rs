@@ -229,14 +229,17 @@ impl Fixer {
         let (after, memory) = with_request(&self.watchful, true, |request| {
             memory.reevaluate(edited, request, &before, changed)
         });
-        let mut pairs = before.iter().zip(&after);
-        match pairs.find(|(old, new)| shape(old) != shape(new) || !runs_alike(old, new, remedy)) {
-            None => Ok((after, memory)),
-            Some((old, new)) if !checksums(old).eq(checksums(new)) => {
-                Err("the build checks the program against a written checksum, which must change with it")
+        for (old, new) in before.iter().zip(&after) {
+            if old.checksummed != new.checksummed {
+                return Err(
+                    "the build checks the program against a written checksum, which must change with it",
+                );
             }
-            Some(_) => Err("it would change more than the intended flags"),
+            if shape(old) != shape(new) || !runs_alike(old, new, remedy) {
+                return Err("it would change more than the intended flags");
+            }
         }
+        Ok((after, memory))
     }
 
     /// How many findings each rule has in each file.
@@ -258,10 +261,6 @@ fn shape(root: &Root) -> (Vec<(BTreeSet<&str>, bool)>, usize) {
         )
     });
     (artifacts.collect(), root.broken_documents)
-}
-
-fn checksums(root: &Root) -> impl Iterator<Item = &Vec<String>> {
-    root.transcript.iter().filter(|command| command.first().is_some_and(|program| program == "checksum"))
 }
 
 /// A flag may sit inside another word, as in `CFLAGS=-O2` or `-Wl,-s`.

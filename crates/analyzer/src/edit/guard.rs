@@ -25,6 +25,9 @@ const NMAKE_FILES: &[&str] =
 /// Where a project lists the platforms of its images, besides its workflows.
 const PLATFORM_LISTS: &[&str] = &[".gitlab-ci.yml", ".goreleaser.yaml", ".goreleaser.yml", "Makefile"];
 
+/// Ends the name of a script's variable that holds the answer of a probe.
+const ANSWER_SUFFIX: &str = "_flag";
+
 /// The words to write at the anchor, and the lines that they need elsewhere.
 #[derive(Default)]
 pub(super) struct Guarded {
@@ -201,7 +204,7 @@ fn in_script(
     let statement =
         around.filter(|statement| starts_line(statement.start)).max_by_key(|statement| statement.start)?;
     let (start, command) = (statement.start, file.content().get(statement)?);
-    let name = format!("{}_flag", name.to_lowercase());
+    let name = name.to_lowercase() + ANSWER_SUFFIX;
     let variable = compiler_variable(compiler);
     // A variable that names the compiler may be set only further down.
     let is_set_later = file.content()[start..].lines().any(|line| line.contains(&format!("{variable}=")));
@@ -243,7 +246,7 @@ pub(super) fn answers_for(project: &Project, first: &Edit, second: &Edit) -> boo
     first.path == second.path
         && first.start < second.start
         && first.text.trim() == second.text.trim()
-        && first.text.contains("_flag=$(")
+        && first.text.split_once("=$(").is_some_and(|(name, _)| name.ends_with(ANSWER_SUFFIX))
         && project.open(&first.path).is_some_and(|file| still_holds(&file, first.start))
 }
 

@@ -23,7 +23,7 @@ mod shipping;
 pub(crate) mod workflow;
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use command::{Command, Env, Exit, Status, holds_flags};
 pub(crate) use launches::{Sight, side_by_side};
@@ -32,6 +32,7 @@ use crate::edit::{Place, Site};
 use crate::facts::{Arch, Artifact, Language, Problem, Profiler, RejectedFlag, Root};
 use crate::source::{FileId, Gap, Project, Span, Text, path};
 use crate::syntax::SyntaxError;
+use crate::tools::identity::Identity;
 use crate::tools::images::Image;
 
 /// Where the project lies when it is built outside an image.
@@ -57,6 +58,7 @@ pub(crate) struct FlagHome {
 #[derive(Default)]
 pub(crate) struct Shared<'s> {
     pub images: dockerfile::SharedImages,
+    pub identity: OnceLock<Identity>,
     /// Once this says so, the results are of no use.
     pub should_stop: Option<&'s (dyn Fn() -> bool + Sync)>,
 }
@@ -305,6 +307,11 @@ impl<'a> Evaluator<'a> {
         let is_it =
             |(_, word): &&(String, Text)| word.as_str() == program.as_str() && word.span() == program.span();
         self.compiler_variables.iter().rfind(is_it).map(|(name, _)| name.clone())
+    }
+
+    pub fn identity(&mut self) -> &'a Identity {
+        self.root.inputs.extend(Identity::files().map(str::to_owned));
+        self.shared.identity.get_or_init(|| Identity::of(self.project))
     }
 
     /// Records that this root speaks for a build file, which is then no root of its own.

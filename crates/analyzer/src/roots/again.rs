@@ -46,7 +46,11 @@ pub fn analyze_again_unless(
 ) -> Option<Analysis> {
     let all = earlier.iter().chain(&memory.unreported);
     let due: Vec<&Root> = all.filter(|root| stands_alone(root) && is_outdated(root, changed)).collect();
-    let shared = Shared { images: memory.images.without(project, changed), should_stop: Some(should_stop) };
+    let shared = Shared {
+        images: memory.images.without(project, changed),
+        should_stop: Some(should_stop),
+        ..Shared::default()
+    };
     let fresh = evaluate(World { project, request, shared: &shared }, &due);
     if should_stop() {
         return None;
@@ -111,7 +115,7 @@ impl Memory {
         roots: &[&Root],
         changed: &[String],
     ) -> (Vec<Root>, Memory) {
-        let shared = Shared { images: self.images.without(project, changed), should_stop: None };
+        let shared = Shared { images: self.images.without(project, changed), ..Shared::default() };
         let roots = evaluate(World { project, request, shared: &shared }, roots);
         (roots, Memory { images: shared.images, ..Memory::default() })
     }

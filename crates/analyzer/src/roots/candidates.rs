@@ -13,7 +13,7 @@ use crate::eval::make::DEFAULT_NAMES;
 use crate::eval::{autotools, bake, bazel, helm, workflow};
 use crate::probe;
 use crate::source::{Project, path};
-use crate::tools::unseen::MESON;
+use crate::tools::unmodelled::MESON;
 use crate::tools::{docker, goreleaser};
 
 /// A script with none of these can't build, strip or start anything that is judged.

@@ -79,7 +79,7 @@ fn analyze_with(
     mut examined: [Examined; 2],
     images: SharedImages,
 ) -> Analysis {
-    let shared = Shared { images, should_stop: None };
+    let shared = Shared { images, ..Shared::default() };
     let world = World { project, request, shared: &shared };
     let (builds, code) = candidates::kinds(project, request);
     let (known_code, known_builds) = known.into_iter().partition(|root| root.start.reads_code());

@@ -54,7 +54,8 @@ pub(crate) fn parse(text: &Text) -> GoFile {
 
 /// What a `go.mod` calls its module.
 pub(crate) fn module_path(manifest: &str) -> Option<&str> {
-    manifest.lines().find_map(|line| line.strip_prefix("module "))
+    let name = manifest.lines().find_map(|line| line.strip_prefix("module")?.split_whitespace().next())?;
+    Some(name.trim_matches('"'))
 }
 
 /// Evaluates a `//go:build` expression.

@@ -18,14 +18,12 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         let letters = word.as_str().strip_prefix('-').filter(|letters| !letters.starts_with('-'));
         word == "--check" || letters.is_some_and(|letters| letters.contains('c'))
     };
-    if command.args().iter().any(is_check) && evaluator.ledger.has_built() {
+    if evaluator.is_transcribing() && command.args().iter().any(is_check) && evaluator.ledger.has_built() {
         let files = command.args().iter().filter_map(|word| evaluator.peek(&command.path(word)));
         let lists: Vec<Text> = files.map(|file| file.text()).chain(command.stdin.clone()).collect();
         for name in lists.iter().flat_map(|list| list.as_str().lines()).filter_map(checked_name) {
             if let Some(id) = evaluator.product_at(&command.path(&name.into())) {
-                // As one word, no fix can pass it off as the flags that it meant to change.
-                let options = options_behind(&evaluator.ledger, id).join("+").replace([' ', ',', '='], "+");
-                evaluator.note_command(&["checksum".into(), name.into(), options.as_str().into()]);
+                evaluator.root.checksummed.push(options_behind(&evaluator.ledger, id));
                 evaluator.spend(evaluator.ledger.products.len());
             }
         }
@@ -42,13 +40,14 @@ fn checked_name(line: &str) -> Option<&str> {
 }
 
 /// The options that bear on stacks, in every step that led to a product.
-fn options_behind(ledger: &Ledger, id: ProductId) -> Vec<&str> {
+fn options_behind(ledger: &Ledger, id: ProductId) -> Vec<String> {
     let (mut open, mut seen, mut options) = (vec![id], FxHashSet::default(), Vec::new());
     while let Some(id) = open.pop() {
         let made = &ledger.products[id].made;
         let strips = made.strip.iter().map(|strip| &strip.command);
         let commands = made.compiles.iter().map(|compile| &compile.command).chain(strips);
-        options.extend(commands.flat_map(|command| &command.relevant).map(Text::as_str));
+        options
+            .extend(commands.flat_map(|command| &command.relevant).map(|option| option.as_str().to_owned()));
         open.extend(made.parts.iter().filter(|&&part| seen.insert(part)));
     }
     options

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::identity::{Identity, repository_name};
+use super::identity::repository_name;
 use super::options::{self, Parsed};
 use crate::eval::disk::{Disk, Hidden};
 use crate::eval::{Command, Evaluator, Exit};
@@ -52,13 +52,13 @@ fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Opt
     let name = repository_name(source.as_str());
     let place = path::join(&command.cwd, place.map_or(name, Text::as_str));
     let is_own = if super::fetch::is_url(source.as_str()) {
-        is_own_address(evaluator, source.as_str())
+        evaluator.identity().is_at(source.as_str())
     } else {
         // A folder that is mounted from outside shows only by the name that its copy gets.
         source.known().is_some()
             && match evaluator.project_path(&command.path(source)) {
                 Some(folder) => folder.is_empty() && !source.is_empty(),
-                None => identity(evaluator).is_called(path::name(&place)),
+                None => evaluator.identity().is_called(path::name(&place)),
             }
     };
     if is_own {
@@ -72,15 +72,6 @@ fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Opt
 fn download(evaluator: &mut Evaluator, command: &Command, place: &str) {
     evaluator.disk.hide(place, Hidden::new(command.at, true));
     evaluator.make_folder(place);
-}
-
-pub(crate) fn is_own_address(evaluator: &mut Evaluator, address: &str) -> bool {
-    identity(evaluator).is_at(address)
-}
-
-fn identity(evaluator: &mut Evaluator) -> Identity {
-    evaluator.root.inputs.extend(Identity::files().map(str::to_owned));
-    Identity::of(evaluator.project)
 }
 
 /// Opens a file of the project that the build itself does not read.

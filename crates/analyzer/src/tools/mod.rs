@@ -6,6 +6,7 @@ pub(crate) mod binutils;
 pub(crate) mod cargo;
 pub(crate) mod cc;
 mod checksums;
+pub(crate) mod configure;
 pub(crate) mod docker;
 pub(crate) mod fetch;
 mod file_names;
@@ -36,6 +37,7 @@ mod script_runners;
 mod sed;
 pub(crate) mod switches;
 pub(crate) mod test;
+pub(crate) mod unmodelled;
 pub(crate) mod unseen;
 mod wrappers;
 
@@ -159,7 +161,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
                 filters::model_for,
                 host::model_for,
                 wrappers::model_for,
-                unseen::model_for,
+                unmodelled::model_for,
                 agents::model_for,
                 publish::model_for,
                 script_runners::model_for,

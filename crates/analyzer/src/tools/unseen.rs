@@ -3,80 +3,13 @@
 use std::rc::Rc;
 
 use super::handed::Handed;
-use super::{Model, releases};
-use crate::edit::Site;
+use super::releases;
 use crate::eval::disk::{Entry, Found, Generated, Hidden};
 use crate::eval::make::Options;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::roots::Start;
 use crate::source::{Gap, Text, path};
 
-/// Stands for a call with only options, and paths as their values.
-const ONLY_OPTIONS: &str = "";
-/// Build tools with no model, each with the first arguments that make it build; none means any.
-const UNMODELLED: &[(&str, &[&str])] = &[
-    ("meson", &["compile", "install"]),
-    ("nix", &["build"]),
-    ("nix-build", &[]),
-    ("scons", &[]),
-    ("b2", &[]),
-    ("waf", &[]),
-    ("xmake", &[]),
-    ("buck2", &["build"]),
-    ("cargo-c", &[]),
-    ("conan", &["build", "create"]),
-    ("dist", &["build"]),
-    ("abuild", &[ONLY_OPTIONS, "-r", "build"]),
-    ("apkg", &["build"]),
-    ("dpkg-buildpackage", &[]),
-    ("debuild", &[]),
-    ("dh", &["binary", "binary-arch"]),
-    ("rpmbuild", &[]),
-    ("xcaddy", &["build"]),
-    ("xk6", &["build"]),
-    ("tauri", &["build"]),
-    ("tinygo", &["build"]),
-    ("gccgo", &[]),
-    ("xgo", &[]),
-    ("apxs", &["-c", "-ci", "-cia"]),
-    ("apxs2", &["-c", "-ci", "-cia"]),
-];
-/// With these options they only pack sources, or write installers.
-const NO_COMPILING: &[(&str, &str)] = &[
-    ("abuild", "checksum"),
-    ("conan", "profile"),
-    ("rpmbuild", "-bs"),
-    ("dpkg-buildpackage", "-S"),
-    ("debuild", "-S"),
-    ("dist", "--artifacts=global"),
-];
-/// Options that only a hand-written `configure` has.
-const NOT_AUTOCONFS: &[&str] = &["--cc=", "--cross-prefix=", "--extra-cflags=", "--extra-ldflags="];
-/// How the long options that Autoconf accepts begin, apart from those for folders.
-const AUTOCONFS: &[&str] = &[
-    "build",
-    "cache-file",
-    "config-cache",
-    "disable",
-    "enable",
-    "exec",
-    "host",
-    "libexec",
-    "localstate",
-    "no-",
-    "prefix",
-    "program-",
-    "quiet",
-    "silent",
-    "sysconf",
-    "target",
-    "verbose",
-    "with",
-    "x-",
-];
-const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];
-const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage"];
-pub(crate) const MESON: &str = "meson.build";
 /// Programs that run a project's own steps, written in a language with no model.
 const TASK_RUNNERS: &[&str] = &["cargo-make", "invoke", "just", "mage", "mise", "rake", "task"];
 const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
@@ -101,81 +34,6 @@ pub(crate) fn is_idle(goal: &Text) -> bool {
             && goal.as_str().ends_with("version")
 }
 
-pub(super) fn model_for(program: &str) -> Option<Model> {
-    UNMODELLED.iter().any(|(name, _)| *name == program).then_some(unmodelled_tool)
-}
-
-fn unmodelled_tool(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    if command.program() == "meson" {
-        let named = command.args().iter().map(|word| command.path(word));
-        let mut folders = path::ancestors(&command.cwd).take(2).map(str::to_owned).chain(named);
-        let near = folders.find_map(|folder| evaluator.peek(&path::join(&folder, MESON)));
-        near.and_then(|content| content.id()).into_iter().for_each(|file| evaluator.reach(file));
-    }
-    let verbs =
-        UNMODELLED.iter().find(|(name, _)| *name == command.program()).map_or(&[][..], |(_, verbs)| verbs);
-    let only_packs =
-        NO_COMPILING.iter().any(|&(name, option)| name == command.program() && command.has(&[option]));
-    let is_bare = verbs.contains(&ONLY_OPTIONS)
-        && command.args().iter().all(|word| word.as_str().starts_with(['-', '/']));
-    if (verbs.is_empty() || is_bare || command.has(verbs))
-        && !command.has(&["--version"])
-        && !only_packs
-        && !compiles_nothing_judged(evaluator, command)
-    {
-        unknown_build(
-            evaluator,
-            command,
-            format!("what `{}` builds, since fpguard has no model of it", command.program()),
-        );
-    }
-    Exit::unmodelled(command)
-}
-
-/// Whether its recipe or its profile shows that it compiles nothing for Linux.
-fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool {
-    let spec = command.args().iter().find(|word| path::extension(word.as_str()) == "spec");
-    if let Some(spec) = spec.filter(|_| command.program() == "rpmbuild") {
-        return evaluator.peek(&command.path(spec)).is_some_and(|spec| {
-            !spec.as_str().starts_with(crate::source::UNKNOWN) && only_packs_files(spec.as_str())
-        });
-    }
-    let names_profile =
-        |word: &Text| word.as_str().starts_with("-pr") || word.as_str().starts_with("--profile");
-    let is_for_others = |pair: &[Text]| {
-        names_profile(&pair[0]) && crate::roots::is_for_another_platform(path::name(pair[1].as_str()))
-    };
-    let is_wasm = |word: &Text| ["wasm", "wasi"].iter().any(|sign| word.as_str().contains(sign));
-    if command.args().windows(2).any(is_for_others)
-        || command.program() == "tinygo" && command.args().iter().any(is_wasm)
-    {
-        return true;
-    }
-    DEBIAN_BUILDERS.contains(&command.program())
-        && evaluator.peek(&path::join(&command.cwd, "debian/control")).is_some_and(|control| {
-            let mut kinds =
-                control.as_str().lines().filter_map(|line| line.strip_prefix("Architecture:")).peekable();
-            kinds.peek().is_some() && kinds.all(|kind| kind.trim() == "all")
-        })
-}
-
-/// Whether an RPM spec is for any processor, or builds nothing and only moves files into place.
-fn only_packs_files(spec: &str) -> bool {
-    let code = || spec.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let mut of_main_package = code().take_while(|line| !line.starts_with("%package"));
-    let mut steps = code()
-        .skip_while(|line| !matches!(*line, "%build" | "%install"))
-        .skip_while(|line| *line == "%build");
-    let moves_files = |line: &str| FILE_MOVERS.contains(&line.split(' ').next().unwrap_or_default());
-    of_main_package.any(|line| line.starts_with("BuildArch:") && line.ends_with("noarch"))
-        || steps.next() == Some("%install")
-            && steps
-                .take_while(|line| {
-                    !["%files", "%pre", "%post", "%clean"].iter().any(|next| line.starts_with(next))
-                })
-                .all(moves_files)
-}
-
 pub(crate) fn unknown_build(evaluator: &mut Evaluator, command: &Command, what: String) {
     evaluator.produce_unknown(command, Gap::flags(Some(command.at), what));
 }
@@ -188,7 +46,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         && !program.ends_with("scripts/config")
         && matches!(evaluator.find(&program), Found::Unknown(Some(_)))
     {
-        return configure(evaluator, command);
+        return super::configure::run(evaluator, command);
     }
     if let Some(inner) =
         super::cargo::frontends::through_runner(command).or_else(|| super::wrappers::in_environment(command))
@@ -273,69 +131,6 @@ pub(crate) fn write_idle_makefile(evaluator: &mut Evaluator, command: &Command) 
 
 pub(crate) fn is_downloaded(found: &Found) -> bool {
     matches!(found, Found::Unknown(Some(Hidden { downloaded: true, .. })))
-}
-
-/// A configure script that can't be read.
-pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let script = command.path(&command.argv[0]);
-    let found = evaluator.find(&script);
-    let release = releases::name_of(path::parent(&script), &command.cwd, false);
-    let mut flags = Handed::variables(command);
-    let own_options = command
-        .args()
-        .iter()
-        .filter_map(|word| word.split_once('=').filter(|(name, _)| name.as_str().starts_with("--")));
-    flags.extend(
-        own_options
-            .filter(|(name, _)| name.as_str().ends_with("cflags") || name.as_str().ends_with("cc-opt"))
-            .map(|(name, value)| (name.to_string(), value)),
-    );
-    // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
-    let mut site = Some(Site::variable_for(evaluator, command, "CPPFLAGS", ""));
-    if releases::has_own_configure(&release)
-        || NOT_AUTOCONFS
-            .iter()
-            .any(|option| command.args().iter().any(|word| word.as_str().starts_with(option)))
-    {
-        flags.retain(|(name, _)| name != "CPPFLAGS");
-        site = None;
-    }
-    // There is no telling which variables such a script reads.
-    site.take_if(|_| command.args().iter().filter_map(Text::known).any(is_refused_by_autoconf));
-    // OpenSSL reads no flags from variables before 1.1.1, nor once its command line has one.
-    let given: Vec<&Text> = command
-        .args()
-        .iter()
-        .filter(|word| ["-f", "-m", "-D", "-O", "-W"].iter().any(|start| word.as_str().starts_with(start)))
-        .collect();
-    if matches!(command.program(), "config" | "Configure") && script.contains("openssl") {
-        if !given.is_empty() {
-            (flags, site) = (vec![("CFLAGS".to_owned(), Text::join(given, " "))], None);
-        } else if flags.is_empty() {
-            site = Site::after_program(command);
-        }
-    }
-    let handed = Handed {
-        command: command.clone(),
-        release,
-        flags,
-        defaults: "-O2",
-        site,
-        is_downloaded: is_downloaded(&found),
-        target: None,
-    };
-    // What is configured anew is built anew.
-    let mark = path::join(&command.cwd, BUILT);
-    if evaluator.find(&mark).is_here() {
-        evaluator.remove(&mark);
-    }
-    evaluator.write(&path::join(&command.cwd, "Makefile"), Entry::Generated(Rc::new(handed)));
-    Exit::unmodelled(command)
-}
-
-fn is_refused_by_autoconf(word: &str) -> bool {
-    let name = word.split('=').next().and_then(|option| option.strip_prefix("--"));
-    name.is_some_and(|name| !name.ends_with("dir") && !AUTOCONFS.iter().any(|start| name.starts_with(start)))
 }
 
 /// `make` in a folder whose makefile can't be read.

@@ -77,7 +77,7 @@ pub(crate) fn configure(evaluator: &mut Evaluator, command: &Command) -> Exit {
         !own.as_str().contains(GENERATED)
             && own.as_str().lines().next().is_some_and(|line| line.ends_with("sh"))
     }) else {
-        return unseen::configure(evaluator, command);
+        return crate::tools::configure::run(evaluator, command);
     };
     // What a hand-written script compiles are its probes, unless it leaves all that to CMake.
     let only_wraps = own.as_str().lines().any(|line| !line.starts_with('#') && line.contains("cmake "));

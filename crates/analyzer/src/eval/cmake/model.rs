@@ -15,6 +15,12 @@ use crate::source::{Gap, Span, Text};
 pub(super) type Doubt = (Arc<Gap>, usize);
 pub(super) type Properties = FxHashMap<String, Text>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LoneGoal {
+    BuildsNothing,
+    RunsScript,
+}
+
 pub(super) struct Model {
     pub directories: Vec<Directory>,
     pub targets: Vec<Target>,
@@ -30,10 +36,8 @@ pub(super) struct Model {
     /// The names that tests, and steps of the build, run as programs.
     pub run_by_tests: FxHashSet<String>,
     pub run_by_build: FxHashSet<String>,
-    /// The custom targets that need no other, and build nothing themselves.
-    pub idle_goals: FxHashSet<String>,
-    /// Those that need no other, and run a script.
-    pub scripted_goals: FxHashSet<String>,
+    /// The custom targets that need no other.
+    pub lone_goals: FxHashMap<String, LoneGoal>,
     /// The commands of custom targets that strip or pack a binary, each with the goal that runs it.
     pub reworks: Vec<(String, Command)>,
     pub progress: Cell<Progress>,
@@ -125,8 +129,7 @@ impl Model {
             gaps,
             unseen_include,
             settings,
-            idle_goals: FxHashSet::default(),
-            scripted_goals: FxHashSet::default(),
+            lone_goals: FxHashMap::default(),
             reworks: Vec::new(),
             progress: Cell::default(),
             strips_packages: Text::default(),

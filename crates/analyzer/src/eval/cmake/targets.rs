@@ -3,7 +3,7 @@
 use super::CMake;
 use super::arguments::{after, has, items, list, possible_items, sections};
 use super::conditions::truth;
-use super::model::{Kind, Properties, Target, append, guarded};
+use super::model::{Kind, LoneGoal, Properties, Target, append, guarded};
 use crate::source::{Text, UNKNOWN, path};
 
 /// How their names end.
@@ -48,8 +48,7 @@ impl CMake<'_, '_> {
             ("target_link_libraries", [target, rest @ ..]) => self.add_usage(target, "LINK_LIBRARIES", rest),
             ("target_sources", [target, rest @ ..]) => self.add_usage(target, "SOURCES", rest),
             ("add_dependencies", [target, rest @ ..]) => {
-                self.model.idle_goals.remove(target.as_str());
-                self.model.scripted_goals.remove(target.as_str());
+                self.model.lone_goals.remove(target.as_str());
                 self.add_usage(target, "DEPENDENCIES", rest)
             }
             ("set_target_properties" | "set_source_files_properties" | "set_directory_properties", _) => {
@@ -100,10 +99,10 @@ impl CMake<'_, '_> {
                     && path::extension(output.as_str()) == "a"
                     && self.add_custom_build(path::name(output.as_str()), args, false) => {}
             ("add_custom_target", [target, rest @ ..]) if builds_nothing(rest) => {
-                _ = self.model.idle_goals.insert(target.to_string())
+                _ = self.model.lone_goals.insert(target.to_string(), LoneGoal::BuildsNothing)
             }
             ("add_custom_target", [target, rest @ ..]) if only_runs_scripts(rest) => {
-                _ = self.model.scripted_goals.insert(target.to_string())
+                _ = self.model.lone_goals.insert(target.to_string(), LoneGoal::RunsScript)
             }
             ("add_custom_target", [target, rest @ ..]) => self.add_reworks(target.as_str(), rest),
             ("add_custom_command", _) => self.add_commands(args),

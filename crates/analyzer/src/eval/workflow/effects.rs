@@ -8,7 +8,7 @@ use crate::eval::disk::{Disk, Entry, Hidden};
 use crate::eval::{CHECKOUT, Command, shell};
 use crate::source::{Text, UNKNOWN, path, pattern};
 use crate::syntax::yaml::Node;
-use crate::tools::{cargo, git, options};
+use crate::tools::{cargo, options};
 
 /// No shell reads such an input, so quotes count only around a whole word.
 fn quoted_words(text: &Text) -> Vec<Text> {
@@ -116,7 +116,7 @@ impl Job<'_, '_> {
                     let is_chosen =
                         folder == CHECKOUT && step.str_at(&["with", "repository"]).starts_with("${{");
                     let named = input("repository").and_then(Text::known).filter(|name| !name.is_empty());
-                    if !is_chosen && named.is_some_and(|name| !git::is_own_address(self.evaluator, name)) {
+                    if !is_chosen && named.is_some_and(|name| !self.evaluator.identity().is_at(name)) {
                         self.evaluator.remove(&folder);
                         self.evaluator.disk.hide(&folder, Hidden::new(command.at, true));
                     } else if folder != CHECKOUT {

@@ -15,7 +15,6 @@ use crate::facts::Arch;
 use crate::roots::{is_development_file, is_named_for_analysis};
 use crate::source::{Gap, Span, Text, path};
 use crate::syntax::yaml::{self, Node};
-use crate::tools::git;
 use crate::tools::images::Image;
 use expression::{holds, map, resolve, unknown};
 pub(crate) use steps::is_channel;
@@ -224,7 +223,7 @@ fn own_file(evaluator: &mut Evaluator, user: &Node) -> Option<String> {
         let inside = used[at + 1..].split('@').next()?;
         (inside.starts_with(".github/")
             && evaluator.find(&path::join(CHECKOUT, inside)).is_here()
-            && git::is_own_address(evaluator, &used[..at]))
+            && evaluator.identity().is_at(&used[..at]))
         .then_some(inside)
     };
     used.strip_prefix("./").or_else(by_address).map(|inside| path::join(CHECKOUT, inside))

@@ -108,12 +108,6 @@ fn manifest<'s>(evaluator: &mut Evaluator, start: &'s str) -> Option<(&'s str, C
     path::ancestors(start).find_map(|folder| Some((folder, evaluator.read(&path::join(folder, "go.mod"))?)))
 }
 
-fn declared_name(manifest: &Content) -> &str {
-    let name =
-        manifest.as_str().lines().find_map(|line| line.strip_prefix("module")?.split_whitespace().next());
-    name.unwrap_or_default().trim_matches('"')
-}
-
 fn local_replacements(manifest: &Content, folder: &str) -> Vec<(String, String)> {
     let replacement = |line: &str| {
         let (module, place) =
@@ -133,7 +127,7 @@ fn local_replacements(manifest: &Content, folder: &str) -> Vec<(String, String)>
 impl Module {
     /// Asking for the name builds nothing, so the module stays a root.
     pub fn name_at(evaluator: &mut Evaluator, start: &str) -> Option<Text> {
-        Some(declared_name(&manifest(evaluator, start)?.1).into())
+        go::module_path(manifest(evaluator, start)?.1.as_str()).map(Text::from)
     }
 
     pub fn find(evaluator: &mut Evaluator, start: &str, tags: Vec<String>) -> Option<Self> {
@@ -141,7 +135,7 @@ impl Module {
         content.file().into_iter().for_each(|file| evaluator.reach(file.id));
         Some(Self {
             folder: folder.to_owned(),
-            name: declared_name(&content).to_owned(),
+            name: go::module_path(content.as_str()).unwrap_or_default().to_owned(),
             replaced: local_replacements(&content, folder),
             tags,
             loaded: BTreeMap::new(),

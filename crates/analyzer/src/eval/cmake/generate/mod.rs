@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::arguments::possible_items;
 use super::genex::Context;
-use super::model::{Kind, Model, Progress, Target};
+use super::model::{Kind, LoneGoal, Model, Progress, Target};
 use crate::edit::{CMakeForm, Site, Statement};
 use crate::eval::disk::Generated;
 use crate::eval::ledger::{Form, Made, ProductId};
@@ -25,7 +25,7 @@ impl Model {
         else {
             return;
         };
-        let is_idle = |goal: &Text| self.idle_goals.contains(goal.as_str());
+        let is_idle = |goal: &Text| self.lone_goals.get(goal.as_str()) == Some(&LoneGoal::BuildsNothing);
         if goals.is_empty()
             || !goals.iter().all(|goal| {
                 is_idle(goal)
@@ -114,8 +114,9 @@ impl Generated for Model {
                     builder.package(options);
                 }
                 ("clean" | "test" | "help" | "package_source", _) => {}
-                (name, _) if crate::roots::is_development_file(name) || self.idle_goals.contains(name) => {}
-                (name, _) if self.scripted_goals.contains(name) => {
+                (name, _) if crate::roots::is_development_file(name) => {}
+                (name, _) if self.lone_goals.get(name) == Some(&LoneGoal::BuildsNothing) => {}
+                (name, _) if self.lone_goals.contains_key(name) => {
                     let what = format!("what `{goal}` builds, since it runs `cmake -P`");
                     crate::tools::unseen::unknown_build(builder.evaluator, command, what);
                 }
