@@ -25,6 +25,8 @@ pub(crate) mod workflow;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
+use rustc_hash::FxHashMap;
+
 pub(crate) use command::{Command, Env, Exit, Status, holds_flags};
 pub(crate) use launches::{Sight, side_by_side};
 
@@ -43,6 +45,8 @@ const MAX_STEPS: usize = 6_000_000;
 const STEPS_BETWEEN_STOPS: usize = 4096;
 /// Calls, includes and expansions inside one another.
 const MAX_DEPTH: usize = 1000;
+/// A recipe may call make for its own target, with a variable that tells the calls apart.
+const MAX_RETURNS: usize = 3;
 
 /// The line that answers for flags which a build system supplies by itself.
 pub(crate) struct FlagHome {
@@ -103,6 +107,8 @@ pub(crate) struct Evaluator<'a> {
     pub has_trial_clone: bool,
     /// Set from a Dockerfile's `RUN` until its shell starts.
     is_starting_step: bool,
+    /// The options of a shell's command line, until it starts.
+    shell_options: Vec<Text>,
     pub dialect: shell::Dialect,
     /// Set inside a recipe that is also run by a shell of Windows.
     pub has_windows_shell: bool,
@@ -114,6 +120,8 @@ pub(crate) struct Evaluator<'a> {
     doubts: Vec<(Arc<Gap>, usize)>,
     /// The scripts and recipes being run, each with what it was given.
     running: Vec<String>,
+    /// What patterns match where the checkout is untouched, by working folder and pattern.
+    project_globs: FxHashMap<(String, String), Vec<String>>,
     shadowed: Vec<dead_flags::Shadowed>,
     artifacts: Vec<Artifact>,
     shared: &'a Shared<'a>,
@@ -160,12 +168,14 @@ impl<'a> Evaluator<'a> {
             has_released: false,
             has_trial_clone: false,
             is_starting_step: false,
+            shell_options: Vec::new(),
             dialect: shell::Dialect::Bash,
             has_windows_shell: false,
             container_env: None,
             detached: false,
             doubts: Vec::new(),
             running: Vec::new(),
+            project_globs: FxHashMap::default(),
             shadowed: Vec::new(),
             artifacts: Vec::new(),
             transcribe,
@@ -346,6 +356,19 @@ pub(crate) trait Interpreter<'a>: Sized {
         evaluator.depth += 1;
         let result = stacker::maybe_grow(256 << 10, 4 << 20, || step(self));
         self.evaluator().depth -= 1;
+        Some(result)
+    }
+
+    /// Runs a step, unless it lies inside several with the same key.
+    fn unless_repeated<T>(&mut self, key: Option<String>, step: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let running = &mut self.evaluator().running;
+        if running.iter().filter(|outer| Some(*outer) == key.as_ref()).count() >= MAX_RETURNS {
+            return None;
+        }
+        let outer = running.len();
+        running.extend(key);
+        let result = step(self);
+        self.evaluator().running.truncate(outer);
         Some(result)
     }
 }

@@ -12,6 +12,7 @@ mod kind;
 mod names;
 mod script;
 mod start;
+mod test_commands;
 mod unshipped;
 mod waves;
 mod workshops;
@@ -26,6 +27,7 @@ pub(crate) use names::{
     is_a_chore, is_aside, is_development_file, is_dockerfile, is_for_another_platform, is_for_development,
     is_named_for_analysis, is_test_framework,
 };
+pub(crate) use test_commands::runs_tests;
 
 use crate::eval::deploy::links::ImageKey;
 use crate::eval::dockerfile::SharedImages;

@@ -154,6 +154,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "perftest",
     "playwright",
     "regression",
+    "sample",
     "sanitizer",
     "sanitizers",
     "selftest",
@@ -256,7 +257,7 @@ fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
         || folder.ends_with("benchmarks")
-        || matches!(parts(&folder).last(), Some("example" | "testing"))
+        || matches!(parts(&folder).last(), Some("example" | "mock" | "mocks" | "testing"))
         || parts(&folder).any(|part| {
             matches!(part, "test" | "tester" | "tests" | "examples" | "samples" | "demos")
                 || part.ends_with("e2e")
@@ -402,4 +403,12 @@ pub(crate) fn is_named_for_analysis(name: &str) -> bool {
 
 pub(super) fn is_for_ci(name: &str) -> bool {
     parts(name).any(|part| part == "ci")
+}
+
+/// As `run-local.sh` is. `build-local.sh` may be how a release is built without a container.
+pub(super) fn is_for_local_use(script: &str) -> bool {
+    let mut words = parts(path::stem(script));
+    words.next().is_some_and(|verb| !matches!(verb, "build" | "install" | "make"))
+        && matches!(words.last(), Some("local" | "locally"))
+        && !is_for_releasing(script)
 }

@@ -38,8 +38,13 @@ pub(super) fn run(evaluator: &mut Evaluator, content: &Content, place: &str, hea
                 || ANCHORS.iter().any(|name| evaluator.find(&path::join(folder, name)).is_here())
         })
         .unwrap_or(own);
-    let command =
-        Command::new(&["sh", &format!("./{}", path::below(cwd, place).unwrap_or(place))], cwd, head);
+    let script = format!("./{}", path::below(cwd, place).unwrap_or(place));
+    let stops_at_failure = first_line.starts_with("#!")
+        && first_line
+            .split(' ')
+            .any(|word| word.starts_with('-') && word.contains('e') && !word.starts_with("--"));
+    let words: &[&str] = if stops_at_failure { &["sh", "-e", &script] } else { &["sh", &script] };
+    let command = Command::new(words, cwd, head);
     if starts_service(place) || is_launcher(place, content) {
         let services = evaluator.launch(&command);
         evaluator.add_artifacts(services);

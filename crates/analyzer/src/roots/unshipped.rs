@@ -49,6 +49,7 @@ pub(super) fn reason_to_pass(
         Some("what a test expects")
     } else if start == Start::ComposeServices && is_local_stack(relative)
         || start == Start::Dockerfile && is_local_variant(project, file)
+        || start == Start::Script && names::is_for_local_use(name) && !builds_images(project, file)
     {
         Some("for a developer's own machine")
     } else if start == Start::ComposeServices && serves_tests(project, file) {
@@ -60,7 +61,7 @@ pub(super) fn reason_to_pass(
     } else if (start.deploys() || matches!(start, Start::Dockerfile | Start::GoModule | Start::Cargo))
         && (file.starts_with(".github/") || file.starts_with(".ci/"))
         || matches!(start, Start::Dockerfile | Start::ComposeServices) && names::is_for_ci(name)
-        || start == Start::ComposeServices && file.starts_with("ci/")
+        || start == Start::ComposeServices && file.to_ascii_lowercase().starts_with("ci/")
     {
         Some("for CI")
     } else if start == Start::Script && names::is_a_chore(name) && !builds_images(project, file) {

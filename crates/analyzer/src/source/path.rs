@@ -54,6 +54,11 @@ pub(crate) fn parent(path: &str) -> &str {
     }
 }
 
+/// The first name in a relative path.
+pub(crate) fn first(path: &str) -> &str {
+    path.split(SLASH).next().unwrap_or_default()
+}
+
 pub(crate) fn name(path: &str) -> &str {
     last_slash(path).map_or(path, |at| &path[at + 1..])
 }

@@ -239,15 +239,20 @@ impl Project {
 
     /// The names directly in a folder, perhaps with repeats.
     pub(crate) fn names_in<'a>(&'a self, folder: &str) -> Vec<&'a str> {
+        self.entries_in(folder).into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// The same, each with whether it is sure to be a file.
+    pub(crate) fn entries_in<'a>(&'a self, folder: &str) -> Vec<(&'a str, bool)> {
         let Some(Listed::Folder(folder)) = self.find(folder) else { return Vec::new() };
         let others = self.edited.keys().chain(self.store.listing.links.keys());
-        let name = |path: &'a String| path::below(&folder, path)?.split('/').next();
-        let mut names: Vec<&str> = others.filter_map(name).collect();
+        let name = |path: &'a String| path::below(&folder, path).map(path::first);
+        let mut names: Vec<(&str, bool)> = others.filter_map(name).map(|name| (name, false)).collect();
         let mut rest = self.paths_below(&folder);
         while let Some((first, own)) = rest.first().and_then(|first| Some((first, name(first)?))) {
-            names.push(own);
             let end = folder.len() + usize::from(!folder.is_empty()) + own.len();
             let inside = first.get(..=end).map(|inner| rest.partition_point(|path| path.starts_with(inner)));
+            names.push((own, inside.is_none()));
             rest = &rest[inside.unwrap_or(1)..];
         }
         names

@@ -214,13 +214,11 @@ impl Release<'_, '_> {
     fn pack(&mut self, packer: &Node) {
         let Some(switch) = packer.text_at(&["enabled"]).filter(|switch| *switch == "true") else { return };
         let is_chosen = |place: &&str| {
-            place.split('/').next().and_then(|folder| folder.rsplit_once("_linux_")).is_some_and(
-                |(id, processor)| {
-                    lists(packer, "ids", id)
-                        && lists(packer, "goos", "linux")
-                        && lists(packer, "goarch", processor)
-                },
-            )
+            path::first(place).rsplit_once("_linux_").is_some_and(|(id, processor)| {
+                lists(packer, "ids", id)
+                    && lists(packer, "goos", "linux")
+                    && lists(packer, "goarch", processor)
+            })
         };
         let built = self.evaluator.disk.products(&self.dist).map(|(place, _)| place).filter(is_chosen);
         let argv = std::iter::once("upx".into()).chain(built.map(Text::from)).collect();

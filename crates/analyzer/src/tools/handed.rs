@@ -40,6 +40,10 @@ fn builds_go(evaluator: &mut Evaluator, make: &Command, goals: &[Text], has_c_fl
         || !has_c_flags && (is_in_gopath || has_only_go || has_go && has_goal)
 }
 
+fn builds_packages(goal: &Text) -> bool {
+    goal.as_str().split(['-', '_']).any(|part| matches!(part, "deb" | "debs" | "rpm" | "rpms"))
+}
+
 /// The language that a flags variable is for, unless it is for all.
 fn only_language(variable: &str) -> Option<Language> {
     match variable {
@@ -209,7 +213,18 @@ impl Handed {
 
 impl Generated for Handed {
     fn run(&self, evaluator: &mut Evaluator, command: &Command, options: &Options) -> Exit {
-        if options.goals.is_empty() || !options.goals.iter().all(compiles_nothing) {
+        let done = path::join(&options.folder, BUILT);
+        let packaging = options
+            .goals
+            .iter()
+            .find(|goal| self.is_downloaded && self.command.program() != "cmake" && builds_packages(goal));
+        if let Some(goal) = packaging.filter(|_| !evaluator.find(&done).is_here()) {
+            unknown_build(
+                evaluator,
+                command,
+                format!("what `{goal}` builds, since a package's recipe configures anew"),
+            );
+        } else if options.goals.is_empty() || !options.goals.iter().all(compiles_nothing) {
             let is_for_compiler = |(name, _): &(Text, Text)| {
                 let is_for_others = name.as_str().split('_').any(|part| OTHER_TOOLS.contains(&part));
                 crate::eval::holds_flags(name.as_str()) && !is_for_others || name == "CPPFLAGS"
@@ -222,10 +237,7 @@ impl Generated for Handed {
                 .map(|(name, value)| (name.to_string(), value))
                 .collect();
             // `make install` after `make` builds nothing new.
-            let (done, strips) = (
-                path::join(&options.folder, BUILT),
-                command.args().iter().any(|word| word.as_str().contains("strip")),
-            );
+            let strips = command.args().iter().any(|word| word.as_str().contains("strip"));
             if strips || !evaluator.find(&done).is_here() {
                 self.build(
                     evaluator,

@@ -6,6 +6,8 @@ use crate::source::{Span, Text, path, pattern};
 
 /// Images whose default tag is built on Alpine without saying so.
 const ALPINE_BY_DEFAULT: &[&str] = &["bash", "docker", "traefik", "eclipse-mosquitto"];
+/// Their Alpine variants bring glibc, and a runtime that is linked with it.
+const WITH_ADDED_GLIBC: &[&str] = &["adoptopenjdk/openjdk*"];
 /// Builders on glibc whose compiler targets musl.
 const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-builder", "*rust-musl"];
 
@@ -291,7 +293,8 @@ impl Image {
             .contains(&self.name.trim_start_matches("docker.io/").trim_start_matches("library/"))
             && !self.tag.contains("bookworm");
         let is_musl = (says(last) || says(&self.tag) || by_default || self.name.starts_with("alpine/"))
-            && !self.reference.contains("glibc");
+            && !self.reference.contains("glibc")
+            && !WITH_ADDED_GLIBC.iter().any(|wanted| has_name(&self.name, wanted));
         (is_musl && !self.targets_musl()).then(|| self.as_musl())
     }
 

@@ -26,6 +26,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("debuild", &[]),
     ("dh", &["binary", "binary-arch"]),
     ("rpmbuild", &[]),
+    ("rules", &["binary", "binary-arch"]),
     ("xcaddy", &["build"]),
     ("xk6", &["build"]),
     ("tauri", &["build"]),
@@ -45,7 +46,7 @@ const NO_COMPILING: &[(&str, &str)] = &[
     ("dist", "--artifacts=global"),
 ];
 const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];
-const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage"];
+const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage", "rules"];
 pub(crate) const MESON: &str = "meson.build";
 
 pub(super) fn model_for(program: &str) -> Option<Model> {

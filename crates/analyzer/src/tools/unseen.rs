@@ -77,7 +77,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     let name = command.program();
     let (in_image, in_job) = (evaluator.image.is_some(), evaluator.root.start == Start::Workflow);
     let why = match () {
-        () if matches!(name, "cargo" | "go") => (in_image
+        () if matches!(name, "cargo" | "go") => ((in_image || in_job)
             && command.args().iter().skip(1).any(is_told_to_build))
         .then_some("it runs a program of the project's own for that"),
         () if name.ends_with("-cargo") && (in_image || in_job) => {

@@ -11,6 +11,7 @@ const BUILTIN: &[&str] = &[
     "define",
     "m4_define",
     "m4_copy",
+    "m4_defn",
     "m4_defun",
     "m4_pushdef",
     "pushdef",
@@ -205,6 +206,7 @@ impl<'e, 'a> M4<'e, 'a> {
                 let body = self.macros.get(first.as_str()).cloned();
                 self.macros.extend(body.map(|body| (arg(1).as_str().to_owned(), body)));
             }
+            "m4_defn" => return self.macros.get(first.as_str()).map(quoted).unwrap_or_default(),
             "undefine" | "m4_undefine" | "popdef" => {
                 if !self.standard.contains(first.as_str()) {
                     self.macros.remove(first.as_str());

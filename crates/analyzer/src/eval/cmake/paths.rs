@@ -69,6 +69,13 @@ impl CMake<'_, '_> {
     }
 
     fn glob(&mut self, wanted: &str, recursive: bool) -> Vec<String> {
+        // One name stands for the files of a submodule that is not checked out.
+        let folder = path::parent(wanted.split(['*', '?', '[']).next().unwrap_or_default());
+        if !self.evaluator.find(folder).is_here()
+            && crate::tools::git::is_in_submodule(self.evaluator, folder)
+        {
+            return vec![wanted.replace('*', "sources")];
+        }
         if !recursive {
             return self.evaluator.glob("/", wanted);
         }

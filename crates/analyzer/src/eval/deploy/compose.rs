@@ -6,7 +6,7 @@ use crate::edit::{Form, Place, Site};
 use crate::eval::disk::{Entry, Found};
 use crate::eval::machine::Target;
 use crate::eval::{CHECKOUT, Env, Evaluator, dockerfile};
-use crate::roots::is_development_file;
+use crate::roots::{is_development_file, runs_tests};
 use crate::source::{Span, Text, path};
 use crate::syntax::dotenv;
 use crate::syntax::yaml::{self, Node};
@@ -31,7 +31,7 @@ const WATCHERS: &[&str] = &[
 pub(crate) fn is_compose_file(file: &str) -> bool {
     EXTENSIONS.contains(&path::extension(file))
         && (path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "compose" | "stack"))
-            || DEFAULT_STEMS.contains(&path::name(path::parent(file))))
+            || matches!(path::name(path::parent(file)), "compose" | "docker-compose" | "swarm"))
 }
 
 fn is_named_for_production(file: &str) -> bool {
@@ -419,6 +419,7 @@ impl Service {
         self.runs_working_tree(file)
             || self.is_for_developers
             || is_development_file(&self.name)
+            || self.words("command").is_some_and(|words| runs_tests(&words))
             || !profiles.is_empty()
                 && profiles
                     .iter()

@@ -9,7 +9,7 @@ use super::kustomize::{self, Chain};
 use super::links::named_parts;
 use super::pod::Pod;
 use crate::eval::{CHECKOUT, Evaluator};
-use crate::source::{SourceFile, Span, path};
+use crate::source::{SourceFile, Span, Text, path};
 use crate::syntax::yaml::{self, Document, Node};
 
 /// The kinds whose pods keep running.
@@ -137,11 +137,15 @@ pub(crate) fn deploy_file(evaluator: &mut Evaluator, file: &SourceFile) {
 pub(crate) fn deploy(evaluator: &mut Evaluator, objects: &[Node], chains: &[Chain]) {
     let jobs = objects.iter().filter(|object| pod_of(object).is_null());
     for spec in jobs.flat_map(|job| any_pod_of(job).at(&["containers"]).items()) {
-        let runs_own_command = ["command", "args", "ports"].iter().all(|key| spec.at(&[key]).is_null());
-        if let Some(image) = spec.text_at(&["image"]).filter(|_| runs_own_command) {
+        if let Some(image) = spec.text_at(&["image"]).filter(|_| spec.at(&["ports"]).is_null()) {
+            let lists = ["command", "args"].map(|key| spec.at(&[key]).items());
+            let words: Vec<&Text> = lists.into_iter().flatten().filter_map(Node::text).collect();
             let env = spec.at(&["env"]).items().iter();
-            evaluator
-                .note_one_run(image, env.map(|entry| (entry.str_at(&["name"]), entry.str_at(&["value"]))));
+            evaluator.note_one_run(
+                image,
+                &words,
+                env.map(|entry| (entry.str_at(&["name"]), entry.str_at(&["value"]))),
+            );
         }
     }
     for object in objects.iter().filter(|object| !pod_of(object).is_null()) {

@@ -32,8 +32,8 @@ pub(crate) struct BuiltImage {
     /// It has builds, and starts no runtime or profiler.
     pub is_native: bool,
     pub starts_nothing: bool,
-    /// It starts something, and declares no port.
-    pub may_run_once: bool,
+    /// Its command, if that starts something and no port is declared.
+    pub may_run_once: Option<Vec<String>>,
     /// It takes files from its context that the project does not hold.
     pub takes_files: bool,
     /// The sources that its `COPY` instructions name in the context.
@@ -158,7 +158,7 @@ impl Links {
     }
 
     pub fn has_images_for_one_run(&self) -> bool {
-        self.images.iter().any(|image| image.may_run_once)
+        self.images.iter().any(|image| image.may_run_once.is_some())
     }
 
     /// The project's own image that a container's reference stands for, in the given manifest.

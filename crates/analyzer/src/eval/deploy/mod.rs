@@ -140,20 +140,35 @@ impl Evaluator<'_> {
         Some(stage)
     }
 
-    /// An image whose own command does one job and ends is no service, unless a variable chose that job.
-    fn note_one_run<'v>(&mut self, image: &Text, mut variables: impl Iterator<Item = (&'v str, &'v str)>) {
+    /// An image whose own command does one job and ends is no service, unless a variable or the words that
+    /// a manifest gives chose that job.
+    fn note_one_run<'v>(
+        &mut self,
+        image: &Text,
+        given: &[&Text],
+        mut variables: impl Iterator<Item = (&'v str, &'v str)>,
+    ) {
         if variables.any(|(name, value)| chooses_the_job(name, value)) {
             return;
         }
         let link = self.root.links.image_for(image, &path::join(super::CHECKOUT, &self.root.path));
-        let key = link.filter(|image| image.may_run_once).map(|image| image.key.clone());
+        let given: Vec<String> = given.iter().map(ToString::to_string).collect();
+        let key = link
+            .filter(|image| image.may_run_once.as_ref().is_some_and(|own| own.ends_with(&given)))
+            .map(|image| image.key.clone());
         self.root.deployed.extend(key);
     }
 
     fn run_container(&mut self, container: &Container) {
-        let words = [&container.entrypoint, &container.args].into_iter().flatten().flatten();
+        let words: Vec<&Text> =
+            [&container.entrypoint, &container.args].into_iter().flatten().flatten().collect();
         if !self.spend(
-            words.chain(container.env.iter().map(|(_, value)| value)).map(|word| 1 + word.steps()).sum(),
+            words
+                .iter()
+                .copied()
+                .chain(container.env.iter().map(|(_, value)| value))
+                .map(|word| 1 + word.steps())
+                .sum(),
         ) {
             return;
         }
@@ -204,12 +219,11 @@ impl Evaluator<'_> {
             latest.ledger = ledger;
         }
         if container.is_init {
-            if container.entrypoint.is_none() && container.args.is_none() {
-                self.note_one_run(
-                    &container.image,
-                    container.env.iter().map(|(name, value)| (name.as_str(), value.as_str())),
-                );
-            }
+            self.note_one_run(
+                &container.image,
+                &words,
+                container.env.iter().map(|(name, value)| (name.as_str(), value.as_str())),
+            );
             return;
         }
         self.root.deployed.extend(link.filter(|_| is_own).map(|image| image.key.clone()));

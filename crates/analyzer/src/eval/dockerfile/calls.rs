@@ -83,8 +83,10 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     if has_built || evaluator.published.has_earlier_builds {
         let has_taken = evaluator.leave_to_caller(first_artifact, |_| true);
         let only_holds = |image: &BuiltImage| image.starts_nothing && !image.has_builds && image.takes_files;
-        evaluator.published.takes_builds |=
-            has_taken || evaluator.root.images[first_image..].iter().any(only_holds);
+        evaluator.published.takes_builds |= has_taken;
+        for image in evaluator.root.images[first_image..].iter_mut().filter(|image| only_holds(image)) {
+            (image.has_builds, evaluator.published.takes_builds) = (true, true);
+        }
     }
 }
 

@@ -27,6 +27,7 @@ use super::disk::{Content, Disk};
 use super::machine::Target;
 use super::{Env, Evaluator, Interpreter};
 use crate::edit::Place;
+use crate::roots::{is_build_file, is_dockerfile, runs_tests};
 use crate::source::{SourceFile, UNKNOWN, path, pattern};
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 use crate::tools::images::Image;
@@ -53,10 +54,21 @@ impl<'a> Interpreter<'a> for Builder<'_, 'a, '_> {
 
 pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
     let ledger = std::mem::take(&mut evaluator.ledger);
+    let (reached, mut only_tests) = (evaluator.root.reached.clone(), true);
     each_target(evaluator, request, &mut |builder, stage, key| {
-        builder.ship(stage, key);
+        if !runs_tests(&stage.command().argv) {
+            only_tests = false;
+            builder.ship(stage, key);
+        }
         builder.evaluator.ledger = Default::default();
     });
+    // How the project is built for its tests says nothing of its release.
+    if only_tests {
+        evaluator
+            .root
+            .reached
+            .retain(|file| reached.contains(file) || !is_build_file(file) || is_dockerfile(path::name(file)));
+    }
     evaluator.ledger = ledger;
 }
 

@@ -6,27 +6,6 @@ use crate::eval::deploy::links::{BuiltImage, ImageKey, repository};
 use crate::facts::Artifact;
 use crate::source::{Text, path};
 
-const TEST_RUNNERS: &[&str] = &["bats", "behave", "ctest", "jest", "mocha", "pytest", "rspec", "tox"];
-const WITH_TEST_VERB: &[&str] = &[
-    "bazel", "cargo", "dotnet", "go", "gradle", "gradlew", "make", "mvn", "mvnw", "npm", "pnpm", "run",
-    "yarn",
-];
-
-/// Whether an image's command ends with a test runner.
-fn runs_tests(words: &[Text]) -> bool {
-    let last = words.rsplit(|word| matches!(word.as_str(), "&&" | ";")).next().unwrap_or_default();
-    let is_among = |word: &Text, names: &[&str]| names.contains(&path::name(word.as_str()));
-    let is_option =
-        |word: &&Text| word.as_str().starts_with('-') && !matches!(word.as_str(), "-c" | "-m" | "--");
-    last.iter().take_while(|word| !is_option(word)).any(|word| is_among(word, TEST_RUNNERS))
-        || last.first().is_some_and(|first| is_test_script(path::name(first.as_str())))
-        || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
-}
-
-fn is_test_script(name: &str) -> bool {
-    name.starts_with("run") && name.ends_with("tests.sh")
-}
-
 /// The program that a base image is named for, and so starts, if the project has put its own in that place.
 fn replaced_program(evaluator: &mut Evaluator) -> Option<Text> {
     let image = evaluator.image.clone()?;
@@ -48,9 +27,6 @@ impl Builder<'_, '_, '_> {
             command.argv.extend(stage.inside(self.evaluator, replaced_program));
         }
         let words: Vec<Text> = command.argv.iter().flat_map(Text::words).collect();
-        if runs_tests(&words) {
-            return;
-        }
         let mut started = stage.inside(self.evaluator, |evaluator| evaluator.start(&command, new_variable));
 
         let at_large = self.evaluator.ledger.at_large(stage.products.iter().flat_map(Clone::clone));
@@ -73,7 +49,8 @@ impl Builder<'_, '_, '_> {
             has_builds,
             is_native: has_builds && started.is_empty(),
             starts_nothing: command.argv.is_empty() && started.is_empty(),
-            may_run_once: !has_port && !started.is_empty(),
+            may_run_once: (!has_port && !started.is_empty())
+                .then(|| command.argv.iter().map(Text::to_string).collect()),
             takes_files,
             copied: self.copied.clone(),
             is_workshop: is_idle && !has_port && stage.image.is_bare() && !takes_builds,

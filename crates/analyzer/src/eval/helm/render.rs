@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use super::value::Value;
 use super::{Renderer, encode};
 use crate::eval::Interpreter;
-use crate::source::{Gap, Text};
+use crate::source::{Gap, Text, UNKNOWN};
 use crate::syntax::template::{self, Base, Keyword, Node, Operand, Pipeline};
 
 static LIBRARIES: LazyLock<template::Template> =
@@ -39,6 +39,10 @@ impl Renderer<'_, '_> {
                     } else {
                         Text::default()
                     };
+                    // What is indented right after other text can only be lines of its own.
+                    if is_indented_unknown(&text) && !out.is_empty() && !out.as_str().ends_with([' ', '\n']) {
+                        out.push_str("\n");
+                    }
                     renderer.emit(&text, out)
                 }
                 Node::Control { keyword, head, body, otherwise } => {
@@ -216,6 +220,10 @@ impl Renderer<'_, '_> {
             None => missing(),
         })
     }
+}
+
+fn is_indented_unknown(text: &Text) -> bool {
+    text.as_str().starts_with("  ") && text.as_str().trim_start().chars().eq([UNKNOWN])
 }
 
 /// The output after an undecided condition. Several lines can't be merged, so they become one unknown line.

@@ -81,11 +81,17 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return Exit::unmodelled(command);
     }
     let name = Text::join(std::iter::once(&"make".into()).chain(&options.goals), " ").to_string();
-    evaluator.build(command, name, |evaluator| match find_makefiles(evaluator, &options) {
-        Ok(files) => run(evaluator, command, &options, &files),
-        Err(Found::Here(Entry::Generated(build))) => build.run(evaluator, command, &options),
-        Err(found) => unseen::make(evaluator, command, &options, found),
-    })
+    // Under an undecided condition, a makefile that calls itself in the same way has most likely changed a file that ends that.
+    let call = evaluator.doubt().map(|_| format!("{} {}", options.folder, Text::join(&command.argv, " ")));
+    evaluator
+        .unless_repeated(call, |evaluator| {
+            evaluator.build(command, name, |evaluator| match find_makefiles(evaluator, &options) {
+                Ok(files) => run(evaluator, command, &options, &files),
+                Err(Found::Here(Entry::Generated(build))) => build.run(evaluator, command, &options),
+                Err(found) => unseen::make(evaluator, command, &options, found),
+            })
+        })
+        .unwrap_or(Status::Presumed.into())
 }
 
 /// A makefile's content under the name that `MAKEFILE_LIST` gives it.

@@ -12,9 +12,6 @@ use crate::eval::disk::{Entry, Found};
 use crate::eval::{Interpreter, side_by_side};
 use crate::source::{Text, UNKNOWN, path};
 
-/// A recipe may call make for its own target, with a variable that tells the calls apart.
-const MAX_RETURNS: usize = 3;
-
 impl Make<'_, '_> {
     pub(super) fn build(&mut self, goals: &[Text]) {
         self.answers.get_or_insert_default();
@@ -114,15 +111,6 @@ impl Make<'_, '_> {
             let given: BTreeSet<&str> = self.options.assignments.iter().map(Text::as_str).collect();
             format!("{:?} {} {given:?}", self.at, self.path(target))
         });
-        if key.as_ref().is_some_and(|key| {
-            self.evaluator.running.iter().filter(|outer| *outer == key).count() >= MAX_RETURNS
-        }) {
-            return needed;
-        }
-        let outer = self.evaluator.running.len();
-        self.evaluator.running.extend(key);
-        self.run_recipe(step.rule, automatic);
-        self.evaluator.running.truncate(outer);
-        true
+        self.unless_repeated(key, |make| make.run_recipe(step.rule, automatic)).is_some() || needed
     }
 }

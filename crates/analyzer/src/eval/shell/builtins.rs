@@ -190,7 +190,7 @@ impl Shell<'_, '_> {
         Status::Success
     }
 
-    fn set(&mut self, mut args: &[Text]) -> Status {
+    pub(super) fn set(&mut self, mut args: &[Text]) -> Status {
         while let Some((option, rest)) = args.split_first() {
             let (word, on) = (option.as_str(), option.as_str().starts_with('-'));
             if word == "--" || !word.starts_with(['-', '+']) {

@@ -88,7 +88,7 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
 }
 
 fn start(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let (mut inline, mut from_stdin) = (false, false);
+    let (mut inline, mut from_stdin, mut options) = (false, false, Vec::new());
     let mut rest = command.args();
     while let Some((option, after)) =
         rest.split_first().filter(|(word, _)| word.as_str().starts_with(['-', '+']))
@@ -99,11 +99,25 @@ fn start(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
         inline |= letters.contains('c');
         from_stdin |= letters.contains('s');
+        options.extend(
+            rest.iter().take(usize::from(!letters.is_empty()) + usize::from(letters.ends_with('o'))).cloned(),
+        );
         rest = after.get(usize::from(letters.ends_with(['o', 'O']))..).unwrap_or_default();
         if option == "--" {
             break;
         }
     }
+    let run = |evaluator: &mut Evaluator| run_operands(evaluator, command, rest, inline, from_stdin);
+    evaluator.with(|evaluator| &mut evaluator.shell_options, options, run)
+}
+
+fn run_operands(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    rest: &[Text],
+    inline: bool,
+    from_stdin: bool,
+) -> Exit {
     let Some((first, after)) = rest.split_first().filter(|_| !from_stdin) else {
         let Some(text) = command.stdin.as_ref() else { return Exit::success() };
         let argv = command.argv[..1].iter().chain(rest).cloned().collect();
@@ -225,6 +239,8 @@ impl<'e, 'a> Shell<'e, 'a> {
     fn run(mut self, script: &Script) -> Exit {
         // A step of an image's build ends as its last statement does.
         let is_step = std::mem::take(&mut self.evaluator.is_starting_step);
+        let options = std::mem::take(&mut self.evaluator.shell_options);
+        self.set(&options);
         let (first, last) = script.body.split_at(script.body.len().saturating_sub(1));
         self.until(Flow::Exit, |shell| match shell.list(first) {
             Flow::Next => {

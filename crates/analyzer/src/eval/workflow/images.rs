@@ -80,6 +80,13 @@ impl Job<'_, '_> {
             tags: listed(input("tags"))
                 .iter()
                 .chain(input("image"))
+                .cloned()
+                .chain(
+                    input("outputs")
+                        .into_iter()
+                        .flat_map(Text::lines)
+                        .filter_map(|output| docker::name_in(&output)),
+                )
                 .map(|tag| tag.first_choice().as_str().to_owned())
                 .collect(),
         };

@@ -5,6 +5,7 @@ mod effects;
 mod expression;
 mod images;
 mod matrix;
+mod publishing;
 mod steps;
 
 use std::rc::Rc;
@@ -17,25 +18,9 @@ use crate::source::{Gap, Span, Text, path};
 use crate::syntax::yaml::{self, Node};
 use crate::tools::images::Image;
 use expression::{holds, map, resolve, unknown};
+use publishing::{is_named_for_checking, is_named_for_publishing, may_publish};
 pub(crate) use steps::is_channel;
 
-/// Words of a script without which it publishes nothing.
-const SIGNS_OF_PUBLISHING: &[&str] = &[
-    "push",
-    "publish",
-    "upload",
-    "uploads.github.com",
-    "release create",
-    "s3 cp",
-    "s3 sync",
-    "gsutil",
-    "skopeo",
-    "make release",
-    "just release",
-    "goreleaser",
-    "release.sh",
-    "deploy.sh",
-];
 /// Workflows call one another, and composite actions use others, no deeper than this.
 const MAX_CALL_DEPTH: usize = 8;
 
@@ -242,53 +227,6 @@ fn composite(evaluator: &mut Evaluator, step: &Node, at: Span) -> Option<(Node, 
         .map(|name| path::join(&folder, name))
         .find(|file| evaluator.find(file).is_here())?;
     Some((read(evaluator, &file, at), folder))
-}
-
-/// Spares the evaluation of jobs that only test, which most are.
-fn may_publish(evaluator: &mut Evaluator, steps: &Node, at: Span, is_check: bool, depth: usize) -> bool {
-    steps.items().iter().any(|step| {
-        actions::may_publish(step, is_check)
-            || step.str_at(&["run"]).lines().any(|line| {
-                seems_to_publish(line)
-                    && (!is_check
-                        || ["docker push", "--push", "gh release"].iter().any(|sign| line.contains(sign)))
-            })
-            || depth < MAX_CALL_DEPTH
-                && evaluator.spend(1)
-                && composite(evaluator, step, at).is_some_and(|(action, _)| {
-                    may_publish(
-                        evaluator,
-                        action.at(&["runs", "steps"]),
-                        at,
-                        is_check || is_development_file(path::name(step.str_at(&["uses"]))),
-                        depth + 1,
-                    )
-                })
-    })
-}
-
-fn is_named_for_checking(workflow: &str) -> bool {
-    let stem = path::stem(workflow).replace('-', "_");
-    is_development_file(&stem) || matches!(stem.as_str(), "checks" | "pr" | "pr_checks" | "pull_request")
-}
-
-/// Such a job may leave the push to a goal or a script of any name.
-fn is_named_for_publishing(job: &str) -> bool {
-    job.to_lowercase().split(['-', '_']).any(|part| matches!(part, "push" | "publish"))
-}
-
-fn seems_to_publish(line: &str) -> bool {
-    let is_command = !["#", "echo ", "git "].iter().any(|start| line.trim_start().starts_with(start));
-    let has_whole = |sign: &&str| {
-        line.contains(*sign)
-            && line.match_indices(*sign).any(|(at, _)| {
-                !line[at + sign.len()..]
-                    .starts_with(|next: char| next.is_alphabetic() || matches!(next, ')' | '_'))
-            })
-    };
-    // A bucket may have any name.
-    let is_report = || line.split(' ').filter(|word| !word.contains("://")).any(actions::names_evidence);
-    is_command && SIGNS_OF_PUBLISHING.iter().any(has_whole) && (line.contains("push") || !is_report())
 }
 
 /// The machine that a job's labels ask for, if they tell.

@@ -101,7 +101,12 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         target: parsed.value(&["--target"]).and_then(Text::known).map(str::to_owned),
         args: parsed.values(&["--build-arg"]).filter_map(|word| setting(command, word)).collect(),
         platform: Target::of_platforms(&platforms),
-        tags: parsed.values(&["-t", "--tag"]).map(|tag| tag.first_choice().as_str().to_owned()).collect(),
+        tags: parsed
+            .values(&["-t", "--tag"])
+            .cloned()
+            .chain(parsed.values(&["-o", "--output"]).filter_map(name_in))
+            .map(|tag| tag.first_choice().as_str().to_owned())
+            .collect(),
     };
     dockerfile::build_if_shipped(evaluator, &request);
     Exit::unmodelled(command)
@@ -110,6 +115,12 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
 /// Whether an output of a build goes to a registry.
 pub(crate) fn is_sent(output: &Text) -> bool {
     ["push=", "type=registry"].iter().any(|sign| output.as_str().replace("push=false", "").contains(sign))
+}
+
+/// The name that an output gives the image. Quotes hold a list of names together.
+pub(crate) fn name_in(output: &Text) -> Option<Text> {
+    let name = options::field(output, &["name", "\"name"])?;
+    Some(name.sub(name.as_str().trim_end_matches('"')))
 }
 
 /// Whether it is the image's files, written to the caller's disk.

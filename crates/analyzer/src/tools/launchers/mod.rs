@@ -1,147 +1,30 @@
 //! Scripts and programs that start a JVM or Node with a command that is out of sight.
 
+mod known;
+
 use super::{Model, java, node, options};
 use crate::eval::disk::{Found, Hidden};
 use crate::eval::{Command, Evaluator, Exit, Sight, shell};
 use crate::facts::{Artifact, Runtime};
 use crate::source::{Gap, Span, Text, path};
+pub(super) use known::Launcher;
+use known::{
+    FABRIC8, GRADLE_START_SCRIPT, JVM_DAEMONS, JVM_LAUNCHERS, MAVEN, NODE_LAUNCHERS, OTHER_PROGRAMS,
+    SPRING_PLUGIN, UBI, UBI_REPLACED,
+};
 
-pub(super) struct Launcher {
-    pub title: &'static str,
-    scripts: &'static [&'static str],
-    /// Where others use those names too: words of which one is in its path, its image's name or a variable's.
-    signs: &'static [&'static str],
-    /// The variables that it hands to the JVM, in that order. A fix may create the last.
-    pub variables: &'static [&'static str],
-    pub unsets_tool_options: bool,
-    /// Its later releases unset all of Java's own variables, so no fix relies on one.
-    pub may_unset_all: bool,
-    /// A variable replaces what its file of settings says, so no fix creates one.
-    pub has_settings_file: bool,
-}
-
-impl Launcher {
-    pub fn is_generated(&self) -> bool {
-        self.title == GRADLE_START_SCRIPT.title
-    }
-}
-
-const fn launcher(
-    title: &'static str,
-    scripts: &'static [&'static str],
-    variables: &'static [&'static str],
-) -> Launcher {
-    Launcher {
-        title,
-        scripts,
-        signs: &[],
-        variables,
-        unsets_tool_options: false,
-        may_unset_all: false,
-        has_settings_file: false,
-    }
-}
-
-const JVM_LAUNCHERS: &[Launcher] = &[
-    launcher("Tomcat's launcher", &["catalina.sh"], &["JAVA_OPTS", "CATALINA_OPTS"]),
-    launcher("Groovy's launcher", &["groovy"], &["JAVA_OPTS"]),
-    launcher("Jetty's launcher", &["jetty.sh"], &["JAVA_OPTIONS"]),
-    launcher("Keycloak's launcher", &["kc.sh"], &["JAVA_OPTS", "JAVA_OPTS_APPEND"]),
-    launcher(
-        "Kafka's launcher",
-        &["kafka-server-start.sh", "kafka-server-start", "connect-distributed.sh"],
-        &["KAFKA_HEAP_OPTS", "KAFKA_JVM_PERFORMANCE_OPTS", "KAFKA_OPTS"],
-    ),
-    launcher("Cassandra's launcher", &["cassandra"], &["JVM_OPTS", "JVM_EXTRA_OPTS"]),
-    launcher("ZooKeeper's launcher", &["zkServer.sh"], &["SERVER_JVMFLAGS", "JVMFLAGS"]),
-    launcher("Solr's launcher", &["solr-foreground", "solr-precreate"], &["SOLR_OPTS"]),
-    Launcher {
-        signs: &["eap", "jboss", "keycloak", "wildfly"],
-        ..launcher("WildFly's launcher", &["standalone.sh"], &["JAVA_OPTS", "PREPEND_JAVA_OPTS"])
-    },
-    Launcher {
-        unsets_tool_options: true,
-        may_unset_all: true,
-        ..launcher("Elasticsearch's launcher", &["elasticsearch", "eswrapper"], &["ES_JAVA_OPTS"])
-    },
-    Launcher {
-        unsets_tool_options: true,
-        ..launcher("OpenSearch's launcher", &["opensearch"], &["OPENSEARCH_JAVA_OPTS"])
-    },
-    Launcher {
-        unsets_tool_options: true,
-        ..launcher("Logstash's launcher", &["logstash"], &["LS_JAVA_OPTS"])
-    },
-    Launcher {
-        unsets_tool_options: true,
-        may_unset_all: true,
-        has_settings_file: true,
-        ..launcher(
-            "SonarQube's launcher",
-            &["sonar.sh"],
-            &["SONAR_WEB_JAVAOPTS", "SONAR_WEB_JAVAADDITIONALOPTS"],
-        )
-    },
-];
-/// `JAVA_OPTS` replaces all of this launcher's tuning, and switches `JAVA_OPTS_APPEND` off.
-const UBI: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS_APPEND"]);
-const UBI_REPLACED: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTS"]);
-const FABRIC8: Launcher = launcher("the image's run-java.sh", &[], &["JAVA_OPTIONS"]);
-const MAVEN: Launcher = launcher("Maven", &[], &["MAVEN_OPTS"]);
-/// The application is a process of its own, which gets none of Maven's options.
-const SPRING_PLUGIN: Launcher = launcher("Spring Boot's plugin", &[], &[]);
 /// Folders whose `bin` holds programs from anywhere.
 const SHARED_HOMES: &[&str] = &["", ".local", "cargo", "conda", "go", "local", "usr", "venv"];
 const MAVEN_PHASES: &[&str] =
     &["clean", "compile", "deploy", "install", "package", "test", "validate", "verify"];
-const GRADLE_START_SCRIPT: Launcher = launcher("Gradle's start script", &[], &["JAVA_OPTS"]);
-
-const NODE_LAUNCHERS: &[&str] = &[
-    "forever",
-    "nest",
-    "next",
-    "nodemon",
-    "npx",
-    "nuxt",
-    "pm2",
-    "pm2-runtime",
-    "pm2-docker",
-    "remix-serve",
-    "ts-node",
-    "tsx",
-];
-/// Programs that are no JVM and no Node, whatever image they run in.
-const OTHER_PROGRAMS: &[&str] = &[
-    "bun",
-    "caddy",
-    "cqlsh",
-    "cron",
-    "crond",
-    "deno",
-    "gunicorn",
-    "httpd",
-    "jshell",
-    "ng",
-    "nginx",
-    "perl",
-    "php",
-    "php-fpm",
-    "python",
-    "python3",
-    "ruby",
-    "sshd",
-    "uvicorn",
-    "vite",
-    "webpack",
-    "webpack-dev-server",
-];
 
 fn is_listed(script: &str) -> bool {
     script == "run-java.sh" || JVM_LAUNCHERS.iter().any(|launcher| launcher.scripts.contains(&script))
 }
 
 pub(super) fn model_for(evaluator: &Evaluator, command: &Command) -> Option<Model> {
-    let is_known = is_listed(command.program()) && known_launcher(evaluator, command).is_some();
+    let is_known = is_listed(command.program()) && known_launcher(evaluator, command).is_some()
+        || starts_jvm_daemon(command);
     is_known.then_some(|evaluator, command| {
         // A project's own script of the same name says more than the table.
         let own =
@@ -151,6 +34,12 @@ pub(super) fn model_for(evaluator: &Evaluator, command: &Command) -> Option<Mode
             None => evaluator.run_unknown(command),
         }
     })
+}
+
+/// With `-format` or the like after it, the subcommand only prepares the service's data.
+fn starts_jvm_daemon(command: &Command) -> bool {
+    JVM_DAEMONS.iter().any(|(script, verbs)| *script == command.program() && command.has(verbs))
+        && !command.args().iter().any(|word| word.as_str().starts_with("-format"))
 }
 
 fn known_launcher(evaluator: &Evaluator, command: &Command) -> Option<&'static Launcher> {
@@ -207,6 +96,8 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     if let Some(launcher) = known_launcher(evaluator, command) {
         let command = &with_tomcat_settings(evaluator, command);
         java::through(evaluator, command, Some(launcher), launcher.title.to_owned(), Sight::Seen);
+    } else if starts_jvm_daemon(command) {
+        java::through(evaluator, command, None, format!("`{}`", command.program()), Sight::Seen);
     } else if NODE_LAUNCHERS.contains(&command.program())
         && !evaluator.is_in_container()
         && command.has(&["dev"])
@@ -226,7 +117,9 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         // A package of native code is named for its platform.
         let in_package = command.argv[0].as_str().split_once("node_modules/");
         let is_of_package = in_package.is_some_and(|(_, place)| !place.contains("linux"));
-        let runtime = is_of_package.then_some(Runtime::Node).or_else(|| runtime_by_variables(command));
+        let has_jvm_option = command.args().iter().any(|word| word.as_str().starts_with("-J-X"));
+        let shown = is_of_package.then_some(Runtime::Node).or(has_jvm_option.then_some(Runtime::Jvm));
+        let runtime = shown.or_else(|| runtime_by_variables(command));
         match runtime.or_else(|| evaluator.image.as_ref()?.runtime()) {
             Some(Runtime::Jvm) => java::through(evaluator, command, None, what, Sight::Guessed),
             Some(Runtime::Node) => node::through(evaluator, command, what, Sight::Guessed),
@@ -313,7 +206,7 @@ fn built_outside(evaluator: &mut Evaluator, command: &Command, what: String) {
     if command.env.get("JAVA_HOME").is_some() && (is_its_script || is_in_jvm_image) {
         return java::through(evaluator, command, None, what, Sight::Guessed);
     }
-    let artifact = copied.filter(|_| path::extension(program.as_str()) != "wasm").map(|at| {
+    let artifact = copied.filter(|_| !matches!(path::extension(program.as_str()), "sh" | "wasm")).map(|at| {
         let name = Text::from(command.program()).to_string();
         let gaps =
             vec![Gap::flags(Some(at), format!("the build of `{name}`, which happens outside the image"))];
