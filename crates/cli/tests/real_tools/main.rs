@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod autoconf_oracle;
 mod bake_oracle;
 mod bash_oracle;
 mod built_images;

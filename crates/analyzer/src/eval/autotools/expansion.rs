@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::m4::{M4, Notes};
+use super::m4::{M4, Notes, without_quadrigraphs};
 use crate::eval::Evaluator;
 use crate::eval::disk::Content;
 use crate::source::{FileId, path};
@@ -54,7 +54,7 @@ pub(super) fn expand(evaluator: &mut Evaluator, folder: &str, source: &Content) 
     }
     let mut m4 = M4::new(evaluator, folder);
     macros.iter().for_each(|content| drop(m4.expand(content.text())));
-    let (text, notes) = (m4.expand(source.text()), m4.notes);
+    let (text, notes) = (without_quadrigraphs(m4.expand(source.text())), m4.notes);
     let is_whole = evaluator.spend(text.len() / 8);
     let is_from_files =
         !macro_files.contains(&None) && notes.included.iter().all(|(_, id)| *id != Some(None));
