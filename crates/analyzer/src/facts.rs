@@ -47,6 +47,8 @@ pub struct Root {
     pub checksummed: Vec<Vec<String>>,
     /// Set if nothing calls this build, and that other root builds most of the same code for a release.
     pub released_by: Option<String>,
+    /// Set if nothing calls this build, though that workflow publishes others like it.
+    pub left_out_by: Option<String>,
     /// Nothing calls this build, and another root releases at least some of the same code.
     pub(crate) is_beside_release: bool,
     /// The build files that this root speaks for.
@@ -77,6 +79,7 @@ impl Root {
             transcript,
             checksummed: Vec::new(),
             released_by: None,
+            left_out_by: None,
             is_beside_release: false,
             reached,
             start,

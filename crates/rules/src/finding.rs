@@ -112,16 +112,20 @@ impl Finding {
         Self { severity: self.severity.min(severity), ..self }
     }
 
-    /// The files don't prove that a second way to build the same code is ever shipped.
+    /// The files don't prove that a build is ever shipped, if another is seen to be in its place.
     pub(crate) fn seen_from(mut self, root: &Root) -> Self {
-        if let Some(release) = root
-            .released_by
-            .as_ref()
-            .filter(|_| !self.artifacts.is_empty() && self.severity == Severity::Error)
-        {
-            self.severity = Severity::Warning;
-            self.help.get_or_insert_with(|| format!("no caller of this is in sight, and {release} seems to ship the same code in another way; if this one ships too, name it under `[[build]]`"));
-        }
+        let doubt = match (&root.released_by, &root.left_out_by) {
+            _ if self.artifacts.is_empty() || self.severity != Severity::Error => return self,
+            (Some(release), _) => format!("{release} seems to ship the same code in another way"),
+            (None, Some(workflow)) => format!("{workflow} publishes other builds"),
+            (None, None) => return self,
+        };
+        self.severity = Severity::Warning;
+        self.help.get_or_insert_with(|| {
+            format!(
+                "no caller of this is in sight, and {doubt}; if this one ships too, name it under `[[build]]`"
+            )
+        });
         self
     }
 

@@ -109,6 +109,8 @@ pub(crate) struct Evaluator<'a> {
     is_starting_step: bool,
     /// The options of a shell's command line, until it starts.
     shell_options: Vec<Text>,
+    /// What `export -f` hands to the shells that a script starts.
+    exported_functions: shell::Functions,
     pub dialect: shell::Dialect,
     /// Set inside a recipe that is also run by a shell of Windows.
     pub has_windows_shell: bool,
@@ -169,6 +171,7 @@ impl<'a> Evaluator<'a> {
             has_trial_clone: false,
             is_starting_step: false,
             shell_options: Vec::new(),
+            exported_functions: Rc::default(),
             dialect: shell::Dialect::Bash,
             has_windows_shell: false,
             container_env: None,

@@ -128,6 +128,7 @@ fn evaluate(world: World, roots: &[&Root]) -> Vec<Root> {
             root.superseded.iter().any(|artifact| artifact.start_of.as_ref() == Some(image))
         });
         again.released_by.clone_from(&root.released_by);
+        again.left_out_by.clone_from(&root.left_out_by);
         again.is_beside_release = root.is_beside_release;
         super::alternatives::set_debug_builds_aside(&mut again);
         again

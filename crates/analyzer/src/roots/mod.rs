@@ -13,6 +13,7 @@ mod names;
 mod script;
 mod start;
 mod test_commands;
+mod unpublished;
 mod unshipped;
 mod waves;
 mod workshops;
@@ -108,6 +109,7 @@ fn analyze_with(
     let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
     alternatives::mark(&mut roots);
+    unpublished::mark(&mut roots, &deployed);
     for root in workshops::extract(&mut roots, request, &deployed) {
         passed_over.push(PassedOver { path: root.path.clone(), why: workshops::REASON.to_owned() });
         unreported.push(root);

@@ -17,11 +17,21 @@ pub(crate) fn parse(text: &Text) -> GoFile {
     let (mut file, mut in_comment, mut in_imports) = (GoFile::default(), false, false);
     // Lines of the older form count only above the package, and before a blank line.
     let (mut old_lines, mut counted, mut is_past_package) = (Vec::new(), 0, false);
+    // The `#cgo` lines of the comment that has just ended. They count only right above `import "C"`.
+    let mut preamble = Vec::new();
     for line in text.as_str().lines().map(str::trim) {
-        let comment = line.trim_start_matches(['/', '*', ' ', '\t']);
+        if line.is_empty() && !in_comment {
+            preamble.clear();
+        }
+        let comment = line
+            .strip_prefix("//")
+            .or(line.strip_prefix("/*"))
+            .filter(|_| !in_comment)
+            .unwrap_or(line)
+            .trim_start();
         if in_comment || line.starts_with("//") || line.starts_with("/*") {
-            file.directives
-                .extend(comment.strip_prefix("#cgo ").map(|rest| text.sub(rest.trim_end_matches("*/"))));
+            let directive = comment.strip_prefix("#cgo").filter(|rest| rest.starts_with([' ', '\t']));
+            preamble.extend(directive.map(|rest| text.sub(rest.trim_end_matches("*/"))));
             file.constraint = file.constraint.or(line.strip_prefix("//go:build ").map(str::to_owned));
             old_lines.extend(line.strip_prefix("// +build "));
             in_comment = (in_comment || line.starts_with("/*")) && !line.contains("*/");
@@ -32,7 +42,10 @@ pub(crate) fn parse(text: &Text) -> GoFile {
             in_imports = (in_imports || line.contains('('))
                 && !line.split("//").next().is_some_and(|code| code.contains(')'));
             match line.split('"').nth(1) {
-                Some(name @ "C") => file.c_import = text.sub(name).span(),
+                Some(name @ "C") => {
+                    file.c_import = text.sub(name).span();
+                    file.directives.append(&mut preamble);
+                }
                 name => file.imports.extend(name.map(str::to_owned)),
             }
         } else if !line.is_empty() {

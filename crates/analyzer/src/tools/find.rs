@@ -107,6 +107,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let Some((verb, template)) = action.split_first() else {
         return match value_of("-printf") {
             Some(format) => print(format, &matched).map_or_else(|| Exit::unmodelled(command), Exit::printing),
+            None if command.has(&["-print0"]) => {
+                Exit::printing(Text::join(matched.into_iter().chain([Text::default()]), "\0"))
+            }
             None => filters::print_lines(matched),
         };
     };
@@ -191,7 +194,7 @@ fn alternatives(rest: &mut &[Text], candidate: &Candidate, pruned: &mut bool, de
 
 pub(super) fn xargs(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let parsed = options::parse_leading(command.args(), "-I -n -P -L -d -s");
-    let input = command.stdin.clone().unwrap_or_default();
+    let input = command.stdin.clone().unwrap_or_default().replace("\0", &"\n".into());
     let template = if parsed.operands.is_empty() { vec!["echo".into()] } else { parsed.operands.clone() };
     let mut run = |argv: Vec<Text>| {
         let output = evaluator.run(&Command { stdin: None, ..command.with_argv(argv) }).stdout;

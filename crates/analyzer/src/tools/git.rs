@@ -6,7 +6,7 @@ use super::identity::repository_name;
 use super::options::{self, Parsed};
 use crate::eval::disk::{Disk, Hidden};
 use crate::eval::{Command, Evaluator, Exit};
-use crate::source::{SourceFile, Text, path};
+use crate::source::{SourceFile, Text, path, pattern};
 
 const WITH_VALUE: &str = "-C -c -b -o -j --branch --depth --origin --config --jobs --reference --filter";
 const SUBMODULES: &str = ".gitmodules";
@@ -25,6 +25,12 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             if restores_all(verb.as_str(), paths, &parsed) && has_only_history(evaluator, &command.cwd) =>
         {
             evaluator.graft(Disk::with_project("/"), &command.cwd)
+        }
+        [verb, patterns @ ..] if verb == "ls-files" && parsed.options.is_empty() => {
+            return tracked_files(evaluator, command, patterns).unwrap_or_else(|| Exit::unmodelled(command));
+        }
+        [verb, patches @ ..] if verb == "apply" || verb == "am" => {
+            return super::patch::apply_all(evaluator, command, patches, Some(1));
         }
         [verb] if verb == "rev-parse" => {
             return locate(evaluator, command, &parsed).map_or_else(|| Exit::unmodelled(command), Exit::line);
@@ -72,6 +78,20 @@ fn clone(evaluator: &mut Evaluator, command: &Command, source: &Text, place: Opt
 fn download(evaluator: &mut Evaluator, command: &Command, place: &str) {
     evaluator.disk.hide(place, Hidden::new(command.at, true));
     evaluator.make_folder(place);
+}
+
+/// In these patterns, `*` matches a slash too.
+fn tracked_files(evaluator: &mut Evaluator, command: &Command, patterns: &[Text]) -> Option<Exit> {
+    let patterns: Vec<&str> = patterns.iter().map(Text::known).collect::<Option<_>>()?;
+    let folder = evaluator
+        .project_path(&command.cwd)
+        .filter(|_| patterns.iter().any(|wanted| wanted.contains(".c")))?;
+    let all = evaluator.project.paths_below(&folder);
+    let files = all.iter().filter_map(|file| path::below(&folder, file));
+    let files = files.filter(|file| patterns.iter().any(|wanted| pattern::matches(wanted, file)));
+    evaluator
+        .spend(all.len() * patterns.len())
+        .then(|| super::filters::print_lines(files.map(Text::from).collect()))
 }
 
 /// Opens a file of the project that the build itself does not read.

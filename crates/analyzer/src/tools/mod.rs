@@ -27,6 +27,7 @@ pub(crate) mod launchers;
 mod node;
 pub(crate) mod old_runtimes;
 pub(crate) mod options;
+mod patch;
 pub(crate) mod print;
 mod process_checks;
 mod publish;
@@ -140,6 +141,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "with-contenv" => s6::with_container_env,
         "curl" | "wget" => fetch::download,
         "git" | "hg" => git::run,
+        "patch" => patch::run,
         "getopt" => getopt::run,
         "echo" => print::echo,
         "printf" => print::printf,

@@ -31,13 +31,9 @@ pub(crate) fn unescape(text: &Text) -> Text {
     let (mut plain, mut done) = (Text::default(), 0);
     while let Some(at) = text.as_str().get(done..).and_then(|rest| rest.find('\\')).map(|at| done + at) {
         plain.push_slice(text, done..at);
-        let digits =
-            text.as_str()[at + 1..].bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-        let octal =
-            u8::from_str_radix(&text.as_str()[at + 1..at + 1 + digits], 8).ok().filter(u8::is_ascii_graphic);
-        if let Some(byte) = octal {
-            plain.push_str(char::from(byte).encode_utf8(&mut [0; 4]));
-            done = at + 1 + digits;
+        if let Some((letter, length)) = crate::syntax::numeric_escape(&text.as_str()[at + 1..]) {
+            plain.push_str(letter.encode_utf8(&mut [0; 4]));
+            done = at + 1 + length;
             continue;
         }
         let meaning = [("n", "\n"), ("t", "\t"), ("\\", "\\"), ("\"", "\"")]

@@ -189,6 +189,7 @@ fn distinct_losses<'c>(
             compile.command.at,
             &compile.folder,
             compile.language,
+            compile.command.variables.first().map(|(name, _)| name),
             loss.at,
         ))
     })

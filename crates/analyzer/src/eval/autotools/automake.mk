@@ -9,19 +9,22 @@ am_defined = $(filter-out undefined,$(origin $1))
 # A target's own flags replace the AM_ ones.
 am_own = $(if $(call am_defined,$1_$2),$($1_$2),$(AM_$2))
 am_sources = $(filter %.c %.cc %.cpp %.cxx %.C,$(if $(call am_defined,$1_SOURCES),$($1_SOURCES) $(nodist_$1_SOURCES),$(basename $2).c))
-am_objects = $(foreach source,$(call am_sources,$1,$2),$1-$(subst /,_,$(basename $(source))).o)
+# Objects are named for their target only if it has flags of its own.
+am_shares_objects = $(if $(strip $(filter %.la,$2) $(foreach kind,CFLAGS CPPFLAGS CXXFLAGS,$(call am_defined,$1_$(kind)))),,yes)
+am_object_name = $(if $(call am_shares_objects,$1,$2),$(basename $3),$1-$(subst /,_,$(basename $3))).o
+am_objects = $(foreach source,$(call am_sources,$1,$2),$(call am_object_name,$1,$2,$(source)))
 am_libraries = $(if $(filter %.a %.la,$2),$($1_LIBADD),$(if $(call am_defined,$1_LDADD),$($1_LDADD),$(LDADD)))
 am_cc = $(CC) $(call am_own,$1,CPPFLAGS) $(CPPFLAGS) $(call am_own,$1,CFLAGS) $(CFLAGS)
 am_cxx = $(CXX) $(call am_own,$1,CPPFLAGS) $(CPPFLAGS) $(call am_own,$1,CXXFLAGS) $(CXXFLAGS)
 am_driver = $(if $(filter-out %.c,$(call am_sources,$1,$2)),$(CXX) $(call am_own,$1,CXXFLAGS) $(CXXFLAGS),$(CC) $(call am_own,$1,CFLAGS) $(CFLAGS))
 
 define am_object
-$1-$(subst /,_,$(basename $2)).o:
+$(call am_object_name,$1,$3,$2):
 	$$(call $(if $(filter %.c,$2),am_cc,am_cxx),$1) -c -o $$@ $(if $(filter /%,$2),,$(am_source_prefix))$2
 endef
 
 define am_target
-$(foreach source,$(call am_sources,$1,$2),$(eval $(call am_object,$1,$(source))))
+$(foreach source,$(call am_sources,$1,$2),$(eval $(call am_object,$1,$(source),$2)))
 $2: $(call am_objects,$1,$2) $(filter %.a %.la,$(call am_libraries,$1,$2))
 	$(if $(filter %.a %.la,$2),ar rc $$@ $$^,$$(call am_driver,$1,$2) $$(call am_own,$1,LDFLAGS) $$(LDFLAGS) -o $$@ $$^ $$(LIBS))
 endef
@@ -38,6 +41,10 @@ am-subdirs:
 install: all am-install $(am_install_steps)
 install-strip: all am-install-strip $(am_install_steps)
 
+# A STRIP with options of its own is taken to spare the symbols.
+am_strips = $(if $(word 2,$(STRIP)),,$(findstring strip,$(STRIP)))
+am_install_program = $(if $(filter %-strip,$@),install $(if $(am_strips),-s),install $(filter -s --strip,$(INSTALL_PROGRAM)))
+
 am-install am-install-strip:
 	for folder in $(filter-out .,$(SUBDIRS)); do $(MAKE) -C $$folder $(@:am-%=%); done
-	$(foreach kind,$(am_installed),$(if $($(kind)),install $(if $(filter %-strip,$@),$(if $(findstring PROGRAMS,$(kind)),-s)) $($(kind)) $(DESTDIR)$($(firstword $(subst _, ,$(kind)))dir)/;))
+	$(foreach kind,$(am_installed),$(if $($(kind)),$(if $(findstring PROGRAMS,$(kind)),$(am_install_program),install) $($(kind)) $(DESTDIR)$($(firstword $(subst _, ,$(kind)))dir)/;))

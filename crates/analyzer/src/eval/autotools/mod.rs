@@ -175,6 +175,14 @@ fn run_source(
         cross.into_iter().for_each(|cross| inner.env.set(variable, cross));
     }
     let mut variables = evaluator.probe(|evaluator| shell::run_for_variables(evaluator, script, &inner));
+    // What is set after `AC_OUTPUT` reaches no makefile.
+    for name in ["CFLAGS", "CXXFLAGS", "CPPFLAGS"] {
+        if let (Some(written), Some(last)) =
+            (variables.remove(&format!("as_written_{name}")), variables.get_mut(name))
+        {
+            *last = written;
+        }
+    }
     let mut gap = notes.gap.clone().or_else(|| outdated_script(evaluator, command, source));
     if !script.errors.is_empty() && may_have_missed_flag(script, source) {
         gap = Some(Gap::flags(

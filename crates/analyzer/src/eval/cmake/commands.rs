@@ -19,7 +19,7 @@ const WITHOUT_EFFECT: &[&str] = &[
     "target_compile_definitions",
 ];
 
-const POLICY_VERSION: &str = "__policy_version";
+pub(super) const POLICY_VERSION: &str = "__policy_version";
 
 impl CMake<'_, '_> {
     pub(super) fn builtin(&mut self, name: &str, args: &[Text]) -> Flow {
@@ -42,6 +42,11 @@ impl CMake<'_, '_> {
                     .nested(|cmake| cmake.dispatch(&callee.as_str().to_ascii_lowercase(), rest))
                     .unwrap_or(Flow::Next);
             }
+            ("cmake_language", [form, rest @ ..]) if form == "DEFER" => {
+                let owner = self.directory_at(after(rest, "DIRECTORY"));
+                let call = rest.iter().skip_while(|word| *word != "CALL").skip(1).cloned().collect();
+                self.model.directories[owner].deferred.push(call);
+            }
             ("cmake_language", [form, _, code @ ..]) if form == "EVAL" => {
                 let code = Text::join(code, " ");
                 if self.evaluator.spend(code.len() / 8) {
@@ -57,15 +62,19 @@ impl CMake<'_, '_> {
             ("cmake_minimum_required" | "cmake_policy", [form, range, ..]) if form == "VERSION" => {
                 self.set(POLICY_VERSION, range.sub(range.as_str().rsplit("...").next().unwrap_or_default()));
             }
-            ("option", [variable, rest @ ..])
-                if self
-                    .variables
-                    .normal(variable.as_str())
-                    .or(self.variables.cached(variable.as_str()))
-                    .is_none() =>
-            {
+            ("cmake_policy", [form, policy, behaviour]) if form == "SET" => {
+                self.set(&format!("__{policy}"), behaviour.clone())
+            }
+            ("option", [variable, rest @ ..]) if self.variables.cached(variable.as_str()).is_none() => {
+                let is_set = self.variables.normal(variable.as_str()).is_some();
+                if is_set && self.has_policy("CMP0077", "3.13") != Some(false) {
+                    return Flow::Next;
+                }
                 self.variables
                     .set_cache(variable.as_str(), Some(rest.get(1).cloned().unwrap_or("OFF".into())));
+                if is_set {
+                    self.variables.set(variable.as_str(), None);
+                }
             }
             ("list", [operation, variable, rest @ ..]) => {
                 self.list(operation.as_str(), variable.as_str(), rest)
@@ -73,7 +82,8 @@ impl CMake<'_, '_> {
             ("string", [operation, rest @ ..]) => self.string(operation.as_str(), rest),
             ("separate_arguments", [variable, rest @ ..]) => {
                 let text = rest.last().cloned().unwrap_or_else(|| self.value(variable.as_str()));
-                self.set(variable.as_str(), list(text.words()));
+                let words = if rest.is_empty() { text.words().collect() } else { text.quoted_words() };
+                self.set(variable.as_str(), list(words));
             }
             ("math", [_, variable, expression, ..]) => {
                 let command = self.command(Vec::new(), "/");
@@ -104,9 +114,14 @@ impl CMake<'_, '_> {
         Flow::Next
     }
 
-    fn has_policies_of(&mut self, version: &str) -> bool {
-        super::conditions::compare("VERSION_GREATER_EQUAL", &self.value(POLICY_VERSION), &version.into())
-            == Some(true)
+    /// Whether a policy from that version has its new behaviour, if the project tells.
+    fn has_policy(&mut self, policy: &str, since: &str) -> Option<bool> {
+        if let Some(chosen) = self.get(&format!("__{policy}")) {
+            return Some(chosen == *"NEW");
+        }
+        let version = self.get(POLICY_VERSION)?;
+        let is_new = super::conditions::compare("VERSION_GREATER_EQUAL", &version, &since.into())?;
+        Some(is_new || self.value(&format!("CMAKE_POLICY_DEFAULT_{policy}")) == *"NEW")
     }
 
     fn assign(&mut self, name: &str, args: &[Text], unsets: bool) {
@@ -131,7 +146,7 @@ impl CMake<'_, '_> {
             (Some(at), _) => {
                 self.variables.set_cache(name, Some(list(&args[..at])));
                 // Before policy CMP0126, a new cache entry also ended the normal variable.
-                if self.variables.normal(name).is_some() && !self.has_policies_of("3.21") {
+                if self.variables.normal(name).is_some() && self.has_policy("CMP0126", "3.21") != Some(true) {
                     self.variables.set(name, None);
                 }
             }

@@ -50,16 +50,23 @@ impl Context<'_> {
         (value, None)
     }
 
+    /// A language that is not enabled has none.
+    fn compiler_of(&self, language: &str) -> &'static str {
+        let program = self.model.directories[0].variable(&format!("CMAKE_{language}_COMPILER"));
+        match self.model.languages.iter().any(|enabled| enabled == language) {
+            true if program.as_str().contains("clang") => "Clang",
+            true => "GNU",
+            false => "",
+        }
+    }
+
     fn apply(&self, name: &Text, args: &[Text], span: Option<crate::source::Span>) -> Text {
         let whole = || Text::join(args, ",");
         let any_is = |wanted: &str, names: &[Text]| {
             Some(names.iter().any(|name| name.as_str().eq_ignore_ascii_case(wanted)))
         };
-        let is_clang = self.model.directories[0]
-            .variable(&format!("CMAKE_{}_COMPILER", self.language))
-            .as_str()
-            .contains("clang");
-        let compiler = if is_clang { "Clang" } else { "GNU" };
+        let language = name.as_str().split_once("_COMPILER_").map_or(self.language, |(own, _)| own);
+        let compiler = self.compiler_of(language);
         let choose = |condition: &Text, first: Text, second: Text| match truth(condition) {
             Some(holds) => {
                 if holds {
@@ -94,6 +101,22 @@ impl Context<'_> {
             }
             ("CONFIG" | "CONFIGURATION", []) => return self.configuration.into(),
             ("C_COMPILER_ID" | "CXX_COMPILER_ID", []) => return compiler.into(),
+            ("C_COMPILER_VERSION" | "CXX_COMPILER_VERSION", []) => {
+                return self.model.directories[0].variable(&format!("CMAKE_{name}"));
+            }
+            ("TARGET_PROPERTY", [target, property]) => {
+                let value = self
+                    .model
+                    .find(target.as_str())
+                    .map(|index| self.model.targets[index].property(property.as_str()));
+                match value.filter(|value| !value.is_empty()) {
+                    Some(value) if !value.as_str().contains("$<") => return value,
+                    value => return Text::unknown(Gap::result_of(span, "this generator expression", &value)),
+                }
+            }
+            ("IN_LIST", [item, list]) => {
+                item.known().zip(list.known()).map(|(item, list)| list.split(';').any(|each| each == item))
+            }
             ("COMPILE_LANGUAGE", []) => return self.language.into(),
             ("PLATFORM_ID", []) => return "Linux".into(),
             ("SEMICOLON", _) => return ";".into(),

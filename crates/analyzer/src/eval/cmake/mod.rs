@@ -15,6 +15,7 @@ mod modules;
 mod other_languages;
 mod paths;
 mod presets;
+mod properties;
 mod strings;
 mod targets;
 mod toolchain;
@@ -53,6 +54,8 @@ struct CMake<'e, 'a> {
     /// The prefixes of variables that a `find_package` may have set.
     packages: Vec<(String, Arc<Gap>)>,
     declared: FxHashMap<String, Vec<Text>>,
+    /// Set by the first `project()`, before which CMake tells nothing of the system that it builds for.
+    knows_system: bool,
     model: Model,
     directory: usize,
     at: Span,
@@ -93,6 +96,7 @@ fn start<'e, 'a>(
         guarded_files: FxHashSet::default(),
         packages: Vec::new(),
         declared: FxHashMap::default(),
+        knows_system: false,
         model: Model::new(source, binary, command.at),
         directory: 0,
         at: command.at,

@@ -58,6 +58,9 @@ pub(super) struct Model {
 pub(super) struct Directory {
     pub source: String,
     pub binary: String,
+    pub parent: Option<usize>,
+    /// The commands that run at its end, each as its name and arguments.
+    pub deferred: Vec<Vec<Text>>,
     pub properties: Properties,
     /// By the source's full path.
     pub source_properties: FxHashMap<String, Properties>,

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::CMake;
 use super::arguments::{after, has, items, possible_items};
+use super::commands::POLICY_VERSION;
 use super::model::{Directory, append, guarded};
+use crate::eval::Interpreter;
 use crate::eval::disk::{Content, Found, Hidden};
 use crate::facts::Language;
 use crate::source::{Gap, Text, path};
@@ -42,9 +44,12 @@ const FINAL_VARIABLES: &[&str] = &[
     "CMAKE_BUILD_TYPE",
     "CMAKE_CXX_COMPILER",
     "CMAKE_CXX_COMPILER_TARGET",
+    "CMAKE_CXX_COMPILER_VERSION",
     "CMAKE_C_COMPILER",
     "CMAKE_C_COMPILER_TARGET",
+    "CMAKE_C_COMPILER_VERSION",
     "CMAKE_INSTALL_PREFIX",
+    "CMAKE_STRIP",
     "CPACK_STRIP_FILES",
     "EXECUTABLE_OUTPUT_PATH",
     "LIBRARY_OUTPUT_PATH",
@@ -77,6 +82,7 @@ impl CMake<'_, '_> {
                     format!("{package}_"),
                     Gap::harmless(Some(self.at), format!("whether `{package}` is installed")),
                 ));
+                self.run_own_finder(package);
                 let program = package.recased(str::make_ascii_lowercase);
                 if crate::tools::is_known_program(&program) {
                     self.set(&format!("{package}_EXECUTABLE").to_uppercase(), program);
@@ -221,6 +227,10 @@ impl CMake<'_, '_> {
     }
 
     fn enable_languages(&mut self, languages: &[&str], is_written: bool) {
+        if self.get("CMAKE_SYSTEM_NAME").is_none() {
+            self.variables.set_cache("CMAKE_SYSTEM_NAME", Some("Linux".into()));
+        }
+        self.knows_system = true;
         for &language in languages.iter().filter(|language| **language != "NONE") {
             if self.model.languages.iter().any(|enabled| enabled == language) {
                 continue;
@@ -234,6 +244,19 @@ impl CMake<'_, '_> {
             self.dispatch("__enable_language", &names.map(Text::from));
             self.model.enables_both_at_home |= self.model.home.is_some_and(|(at, _)| at == self.at);
             self.model.home = self.model.home.or(is_written.then_some((self.at, kind)));
+        }
+    }
+
+    /// Other modules only look for files, which can't be followed.
+    fn run_own_finder(&mut self, package: &Text) {
+        for folder in possible_items(&self.value("CMAKE_MODULE_PATH")) {
+            let place = path::join(&self.in_source(&folder), &format!("Find{package}.cmake"));
+            if let Some(content) = self.evaluator.peek(&place) {
+                if content.as_str().contains("frame-pointer") {
+                    self.nested(|cmake| cmake.read_file(&place, &content));
+                }
+                return;
+            }
         }
     }
 
@@ -270,7 +293,10 @@ impl CMake<'_, '_> {
         if let Some((place, content)) =
             candidates.iter().find_map(|place| Some((place, self.evaluator.read(place)?)))
         {
-            return self.read_file(place, &content);
+            let policies = self.variables.normal(POLICY_VERSION).cloned();
+            self.read_file(place, &content);
+            // What a module asks for stays inside it. A toolchain file comes before the project has asked.
+            return policies.into_iter().for_each(|version| self.set(POLICY_VERSION, version));
         }
         self.include_standard(written.as_str());
         // What a package, a download or the build itself provides holds none of the project's own flags.
@@ -347,6 +373,7 @@ impl CMake<'_, '_> {
         let directory = Directory {
             source,
             binary,
+            parent: Some(self.directory),
             properties: parent.properties.clone(),
             is_excluded: is_excluded || parent.is_excluded,
             doubts: self.doubts.clone(),
@@ -374,6 +401,11 @@ impl CMake<'_, '_> {
                 self.enable_languages(&["C", "CXX"], false);
             }
             self.read_file(&place, &content);
+        }
+        for call in std::mem::take(&mut self.model.directories[self.directory].deferred) {
+            if let Some((name, args)) = call.split_first() {
+                self.nested(|cmake| cmake.dispatch(&name.as_str().to_ascii_lowercase(), args));
+            }
         }
         self.close_directory();
     }

@@ -32,7 +32,7 @@ impl CMake<'_, '_> {
 
     pub(super) fn is_for_linux(&mut self) -> bool {
         self.get("CMAKE_SYSTEM_NAME")
-            .is_some_and(|system| system.known().is_none_or(|system| system == "Linux"))
+            .is_none_or(|system| system.known().is_none_or(|system| system == "Linux"))
     }
 
     /// The platform that the name of the system, the compiler or the toolchain file asks for, if any does.

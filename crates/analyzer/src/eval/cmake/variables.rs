@@ -142,7 +142,7 @@ impl CMake<'_, '_> {
         if let Some(value) = self.variables.normal(name).or(self.variables.cached(name)) {
             return Some(value.clone());
         }
-        if matches!(name, "CMAKE_SYSTEM_PROCESSOR" | "CMAKE_HOST_SYSTEM_PROCESSOR") {
+        if name == "CMAKE_HOST_SYSTEM_PROCESSOR" || name == "CMAKE_SYSTEM_PROCESSOR" && self.knows_system {
             return Some(self.evaluator.machine.look().uname().into());
         }
         let is_set_by = |(prefix, _): &&(String, _)| {

@@ -85,7 +85,7 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let call = evaluator.doubt().map(|_| format!("{} {}", options.folder, Text::join(&command.argv, " ")));
     evaluator
         .unless_repeated(call, |evaluator| {
-            evaluator.build(command, name, |evaluator| match find_makefiles(evaluator, &options) {
+            evaluator.build(command, name, |evaluator| match find_makefiles(evaluator, command, &options) {
                 Ok(files) => run(evaluator, command, &options, &files),
                 Err(Found::Here(Entry::Generated(build))) => build.run(evaluator, command, &options),
                 Err(found) => unseen::make(evaluator, command, &options, found),
@@ -97,7 +97,11 @@ pub(crate) fn invoke(evaluator: &mut Evaluator, command: &Command) -> Exit {
 /// A makefile's content under the name that `MAKEFILE_LIST` gives it.
 pub(crate) type Named = (Text, Content);
 
-fn find_makefiles(evaluator: &mut Evaluator, options: &Options) -> Result<Vec<Named>, Found> {
+fn find_makefiles(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    options: &Options,
+) -> Result<Vec<Named>, Found> {
     let mut names = options.files.clone();
     if names.is_empty() {
         let mut present = DEFAULT_NAMES
@@ -117,8 +121,10 @@ fn find_makefiles(evaluator: &mut Evaluator, options: &Options) -> Result<Vec<Na
     }
     let read = |name: Text| {
         let path = path::join(&options.folder, name.as_str());
-        let content =
-            evaluator.read(&path).filter(|content| !content.as_str().starts_with(crate::source::UNKNOWN));
+        let piped = command.stdin.clone().filter(|_| name == *"-").map(Content::Text);
+        let content = piped
+            .or_else(|| evaluator.read(&path))
+            .filter(|content| !content.as_str().starts_with(crate::source::UNKNOWN));
         content.map(|content| (name, content)).ok_or_else(|| evaluator.find(&path))
     };
     names.into_iter().map(read).collect()
@@ -160,7 +166,7 @@ pub(crate) struct Offer {
 
 pub(crate) fn survey(evaluator: &mut Evaluator, command: &Command) -> Option<Offer> {
     let options = Options::of(command);
-    let files = find_makefiles(evaluator, &options).ok()?;
+    let files = find_makefiles(evaluator, command, &options).ok()?;
     evaluator.probe(|evaluator| {
         let mut make = Make::load(evaluator, command, &options, &files);
         let flags = ["CFLAGS", "CXXFLAGS"].map(|name| (name, make.value(name)));

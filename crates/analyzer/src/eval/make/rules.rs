@@ -230,6 +230,7 @@ impl Make<'_, '_> {
             let listed =
                 || prerequisites.possible_words().into_iter().map(|word| plain(word.as_str()).to_owned());
             match name {
+                ".POSIX" => self.define("CFLAGS", "-O1".into(), true, Origin::Default),
                 ".PHONY" => self.rules.phony.extend(listed()),
                 ".SUFFIXES" if prerequisites.trim().is_empty() => self.rules.suffixes.clear(),
                 ".SUFFIXES" => self.rules.suffixes.extend(listed().take(64)),

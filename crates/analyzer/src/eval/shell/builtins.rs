@@ -12,7 +12,7 @@ use crate::syntax::is_identifier;
 use crate::syntax::shell::{self as syntax, Argument, Word, bare};
 use crate::tools::test::{self, Operands};
 
-const WITHOUT_EFFECT: &[&str] = &[":", "alias", "unalias", "shopt", "trap", "wait", "disown", "complete"];
+const WITHOUT_EFFECT: &[&str] = &[":", "alias", "unalias", "trap", "wait", "disown", "complete"];
 
 /// The names of sourced files that set no flags.
 const WITHOUT_FLAGS: &[&str] = &["activate", "version"];
@@ -51,6 +51,12 @@ impl Shell<'_, '_> {
                 Some(self.state.folder_stack.pop().map(|folder| self.state.cwd = folder).is_some()).into()
             }
             "set" => self.set(args),
+            "shopt" => {
+                if args.iter().any(|name| name == "nullglob") && matches!(args[0].as_str(), "-s" | "-u") {
+                    self.state.drops_unmatched = args[0] == *"-s";
+                }
+                Status::Success
+            }
             "shift" if count.unwrap_or(1) > self.state.args.len() => Status::Failure,
             "shift" => {
                 self.state.args.drain(..count.unwrap_or(1));
@@ -59,7 +65,8 @@ impl Shell<'_, '_> {
             "unset" => self.unset(args),
             "read" => self.read(args),
             "mapfile" | "readarray" => {
-                let lines = self.stdin.take().unwrap_or_default().lines().collect();
+                let lines =
+                    self.stdin.take().unwrap_or_default().replace("\0", &"\n".into()).lines().collect();
                 self.state.set_array(operands(args).last().map_or("MAPFILE", Text::as_str), lines);
                 Status::Success
             }
@@ -266,6 +273,12 @@ impl Shell<'_, '_> {
         let is_name =
             |name: &str| is_identifier(name) || name.len() > 1 && is_identifier(&name.replace(UNKNOWN, "_"));
         for (name, value, assignment) in declared.into_iter().filter(|(name, ..)| is_name(name)) {
+            if keyword == "export" && options.contains('f') {
+                let function = self.state.functions.get(&name).cloned();
+                Rc::make_mut(&mut self.evaluator.exported_functions)
+                    .extend(function.map(|body| (name, body)));
+                continue;
+            }
             if options.contains(['f', 'F', 'p']) {
                 return self.leave(
                     Flow::Next,
@@ -404,7 +417,14 @@ impl Operands for Extended<'_, '_, '_> {
         let operand = self.shell.string(self.words.get(index)?);
         if operator == "-v" {
             self.shell.guesses += 1;
-            return Some(self.shell.state.get(operand.as_str()).is_some());
+            let element = operand.as_str().strip_suffix(']').and_then(|rest| rest.split_once('['));
+            return Some(match element {
+                Some((name, key)) => {
+                    let array = self.shell.state.array(name);
+                    array.get(key).is_some() || key == "@" && !array.items.is_empty()
+                }
+                None => self.shell.state.get(operand.as_str()).is_some(),
+            });
         }
         self.shell.guesses += usize::from(test::is_file_test(operator));
         let surroundings = Command::new(&[], &self.shell.state.cwd, self.shell.at);

@@ -19,6 +19,7 @@ use super::{Command, Evaluator, Exit, Interpreter, Status};
 use crate::source::{Span, Text, path};
 use crate::syntax::SyntaxError;
 use crate::syntax::shell::{self as syntax, Script};
+pub(crate) use state::Functions;
 use state::State;
 
 struct Shell<'e, 'a> {
@@ -217,8 +218,8 @@ fn is_last_line_of_code(line: &str) -> bool {
 impl<'e, 'a> Shell<'e, 'a> {
     fn new(evaluator: &'e mut Evaluator<'a>, command: &Command, anchored: bool) -> Self {
         Self {
+            state: State::new(command, evaluator.exported_functions.clone()),
             evaluator,
-            state: State::new(command),
             stdin: command.stdin.clone(),
             stdout: Text::default(),
             at: command.at,
@@ -242,6 +243,7 @@ impl<'e, 'a> Shell<'e, 'a> {
         let options = std::mem::take(&mut self.evaluator.shell_options);
         self.set(&options);
         let (first, last) = script.body.split_at(script.body.len().saturating_sub(1));
+        let inherited = self.evaluator.exported_functions.clone();
         self.until(Flow::Exit, |shell| match shell.list(first) {
             Flow::Next => {
                 shell.must_succeed = is_step;
@@ -249,6 +251,7 @@ impl<'e, 'a> Shell<'e, 'a> {
             }
             flow => flow,
         });
+        self.evaluator.exported_functions = inherited;
         Exit { status: self.state.status, stdout: self.stdout }
     }
 }

@@ -1,5 +1,7 @@
 //! `$name` and the operators of `${name...}`.
 
+use std::collections::BTreeSet;
+
 use super::Shell;
 use super::fields::Fields;
 use crate::eval::{Status, holds_flags};
@@ -89,6 +91,13 @@ impl Shell<'_, '_> {
         let value = match &parameter.index {
             _ if name == "BASH_SOURCE" => Value::One(self.state.source.clone()),
             Some(index) => self.element(name, index, parameter.indirect),
+            None if parameter.indirect && name.len() > 1 && name.ends_with('@') => {
+                self.evaluator.spend(self.state.size());
+                let names = self.state.private_scalars().chain(self.state.env.iter()).map(|(name, _)| name);
+                let names: BTreeSet<&str> =
+                    names.filter(|own| own.starts_with(name.trim_end_matches('@'))).collect();
+                Value::Many { items: names.into_iter().map(Text::from).collect(), joined: false }
+            }
             None if parameter.indirect => match self.named(name) {
                 Value::One(target) => self.named(target.as_str()),
                 other => other,

@@ -11,12 +11,14 @@ use crate::eval::{Command, Env, Status};
 use crate::source::{Gap, Text};
 use crate::syntax::shell as syntax;
 
+pub(crate) type Functions = Rc<BTreeMap<String, Arc<syntax::Command>>>;
+
 #[derive(Clone)]
 pub(super) struct State {
     /// The exported variables. A name is here or in `variables`, never in both.
     pub env: Env,
     variables: Rc<FxHashMap<CompactString, Rc<Value>>>,
-    pub functions: Rc<BTreeMap<String, Arc<syntax::Command>>>,
+    pub functions: Functions,
     /// For each function being run, what its `local` names stood for outside.
     pub scopes: Vec<Vec<Saved>>,
     pub name: Text,
@@ -28,6 +30,8 @@ pub(super) struct State {
     pub status: Status,
     pub exports_all: bool,
     pub globs: bool,
+    /// `nullglob`.
+    pub drops_unmatched: bool,
     /// `pipefail`.
     pub fails_pipelines: bool,
     /// `set -e`.
@@ -98,14 +102,14 @@ impl FromIterator<Text> for Array {
 }
 
 impl State {
-    pub fn new(command: &Command) -> Self {
+    pub fn new(command: &Command, functions: Functions) -> Self {
         let name = command.argv.first().cloned().unwrap_or_default();
         let mut env = command.env.clone();
         env.remove("IFS");
         Self {
             env,
             variables: Rc::default(),
-            functions: Rc::default(),
+            functions,
             scopes: Vec::new(),
             source: name.clone(),
             name,
@@ -115,6 +119,7 @@ impl State {
             status: Status::Success,
             exports_all: false,
             globs: true,
+            drops_unmatched: false,
             fails_pipelines: false,
             stops_at_failure: false,
             missing_source: None,

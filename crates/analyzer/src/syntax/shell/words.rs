@@ -126,6 +126,11 @@ impl Parser<'_> {
                 return Part::Literal(text);
             }
             self.at += 1;
+            if let Some((letter, length)) = crate::syntax::numeric_escape(self.rest()) {
+                text.push_str(letter.encode_utf8(&mut [0; 4]));
+                self.at += length;
+                continue;
+            }
             let escaped = self.take(1);
             match escaped.as_str() {
                 "n" => text.push_str("\n"),
@@ -237,6 +242,8 @@ impl Parser<'_> {
             _ => self.rest().bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count(),
         };
         let name = self.take(length).to_string();
+        let lists_names = indirect && (self.eat("@") || self.eat("*"));
+        let name = if lists_names { name + "@" } else { name };
         let index = self.subscript();
         let mut operation = if measures { Operation::Length } else { self.operation(quoted) };
         if self.peek() != Some(b'}') {

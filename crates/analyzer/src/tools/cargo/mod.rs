@@ -22,7 +22,7 @@ use profile::Profile;
 pub(crate) use toolchain::DEFAULT_TOOLCHAIN;
 use workspace::{Binary, Workspace};
 
-const WITH_VALUE: &str = "-C -Z -p -j -F --config --package --bin --exclude --features --target --target-dir --profile --manifest-path \
+const WITH_VALUE: &str = "-C -Z -p -j -F --config --crate-type --package --bin --exclude --features --target --target-dir --profile --manifest-path \
     --path --root --git --branch --tag --rev --version --jobs --example --test --bench --recipe-path --color --message-format --artifact-dir --out-dir";
 /// Subcommands that only pass the rest on.
 const PREFIXES: &[&str] = &["auditable", "chef", "lambda", "pgo"];
@@ -130,7 +130,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let rebuilt: Vec<&str> = lists.flat_map(|crates| crates.split(',')).collect();
     let is_bare_metal = rebuilt.contains(&"core") && !rebuilt.contains(&"std");
     let tests_a_build = verb == "test" && evaluator.image.is_some() && evaluator.ledger.has_built();
-    if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal || tests_a_build {
+    let may_rebuild = matches!(verb.as_str(), "run" | "r") && !only_tests && evaluator.ledger.has_built();
+    if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal || tests_a_build || may_rebuild {
         evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
     }
     Exit::unmodelled(command)
@@ -206,6 +207,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             config.value(command, &["build", "target"]).or_else(|| evaluator.image.as_ref()?.cargo_target()),
         );
     }
+    triples.iter_mut().for_each(|triple| drop(triple.take_if(|triple| triple == "host-tuple")));
     let target_folder = options
         .value(&["--target-dir"])
         .or(command.env.get("CARGO_TARGET_DIR"))
@@ -227,7 +229,9 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         let (compiles, flags) =
             job.compiles(evaluator, triple.as_ref(), cooked.as_deref().unwrap_or_default(), is_download);
         let only_packs = command.has(&["--no-build"]);
-        if evaluator.image.is_some() && !is_download && !only_packs && !compiles.is_empty() {
+        let only_rebuilds = matches!(verb, "run" | "r") && !evaluator.is_launching();
+        if evaluator.image.is_some() && !is_download && !only_packs && !only_rebuilds && !compiles.is_empty()
+        {
             let made =
                 Made { form: Form::Program, compiles: compiles.clone(), silent: true, ..Made::default() };
             evaluator.produce(&cache, command.at, made);
@@ -260,7 +264,19 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         let is_instrumented =
             for_linking.iter().any(|word| INSTRUMENTING.iter().any(|sign| word.as_str().contains(sign)));
         for binary in binaries.iter().filter(|_| !compiles.is_empty()) {
-            let strip = rustc::stripping(command, &for_linking, job.profile.setting("strip"), &binary.file);
+            // `cargo run` builds a program anew if its flags differ, but makes none ship.
+            if only_rebuilds && !was_built_otherwise(evaluator, &path::join(&folder, &binary.file), &compiles)
+            {
+                continue;
+            }
+            let by_default = job.profile.debug_info().is_none().then(|| Text::from("debuginfo"));
+            let by_profile = job.profile.setting("strip");
+            let is_overridden = by_profile.clone().or(by_default).is_some_and(|strip| strip == *"debuginfo");
+            let mut strip = rustc::stripping(command, &for_linking, by_profile, &binary.file);
+            // The driver hands `-s` on before rustc's `--strip-debug`, and most linkers take the last.
+            for strip in strip.iter_mut().filter(|_| is_overridden) {
+                strip.certain &= strip.symbols.as_ref().is_none_or(|removal| removal.by != "-s");
+            }
             let strip = job.packaged(strip, verb, &binary.file);
             let manifest = path::join(binary.folder.as_deref().unwrap_or(job.top()), "Cargo.toml");
             let identity = evaluator.identity_of(&manifest, &binary.file);
@@ -288,6 +304,16 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             }
         }
     }
+}
+
+fn was_built_otherwise(evaluator: &mut Evaluator, place: &str, compiles: &[Compile]) -> bool {
+    let flags = |compiles: &[Compile]| {
+        let variables = &compiles.first()?.command.variables;
+        Some(variables.iter().map(|(_, value)| value.as_str()).collect::<String>())
+    };
+    let earlier =
+        evaluator.product_at(place).and_then(|id| flags(&evaluator.ledger.products[id].made.compiles));
+    earlier.is_some() && earlier != flags(compiles)
 }
 
 fn strip_fully(evaluator: &mut Evaluator, command: &Command, option: &Text, place: &str) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::config::read_toml;
 use crate::eval::{Command, Evaluator};
 use crate::roots::Start;
-use crate::source::{Text, path};
+use crate::source::{Text, path, pattern};
 use crate::syntax::toml::{Node, Toml};
 use crate::tools::options::Parsed;
 use crate::tools::unseen;
@@ -127,7 +127,11 @@ impl Workspace {
                 continue;
             };
             let is_named = |names: &[Text], name: &str| {
-                names.iter().any(|wanted| Text::equals(wanted, &name.into()) != Some(false))
+                // A package's name may have a version after it, and any name may be a pattern.
+                let fits = |wanted: &Text| {
+                    pattern::matches(wanted.as_str().split('@').next().unwrap_or_default(), name)
+                };
+                names.iter().any(|wanted| Text::equals(wanted, &name.into()) != Some(false) || fits(wanted))
             };
             if !packages.is_empty() && !is_named(&packages, name) || is_named(&wanted(&["--exclude"]), name) {
                 continue;
@@ -155,7 +159,11 @@ impl Workspace {
                 }
             });
             let library = manifest.root.get(&["lib", "name"]).and_then(Node::text).map_or(name, Text::as_str);
-            let kinds = strings(manifest.root.get(&["lib", "crate-type"]));
+            let declared = ["crate-type", "crate_type"]
+                .into_iter()
+                .flat_map(|key| strings(manifest.root.get(&["lib", key])));
+            let given = options.values(&["--crate-type"]).flat_map(|list| list.as_str().split(','));
+            let kinds = declared.filter(|_| !options.has(&["--crate-type"])).chain(given);
             let extensions =
                 kinds.filter_map(|kind| NATIVE_LIBRARIES.iter().find(|(known, _)| *known == kind));
             files.extend(
@@ -174,7 +182,10 @@ impl Workspace {
         let unfound: Vec<&Text> = bins
             .iter()
             .filter(|bin| {
-                binaries.iter().all(|binary| Text::equals(bin, &binary.file.as_str().into()) == Some(false))
+                !pattern::has_wildcard(bin.as_str())
+                    && binaries
+                        .iter()
+                        .all(|binary| Text::equals(bin, &binary.file.as_str().into()) == Some(false))
             })
             .collect();
         binaries.extend(unfound.into_iter().map(|bin| Binary {

@@ -33,7 +33,7 @@ pub(super) fn answer(
                 ];
                 macros.map(|definition| format!("#define {definition}")).join("\n")
             }
-            _ => return None,
+            other => other.trim_start_matches('-').strip_prefix("print-prog-name=")?.to_owned(),
         })
     });
     let prints_path =

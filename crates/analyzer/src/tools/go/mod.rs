@@ -36,6 +36,19 @@ const WITH_VALUE: &[&str] = &[
 ];
 /// Where `go env -w` stores.
 const SETTINGS: &str = "/root/.config/go/env";
+/// The settings whose defaults are known.
+const ANSWERED: &[&str] = &[
+    "CC",
+    "CGO_CFLAGS",
+    "CGO_CPPFLAGS",
+    "CGO_CXXFLAGS",
+    "CGO_ENABLED",
+    "GOARCH",
+    "GOHOSTARCH",
+    "GOHOSTOS",
+    "GOOS",
+    "GOPATH",
+];
 /// What cgo compiles with while `CGO_CFLAGS` is empty.
 pub(super) const DEFAULT_C_FLAGS: &str = "-O2 -g";
 
@@ -48,7 +61,13 @@ struct Build<'b> {
 /// The command with what `go env -w` has stored, where its own variables leave that open.
 fn with_stored_settings(evaluator: &mut Evaluator, command: &Command) -> Command {
     let mut with_all = command.clone();
-    for line in evaluator.peek(SETTINGS).map(|stored| stored.text()).iter().flat_map(Text::lines) {
+    let chosen = command.env.get("GOENV").filter(|file| !file.is_empty()).map(|file| command.path(file));
+    for line in evaluator
+        .peek(chosen.as_deref().unwrap_or(SETTINGS))
+        .map(|stored| stored.text())
+        .iter()
+        .flat_map(Text::lines)
+    {
         let setting = line.split_once('=');
         if let Some((name, value)) =
             setting.filter(|(name, _)| command.env.get(name.as_str()).is_none_or(Text::is_empty))
@@ -89,7 +108,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     }
     let Some((verb, operands)) = operands.split_first() else { return Exit::unmodelled(command) };
     match (verb.as_str(), operands.first().map(Text::as_str)) {
-        ("env", Some(name @ ("GOOS" | "GOARCH" | "GOPATH" | "GOHOSTOS" | "GOHOSTARCH"))) => {
+        ("env", Some(name)) if ANSWERED.contains(&name) => {
             return Exit::line(setting(evaluator, command, name));
         }
         ("mod", Some("init")) => {
@@ -134,6 +153,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
 
 fn setting(evaluator: &mut Evaluator, command: &Command, name: &str) -> Text {
     command.env.get(name).filter(|value| !value.is_empty()).cloned().unwrap_or_else(|| match name {
+        "CC" => "gcc".into(),
+        "CGO_CFLAGS" | "CGO_CXXFLAGS" => DEFAULT_C_FLAGS.into(),
+        "CGO_CPPFLAGS" => Text::default(),
+        "CGO_ENABLED" => "1".into(),
         "GOPATH" => "/root/go".into(),
         _ if name.ends_with("OS") => "linux".into(),
         _ => evaluator.machine.look().platform_name().into(),
@@ -147,9 +170,16 @@ impl Build<'_> {
 
     fn run(&self, evaluator: &mut Evaluator, installs: bool, operands: &[Text]) {
         let command = self.command;
-        let tags =
-            self.option("tags").map_or("", Text::as_str).split([',', ' ']).map(str::to_owned).collect();
-        let mut module = Module::find(evaluator, &command.cwd, tags);
+        // Where either may be meant, x86_64 is the one that loses its frames by default.
+        let processor = if self.target == Some(Target::Judged(Arch::Aarch64)) { "arm64" } else { "amd64" };
+        let tags = self.option("tags").map_or("", Text::as_str).split([',', ' ']).chain([processor]);
+        let mut module = Module::find(evaluator, &command.cwd, tags.map(str::to_owned).collect());
+        let files: Vec<String> = operands.iter().map(|file| command.path(file)).collect();
+        if let Some(module) = &mut module
+            && files.iter().all(|file| path::extension(file) == "go" && evaluator.find(file).is_here())
+        {
+            module.chosen_files = files;
+        }
         let programs = self.programs(evaluator, module.as_mut(), operands);
         for (name, folder) in &programs {
             // What is installed from elsewhere is a tool for the developer or the build, unless it is copied or started.
@@ -307,6 +337,8 @@ impl Build<'_> {
         if enabled.is_some_and(|value| value != "1") {
             return Default::default();
         }
+        // What `go env` has answered is only Go's default, and shows no wish for C.
+        let enabled = enabled.filter(|value| value.span().is_some());
         let (packages, dependency) =
             program.map(|(module, folder)| module.cgo_packages(evaluator, folder)).unwrap_or_default();
         let mut compiles = Vec::new();
@@ -372,9 +404,11 @@ impl Build<'_> {
         };
         let own: Vec<Text> = given(&name).iter().flat_map(Text::words).collect();
         let main = if own.is_empty() { Text::from(DEFAULT_C_FLAGS).words().collect() } else { own.clone() };
-        let options: Vec<Text> = given("CGO_CPPFLAGS")
-            .iter()
-            .flat_map(Text::words)
+        let compiler = given(if variable == "CFLAGS" { "CC" } else { "CXX" });
+        let in_compiler =
+            compiler.iter().flat_map(Text::words).filter(|word| word.as_str().starts_with("-f"));
+        let options: Vec<Text> = in_compiler
+            .chain(given("CGO_CPPFLAGS").iter().flat_map(Text::words))
             .chain(directives("CPPFLAGS"))
             .chain(main)
             .chain(directives(variable))

@@ -81,7 +81,7 @@ const CGO_MODULES: &[&str] = &[
     "libvirt.org/go/libvirt",
     "rogchap.com/v8go",
 ];
-const ALWAYS_SET: &[&str] = &["linux", "unix", "cgo", "gc", "amd64"];
+const ALWAYS_SET: &[&str] = &["linux", "unix", "cgo", "gc"];
 
 #[derive(Default)]
 pub(super) struct Package {
@@ -100,7 +100,10 @@ pub(super) struct Module {
     pub name: String,
     /// The modules that it takes from a folder, each with that.
     replaced: Vec<(String, String)>,
+    /// With the processor's.
     tags: Vec<String>,
+    /// The files that the command names, which alone make up their package.
+    pub chosen_files: Vec<String>,
     loaded: BTreeMap<String, Rc<Package>>,
 }
 
@@ -138,6 +141,7 @@ impl Module {
             name: go::module_path(content.as_str()).unwrap_or_default().to_owned(),
             replaced: local_replacements(&content, folder),
             tags,
+            chosen_files: Vec::new(),
             loaded: BTreeMap::new(),
         })
     }
@@ -183,16 +187,16 @@ impl Module {
             ALWAYS_SET.contains(&tag) || tag.starts_with("go1.") || self.tags.iter().any(|given| given == tag)
         };
         let mut package = Package { folder: folder.to_owned(), ..Package::default() };
-        for name in evaluator.list(folder) {
+        let mut names = evaluator.list(folder);
+        if self.chosen_files.iter().any(|file| path::parent(file) == folder) {
+            names.retain(|name| self.chosen_files.contains(&path::join(folder, name)));
+        }
+        for name in names {
             package.has_cxx |= matches!(path::extension(&name), "cc" | "cpp" | "cxx");
-            let is_for_others = path::stem(&name)
-                .split('_')
-                .skip(1)
-                .collect::<Vec<_>>()
-                .iter()
-                .rev()
-                .take(2)
-                .any(|part| OTHER_PLATFORMS.contains(part));
+            let is_for_others =
+                path::stem(&name).split('_').skip(1).collect::<Vec<_>>().iter().rev().take(2).any(|part| {
+                    OTHER_PLATFORMS.contains(part) || matches!(*part, "amd64" | "arm64") && !is_set(part)
+                });
             let content = (path::extension(&name) == "go" && !is_for_others)
                 .then(|| evaluator.peek(&path::join(folder, &name)))
                 .flatten();
@@ -213,7 +217,9 @@ impl Module {
                 if conditions.is_empty()
                     || conditions.split_whitespace().any(|all| go::holds(&all.replace(',', " "), &is_set))
                 {
-                    package.cgo_flags.extend(words.words().map(|word| (variable.to_owned(), word)));
+                    package
+                        .cgo_flags
+                        .extend(words.quoted_words().into_iter().map(|word| (variable.to_owned(), word)));
                 }
             }
         }

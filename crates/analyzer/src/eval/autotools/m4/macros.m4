@@ -25,7 +25,7 @@ define([AC_CANONICAL_HOST], [host_cpu=${host_alias%%-*}; : "${host_cpu:=$(uname 
 define([AC_CANONICAL_BUILD], [AC_CANONICAL_HOST])
 define([AC_CANONICAL_TARGET], [AC_CANONICAL_HOST])
 define([AC_CANONICAL_SYSTEM], [AC_CANONICAL_HOST])
-define([AC_OUTPUT], [_note([AC_OUTPUT])_files([$1]):])
+define([AC_OUTPUT], [_note([AC_OUTPUT])_files([$1])as_written_CFLAGS=$CFLAGS as_written_CXXFLAGS=$CXXFLAGS as_written_CPPFLAGS=$CPPFLAGS; :])
 define([AC_CONFIG_FILES], [_files([$1]):])
 define([AC_CONFIG_SUBDIRS], [_subdirs([$1]):])
 define([AC_SUBST], [_subst([$1])m4_if([$2], [], [

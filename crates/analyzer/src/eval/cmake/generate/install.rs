@@ -26,6 +26,10 @@ impl Builder<'_, '_> {
 
     pub(super) fn install(&mut self, options: &make::Options, strip_option: Option<Text>) {
         let model = self.model();
+        let strip_option = strip_option.filter(|_| {
+            let program = model.directories[0].variable("CMAKE_STRIP");
+            program.known().is_none_or(|program| program.contains("strip"))
+        });
         let prefix = options
             .value_of("PREFIX")
             .unwrap_or_else(|| model.directories[0].variable("CMAKE_INSTALL_PREFIX"));

@@ -222,13 +222,15 @@ impl<'b> Builder<'b, '_> {
 
     fn run(&mut self, target: &Target, argv: Vec<Text>) {
         let (model, directory) = (self.model(), &self.model().directories[target.directory]);
-        // The project may replace its variables further down.
-        let fallback =
-            matches!(model.form_of_fix, CMakeForm::Variables { .. }).then_some(CMakeForm::OptionsByLanguage);
+        // The project may replace its variables, or a target's options, further down.
+        let fallback = match model.form_of_fix {
+            CMakeForm::Variables { .. } => CMakeForm::OptionsByLanguage,
+            _ => CMakeForm::Variables { has_both_languages: model.enables_both_at_home },
+        };
         let site = |form| {
             model.home.map(|(after, language)| Site::statement(Statement::CMake { after, language, form }))
         };
-        let sites = [model.form_of_fix].into_iter().chain(fallback).filter_map(site).collect();
+        let sites = [model.form_of_fix, fallback].into_iter().filter_map(site).collect();
         let unseen = (target.kind == Kind::Fetched)
             .then(|| format!("the build of `{}`", target.name.trim_start_matches("fetched ")));
         let home = FlagHome {
@@ -308,10 +310,13 @@ impl<'b> Builder<'b, '_> {
         }
         let mut objects = Vec::new();
         for language in ["C", "CXX"] {
-            let own: Vec<&Text> =
-                sources.iter().filter(|source| language_of(source) == Some(language)).collect();
-            let flags = if own.is_empty() { Vec::new() } else { self.flags(target, language, &used) };
             let properties = &model.directories[target.directory].source_properties;
+            let is_in_it = |source: &&Text| {
+                let chosen = properties.get(source.as_str()).and_then(|own| own.get("LANGUAGE"));
+                chosen.map(Text::as_str).or(language_of(source)) == Some(language)
+            };
+            let own: Vec<&Text> = sources.iter().filter(is_in_it).collect();
+            let flags = if own.is_empty() { Vec::new() } else { self.flags(target, language, &used) };
             let (apart, alike): (Vec<&Text>, Vec<&Text>) =
                 own.into_iter().partition(|source| properties.contains_key(source.as_str()));
             for batch in apart.chunks(1).chain(Some(&alike[..]).filter(|alike| !alike.is_empty())) {
