@@ -119,7 +119,12 @@ impl Evaluator<'_> {
             None => vec!["sh".into()],
         };
         let searched = !command.argv[0].as_str().contains('/');
-        argv.push(if searched {
+        // A script that tests whether it is a link goes on to find its real place, in a loop that is not followed.
+        let finds_itself = ["[ -h ", "[ -L "].iter().any(|test| content.as_str().contains(test));
+        let real = self.disk.resolve(path);
+        argv.push(if finds_itself && real != path {
+            Text::derived(&real, command.argv[0].span())
+        } else if searched {
             Text::derived(path, command.argv[0].span())
         } else {
             command.argv[0].clone()

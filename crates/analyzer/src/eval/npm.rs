@@ -125,10 +125,16 @@ fn run_script(
         evaluator.syntax_errors(manifest.error.as_slice(), file.head());
     }
     command.cwd = folder.to_owned();
-    if let Some(options) = configured_node_options(evaluator, folder) {
+    for (key, value) in manifest.value.get("config").map_or(&[][..], Json::members) {
+        value
+            .text()
+            .into_iter()
+            .for_each(|value| command.env.set(&format!("npm_package_config_{key}"), value.clone()));
+    }
+    if let Some(options) = configured_node_options(evaluator, command, folder) {
         if let Some(old) = command.env.get("NODE_OPTIONS") {
             evaluator.shadow(old, Some(&options), Some(command.at), || {
-                "`node-options` in .npmrc replaces NODE_OPTIONS".to_owned()
+                "npm's `node-options` setting replaces NODE_OPTIONS".to_owned()
             });
         }
         command.env.set("NODE_OPTIONS", options);
@@ -153,7 +159,18 @@ fn run_script(
     Some(Exit { status: if exit.status == Status::Success { Status::Presumed } else { exit.status }, ..exit })
 }
 
-fn configured_node_options(evaluator: &mut Evaluator, folder: &str) -> Option<Text> {
+/// Yarn has no such setting.
+fn configured_node_options(evaluator: &mut Evaluator, command: &Command, folder: &str) -> Option<Text> {
+    if command.program() == "yarn" {
+        return None;
+    }
+    let mut own = command.args().iter().take_while(|word| *word != "--");
+    let given = own.find_map(|word| word.strip_prefix("--node-options="));
+    let variables = ["npm_config_node_options", "NPM_CONFIG_NODE_OPTIONS"];
+    if let Some(options) = given.or_else(|| variables.iter().find_map(|name| command.env.get(name)).cloned())
+    {
+        return Some(options);
+    }
     let settings = evaluator.peek(&path::join(folder, ".npmrc"))?.text();
     let (_, value) = settings
         .lines()

@@ -221,7 +221,8 @@ impl Ledger {
         originals.retain(|original| {
             original.fate.chosen || original.build.is_none_or(|build| !with_choice.contains(&build))
         });
-        originals.sort_by_key(|original| original.made.is_downloaded);
+        // A title that starts with a test reads like a false alarm.
+        originals.sort_by_key(|original| (original.made.is_downloaded, original.name.contains("test")));
         for original in originals {
             if let Some(build) =
                 original.build.filter(|_| original.made.form == Form::Program && original.made.gap.is_none())

@@ -205,7 +205,11 @@ fn starts(project: &Project, file: &str, start: Start, is_named: bool) -> Vec<St
         Start::Makefile if builds_images(project, file) => return vec![Start::ImageGoals, start],
         Start::ComposeServices
             if holds(&|text| {
-                text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with("services:"))
+                text.lines().any(|line| {
+                    ["services:", "include:"]
+                        .iter()
+                        .any(|key| line.trim_start_matches('\u{feff}').starts_with(key))
+                })
             }) =>
         {
             return vec![Start::ComposeBuilds, start];

@@ -6,28 +6,47 @@ use crate::source::Text;
 pub(crate) struct Assignment {
     pub name: String,
     pub value: Text,
+    /// All the rest of the line, for readers that know no quotes or comments.
+    pub written: Text,
     pub is_quoted: bool,
     /// In single quotes, where variables are not expanded.
     pub is_literal: bool,
 }
 
 pub(crate) fn parse(text: &Text) -> Vec<Assignment> {
-    let assignment = |line: Text| {
-        let line = line.trim();
-        let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
-        let (name, value) = (name.as_str().trim().to_owned(), value.trim());
-        let written = value.as_str();
+    let (mut rest, mut all) = (text.as_str(), Vec::new());
+    while !rest.is_empty() {
+        let (line, later) = rest.split_once('\n').unwrap_or((rest, ""));
+        let statement = rest.trim_start_matches([' ', '\t']);
+        let statement = statement.strip_prefix("export ").unwrap_or(statement);
+        let own_line = &statement[..line.len() - (rest.len() - statement.len())];
+        rest = later;
+        let Some(sign) = own_line.find(['=', ':']).filter(|&sign| is_identifier(own_line[..sign].trim()))
+        else {
+            continue;
+        };
+        let written = own_line[sign + 1..].trim();
         let quote = written.chars().next().filter(|first| matches!(first, '"' | '\''));
-        let inner = match quote {
-            Some(quote) => written[1..].rsplit_once(quote).map_or(&written[1..], |(inner, _)| inner),
+        let value = match quote {
+            Some(quote) => match written[1..].rsplit_once(quote) {
+                Some((inner, _)) => inner,
+                // The value goes on over further lines.
+                None => {
+                    let open = &statement[sign + 1..].trim_start()[1..];
+                    let (inner, after) = open.split_once(quote).unwrap_or((&written[1..], later));
+                    rest = after;
+                    inner
+                }
+            },
             None => written.split(" #").next().unwrap_or(written).trim_end(),
         };
-        is_identifier(&name).then(|| Assignment {
-            name,
-            value: value.sub(inner),
+        all.push(Assignment {
+            name: own_line[..sign].trim().to_owned(),
+            value: text.sub(value),
+            written: text.sub(written),
             is_quoted: quote.is_some(),
             is_literal: quote == Some('\''),
-        })
-    };
-    text.lines().filter_map(assignment).collect()
+        });
+    }
+    all
 }

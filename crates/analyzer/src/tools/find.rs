@@ -193,8 +193,9 @@ fn alternatives(rest: &mut &[Text], candidate: &Candidate, pruned: &mut bool, de
 }
 
 pub(super) fn xargs(evaluator: &mut Evaluator, command: &Command) -> Exit {
-    let parsed = options::parse_leading(command.args(), "-I -n -P -L -d -s");
-    let input = command.stdin.clone().unwrap_or_default().replace("\0", &"\n".into());
+    let parsed = options::parse_leading(command.args(), "-a -I -n -P -L -d -s");
+    let listed = parsed.value(&["-a"]).and_then(|file| Some(evaluator.peek(&command.path(file))?.text()));
+    let input = listed.or(command.stdin.clone()).unwrap_or_default().replace("\0", &"\n".into());
     let template = if parsed.operands.is_empty() { vec!["echo".into()] } else { parsed.operands.clone() };
     let mut run = |argv: Vec<Text>| {
         let output = evaluator.run(&Command { stdin: None, ..command.with_argv(argv) }).stdout;

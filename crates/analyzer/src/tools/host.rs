@@ -32,6 +32,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
             [name] => name.known().map_or(Exit::unmodelled(command), |name| {
                 command.env.get(name).cloned().map_or(Exit::failure(), Exit::line)
             }),
+            [] => print_variables(command),
             _ => Exit::unmodelled(command),
         },
         "nproc" => |_, _| Exit::line("4".into()),
@@ -62,6 +63,11 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         "pg_config" => postgres_settings,
         _ => return None,
     })
+}
+
+pub(super) fn print_variables(command: &Command) -> Exit {
+    let lines = command.env.iter().map(|(name, value)| Text::join([&name.into(), value], "="));
+    super::filters::print_lines(lines.collect())
 }
 
 /// Go looks for a C compiler, which a bare system has only once it is added.

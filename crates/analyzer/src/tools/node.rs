@@ -42,6 +42,8 @@ const WITH_VALUE: &[&str] = &[
     "--unhandled-rejections",
 ];
 const NO_SERVICE: &[&str] = &["-e", "--eval", "-p", "--print", "-v", "--version", "-c", "--check", "--test"];
+/// The options of their own Node do not reach what these start.
+const SPAWNERS: &[&str] = &["concurrently", "cross-env", "dotenv", "env-cmd", "npm", "pnpm", "tsx", "yarn"];
 
 /// V8 takes one dash or two, and underscores for dashes.
 fn normal(word: &str) -> String {
@@ -65,6 +67,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let (own, program) = args.split_at(count.min(args.len()));
     let is_service = evaluator.is_launching() && !own.iter().any(|word| NO_SERVICE.contains(&word.as_str()));
     let Some(script) = program.first().filter(|_| is_service) else { return Exit::unmodelled(command) };
+    if let Some(tool) = spawner(script) {
+        return evaluator
+            .run(&command.with_argv([tool].into_iter().chain(program[1..].iter().cloned()).collect()));
+    }
     let mut command = command.clone();
     let files = env_files(evaluator, &command, own);
     let from_files = files.iter().flatten().flatten().rfind(|line| line.name == VARIABLE);
@@ -90,6 +96,15 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let name = Text::from(path::name(&command.path(script))).to_string();
     launch(evaluator, &command, own, name, Sight::Seen, unset);
     Exit::unmodelled(&command)
+}
+
+/// The tool that a script is, if that starts the service as a process of its own.
+fn spawner(script: &Text) -> Option<Text> {
+    let (place, name) = (script.as_str(), path::name(script.as_str()));
+    let name =
+        if place.contains(".yarn/releases/") { "yarn" } else { path::stem(name).trim_end_matches("-cli") };
+    let is_installed = ["node_modules/", "/bin/", ".yarn/"].iter().any(|folder| place.contains(folder));
+    (is_installed && SPAWNERS.contains(&name)).then(|| Text::derived(name, script.span()))
 }
 
 /// A flag on the command line then misses the script's child processes, or makes its workers fail.
@@ -122,7 +137,10 @@ pub(super) fn through(evaluator: &mut Evaluator, command: &Command, what: String
     let detached =
         command.args().windows(2).filter(|pair| pair[0] == *"--node-args").map(|pair| pair[1].clone());
     let passed = command.args().iter().filter_map(|word| word.strip_prefix("--node-args=")).chain(detached);
-    let own: Vec<Text> = passed.flat_map(|words| words.words().collect::<Vec<_>>()).collect();
+    let leading =
+        command.args().iter().take_while(|word| command.program() == "tsx" && word.as_str().starts_with('-'));
+    let own: Vec<Text> =
+        passed.flat_map(|words| words.words().collect::<Vec<_>>()).chain(leading.cloned()).collect();
     let at =
         command.env.get(VARIABLE).and_then(|value| value.extent(..)).unwrap_or(command.place_of_program());
     let sites = [end_of(evaluator, command, VARIABLE), new_variable(evaluator, VARIABLE)]

@@ -1,8 +1,9 @@
-//! Programs from npm that run several commands or scripts.
+//! Programs from npm that run commands or scripts.
 
 use super::{Model, launchers, options};
 use crate::eval::{Command, Evaluator, Exit, shell, side_by_side};
 use crate::source::Text;
+use crate::syntax::dotenv;
 
 const WITH_VALUE: &str = "-c -l -m -n -p -s -t --default-input-target --hide --kill-signal --max-processes \
     --name-separator --names --prefix --prefix-colors --prefix-length --restart-after --restart-tries --success \
@@ -18,6 +19,7 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     match program {
         "concurrently" => Some(concurrently),
         "npm-run-all" | "npm-run-all2" | "run-p" | "run-s" => Some(run_all),
+        "dotenv" | "env-cmd" => Some(with_files_of_variables),
         "lerna" | "turbo" => Some(in_workspace),
         _ => None,
     }
@@ -32,6 +34,30 @@ fn concurrently(evaluator: &mut Evaluator, command: &Command) -> Exit {
         shell::run_text(evaluator, &code, &command.with_argv(vec!["sh".into()]));
     });
     Exit::unmodelled(command)
+}
+
+/// dotenv-cli leaves the variables that are set as they are, and env-cmd replaces them.
+fn with_files_of_variables(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let is_env_cmd = command.program() == "env-cmd";
+    let parsed = options::parse_leading(command.args(), "-e -f -r -v --environments --file --rc-file");
+    let operands = parsed.operands.iter().skip_while(|word| matches!(word.as_str(), "--" | "run"));
+    let mut inner = command.with_argv(operands.cloned().collect());
+    // This option names a set of files, and only sometimes has a value.
+    if inner.argv.is_empty() || parsed.has(&["-c"]) {
+        return evaluator.run_unknown(command);
+    }
+    let mut files: Vec<Text> =
+        parsed.values(if is_env_cmd { &["-f", "--file"] } else { &["-e", "-f"] }).cloned().collect();
+    files.extend(files.is_empty().then(|| ".env".into()));
+    let replaces = parsed.has(&["-o", "--override"]) || is_env_cmd && !parsed.has(&["--no-override"]);
+    for content in files.iter().filter_map(|file| evaluator.peek(&command.path(file))) {
+        for line in dotenv::parse(&content.text()) {
+            if replaces || inner.env.get(&line.name).is_none() {
+                inner.env.set(&line.name, line.value);
+            }
+        }
+    }
+    evaluator.run(&inner)
 }
 
 /// Lerna and Turborepo are followed into one package that is named.

@@ -17,6 +17,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("chrt", "", 1),
     ("corepack", "", 0),
     ("cross-env", "", 0),
+    ("cross-env-shell", "", 0),
     ("distcc", "", 0),
     ("dumb-init", "-r --rewrite", 0),
     ("eatmydata", "", 0),
@@ -67,7 +68,26 @@ const ENVIRONMENTS: &[(&str, &str, &str)] = &[
 ];
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
-    WRAPPERS.iter().any(|(name, ..)| *name == program).then_some(run)
+    match program {
+        "start-stop-daemon" => Some(start_daemon),
+        _ => WRAPPERS.iter().any(|(name, ..)| *name == program).then_some(run),
+    }
+}
+
+/// The program is the value of an option, and only what follows `--` is handed to it.
+fn start_daemon(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    let mut halves = command.args().splitn(2, |word| word == "--");
+    let parsed = options::parse(halves.next().unwrap_or_default(), "-a -d -x --chdir --exec --startas");
+    let program = parsed.value(&["-a", "--startas"]).or(parsed.value(&["-x", "--exec"]));
+    let Some(program) = program.filter(|_| parsed.has(&["-S", "--start"]) && !parsed.has(&["-t", "--test"]))
+    else {
+        return Exit::unmodelled(command);
+    };
+    let argv = [program].into_iter().chain(halves.next().unwrap_or_default()).cloned().collect();
+    let cwd = parsed.value(&["-d", "--chdir"]).map_or("/".to_owned(), |folder| command.path(folder));
+    let is_detached = evaluator.detached || parsed.has(&["-b", "--background"]);
+    let inner = Command { cwd, ..command.with_argv(argv) };
+    evaluator.with(|evaluator| &mut evaluator.detached, is_detached, |evaluator| evaluator.run(&inner))
 }
 
 /// The command behind one such as `uv run`, if its program has a model or is a script.
@@ -115,7 +135,7 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         parsed.values(&["-u", "--unset"]).for_each(|name| drop(inner.env.remove(name.as_str())));
         inner.cwd = parsed.value(&["-C", "--chdir"]).map_or(inner.cwd, |folder| command.path(folder));
     }
-    let sets_variables = matches!(program, "cross-env" | "env" | "sudo" | "time");
+    let sets_variables = matches!(program, "cross-env" | "cross-env-shell" | "env" | "sudo" | "time");
     while let Some(first) = inner.argv.first() {
         match first.split_once('=').filter(|(name, _)| sets_variables && is_identifier(name.as_str())) {
             Some((name, value)) => inner.env.set(name.as_str(), value),
@@ -137,9 +157,10 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         })
         .unwrap_or(inner.at);
     match &inner.argv[..] {
+        [] if program == "env" => super::host::print_variables(&inner),
         [] => Exit::unmodelled(command),
-        [code] if program == "scl" => {
-            evaluator.run(&inner.with_argv(vec!["sh".into(), "-c".into(), code.clone()]))
+        code if program == "scl" && code.len() == 1 || program == "cross-env-shell" => {
+            evaluator.run(&inner.with_argv(vec!["sh".into(), "-c".into(), Text::join(code, " ")]))
         }
         _ => evaluator.run(&inner),
     }

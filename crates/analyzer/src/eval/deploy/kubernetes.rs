@@ -97,7 +97,11 @@ pub(crate) fn needs_config_maps(object: &Node) -> bool {
                 .any(|entry| !entry.at(&["valueFrom", "configMapKeyRef"]).is_null())
     };
     pod.at(&["containers"]).items().iter().any(in_env)
-        || pod.at(&["volumes"]).items().iter().any(|volume| !volume.at(&["configMap"]).is_null())
+        || pod
+            .at(&["volumes"])
+            .items()
+            .iter()
+            .any(|volume| !volume.at(&["configMap"]).is_null() || !volume.at(&["projected"]).is_null())
 }
 
 /// Whether it has a template language, or placeholders such as `%TAG%` and `@tag@`.

@@ -1,7 +1,6 @@
 //! Containers as they are deployed: an image, with what a manifest lays over it.
 
 pub(crate) mod compose;
-mod interpolation;
 pub(crate) mod kubernetes;
 pub(crate) mod kustomize;
 pub(crate) mod links;

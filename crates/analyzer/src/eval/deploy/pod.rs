@@ -217,7 +217,12 @@ impl Pod<'_, '_> {
     }
 
     fn mounted_files(&mut self, mount: &Node) -> Vec<(String, Entry)> {
-        let source = self.volume(mount).at(&["configMap"]).clone();
+        let volume = self.volume(mount).clone();
+        let sources = std::iter::once(&volume).chain(volume.at(&["projected", "sources"]).items());
+        sources.flat_map(|source| self.files_of(source.at(&["configMap"]), mount)).collect()
+    }
+
+    fn files_of(&mut self, source: &Node, mount: &Node) -> Vec<(String, Entry)> {
         let (folder, chosen) = (path::join("/", mount.str_at(&["mountPath"])), source.at(&["items"]).items());
         let place = |(key, content): (String, Text)| {
             let name = if chosen.is_empty() {

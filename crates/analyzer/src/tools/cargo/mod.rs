@@ -47,7 +47,8 @@ const BUILD_TOOLS: &[&str] = &[
     "wasm-pack",
 ];
 /// Options of a build that is only made to be measured.
-const INSTRUMENTING: &[&str] = &["instrument-coverage", "profile-generate"];
+const INSTRUMENTING: &[&str] =
+    &["instrument-coverage", "profile-generate", "sanitizer=address", "sanitizer=thread"];
 /// What `cargo vendor` prints, for its caller to put into a config.
 const VENDOR_CONFIG: &str = "[source.crates-io]\nreplace-with = \"vendored-sources\"\n\n[source.vendored-sources]\ndirectory = \"vendor\"\n";
 /// Under the target folder, it stands for the dependencies that an image's earlier step compiled.

@@ -30,7 +30,9 @@ pub(crate) fn generated_config_map(evaluator: &mut Evaluator, generator: &Node, 
     let folder = path::join(CHECKOUT, path::parent(file));
     let mut read = |name: &str| evaluator.peek(&path::join(&folder, name)).map(|content| content.text());
     let mut data: Vec<(String, Text)> = listed("literals").flat_map(pairs).collect();
-    data.extend(listed("envs").filter_map(|name| read(name.as_str())).flat_map(|text| pairs(&text)));
+    // In these files, quotes are a part of the value.
+    let lines = listed("envs").filter_map(|name| read(name.as_str())).flat_map(|text| dotenv::parse(&text));
+    data.extend(lines.map(|line| (line.name, line.written)));
     for name in listed("files").map(Text::as_str) {
         let (key, source) = name.split_once('=').unwrap_or((path::name(name), name));
         data.extend(read(source).map(|text| (key.to_owned(), text)));

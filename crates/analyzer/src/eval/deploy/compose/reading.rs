@@ -1,0 +1,174 @@
+//! From files to services: overrides, `extends` and `include`.
+
+use super::interpolation::interpolate;
+use super::service::Service;
+use super::{EXTENSIONS, is_compose_file, is_named_for_production};
+use crate::eval::{Env, Evaluator, Interpreter};
+use crate::source::{Text, path};
+use crate::syntax::dotenv;
+use crate::syntax::yaml::{self, Node};
+
+/// The names that Compose looks for, in its order.
+const DEFAULT_STEMS: [&str; 2] = ["compose", "docker-compose"];
+const MAX_EXTENDS: usize = 8;
+
+/// A file is laid over the default one in its folder if it can't stand alone, and the override file over that one.
+fn files(evaluator: &mut Evaluator, file: &str) -> Vec<String> {
+    let mut beside = |middle: &str| {
+        let names = DEFAULT_STEMS
+            .iter()
+            .flat_map(|stem| EXTENSIONS.map(|extension| format!("{stem}{middle}.{extension}")));
+        names.map(|name| path::join(path::parent(file), &name)).find(|place| evaluator.find(place).is_here())
+    };
+    let (default, amendment) = (beside(""), beside(".override"));
+    if default.as_deref() == Some(file) {
+        return default.into_iter().chain(amendment).collect();
+    }
+    let own = document(evaluator, file);
+    let is_partial = |(_, service): &(Text, Node)| {
+        ["image", "build", "extends"].iter().all(|key| service.entry(key).is_none())
+    };
+    let amends = own.at(&["services"]).entries().iter().any(is_partial);
+    let is_covered = default.is_some() && amendment.as_deref() == Some(file);
+    default.filter(|_| amends).into_iter().chain([file.to_owned()]).filter(|_| !is_covered).collect()
+}
+
+fn document(evaluator: &mut Evaluator, file: &str) -> Node {
+    let Some(content) = evaluator.read(file) else { return Node::Null };
+    let stream = content.parsed(yaml::parse);
+    if let Some(file) = content
+        .file()
+        .filter(|file| !["{{", "{%", ": @", "- @"].iter().any(|blank| file.content().contains(blank)))
+    {
+        evaluator.syntax_errors(
+            stream.0.iter().find_map(|document| document.error.clone()).as_slice(),
+            file.head(),
+        );
+    }
+    stream.first().clone()
+}
+
+pub(super) fn read_variables(evaluator: &mut Evaluator, file: &str, host: &Env) -> Vec<(String, Text)> {
+    let (mut known, mut all) = (host.clone(), Vec::new());
+    for line in evaluator.peek(file).iter().flat_map(|content| dotenv::parse(&content.text())) {
+        let value = if line.is_literal { line.value } else { interpolate(&line.value, &known) };
+        if evaluator.spend_on(&value) {
+            known.set(&line.name, value.clone());
+            all.push((line.name, value));
+        }
+    }
+    all
+}
+
+/// The caller's variables win over those in `.env`.
+pub(super) fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Vec<Service> {
+    let mut host = caller.clone();
+    read_variables(evaluator, &path::join(path::parent(file), ".env"), caller)
+        .into_iter()
+        .filter(|(name, _)| caller.get(name).is_none())
+        .for_each(|(name, value)| host.set(&name, value));
+    let (mut all, mut awaited, mut project_name) = (Vec::<Service>::new(), Vec::new(), None);
+    let mut included = Vec::new();
+    for file in files(evaluator, file) {
+        let document = document(evaluator, &file);
+        for item in document.at(&["include"]).items() {
+            let named = item.text().or(item.at(&["path"]).one_or_many().first().and_then(Node::text));
+            included.extend(named.map(|name| path::join(path::parent(&file), name.as_str())));
+        }
+        project_name = document.text_at(&["name"]).cloned().or(project_name);
+        for (name, node) in document.at(&["services"]).entries() {
+            let layers = with_extended(evaluator, &file, node);
+            let size = |node: &Node| {
+                1 + node.items().len() + node.entries().len() + node.text().map_or(0, Text::len) / 16
+            };
+            if !evaluator.spend(
+                all.len() / 4
+                    + layers
+                        .iter()
+                        .flat_map(|(_, layer)| layer.entries())
+                        .map(|(_, value)| size(value))
+                        .sum::<usize>(),
+            ) {
+                break;
+            }
+            let waits_for_end =
+                |(_, need): &&(Text, Node)| need.str_at(&["condition"]) == "service_completed_successfully";
+            awaited.extend(
+                node.at(&["depends_on"])
+                    .entries()
+                    .iter()
+                    .filter(waits_for_end)
+                    .map(|(name, _)| name.to_string()),
+            );
+            match all.iter_mut().find(|service| *name == *service.name) {
+                Some(service) => {
+                    service.layers.extend(layers);
+                    apply_merge_tags(evaluator, &mut service.layers);
+                }
+                None => all.push(Service {
+                    name: name.to_string(),
+                    at: evaluator.visit(name.span()),
+                    layers,
+                    host: host.clone(),
+                    is_awaited: false,
+                    is_for_developers: false,
+                }),
+            }
+        }
+    }
+    let is_for_developers = project_name.is_some_and(|name| {
+        let name = name.as_str().replace('_', "-");
+        name.ends_with("-dev")
+            || ["-dev-env", "-dev-services", "-dev-stack"].iter().any(|part| name.contains(part))
+    }) && !is_named_for_production(file);
+    for service in &mut all {
+        (service.is_awaited, service.is_for_developers) =
+            (awaited.contains(&service.name), is_for_developers);
+    }
+    // The others are roots of their own.
+    for other in included.iter().filter(|other| !is_compose_file(other)) {
+        let read = |evaluator: &mut Evaluator| services(evaluator, other, &host);
+        all.extend(
+            evaluator
+                .nested(|evaluator| evaluator.unless_repeated(Some(other.clone()), read))
+                .flatten()
+                .into_iter()
+                .flatten(),
+        );
+    }
+    all
+}
+
+/// `!override` on a key of the last layer drops what the others say there, and `!reset` drops its own value too.
+fn apply_merge_tags(evaluator: &Evaluator, layers: &mut [(String, Node)]) {
+    let Some((_, last)) = layers.last().cloned() else { return };
+    for (key, span) in last.entries().iter().filter_map(|(key, _)| Some((key, key.exact_span()?))) {
+        let file = evaluator.project.file(span.file);
+        let value = file.content()[span.range().end..].trim_start_matches([':', ' ']);
+        let affected = match value.split_ascii_whitespace().next() {
+            Some("!reset") => layers.len(),
+            Some("!override") => layers.len() - 1,
+            _ => 0,
+        };
+        for (_, layer) in &mut layers[..affected] {
+            *layer =
+                Node::Map(layer.entries().iter().filter(|(own, _)| own != key.as_str()).cloned().collect());
+        }
+    }
+}
+
+fn with_extended(evaluator: &mut Evaluator, file: &str, node: &Node) -> Vec<(String, Node)> {
+    let (mut layers, mut file, mut node) = (Vec::new(), file.to_owned(), node.clone());
+    while !node.is_null() && layers.len() < MAX_EXTENDS {
+        layers.insert(0, (path::parent(&file).to_owned(), node.clone()));
+        let Some(parent) = node.text_at(&["extends"]).or(node.text_at(&["extends", "service"])).cloned()
+        else {
+            break;
+        };
+        file = node
+            .text_at(&["extends", "file"])
+            .map_or(file.clone(), |other| path::join(path::parent(&file), other.as_str()));
+        node = document(evaluator, &file).at(&["services", parent.as_str()]).clone();
+    }
+    layers
+}
