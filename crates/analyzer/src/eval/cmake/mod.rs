@@ -15,6 +15,7 @@ mod modules;
 mod other_languages;
 mod paths;
 mod presets;
+mod probes;
 mod properties;
 mod strings;
 mod targets;
