@@ -1,5 +1,6 @@
 //! The kinds of file, as far as they differ in how a flag is written.
 
+use crate::eval::make::DEFAULT_NAMES;
 use crate::source::{SourceFile, path};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +37,10 @@ impl Format {
             _ if file.body().starts_with("#!") && !file.content()[file.head().range()].contains("make") => {
                 Format::Shell
             }
-            _ if file.is_parsed_as::<crate::syntax::make::Makefile>() => Format::Make,
+            // The build may have read only a copy that it has edited.
+            _ if file.is_parsed_as::<crate::syntax::make::Makefile>() || DEFAULT_NAMES.contains(&name) => {
+                Format::Make
+            }
             _ if file.is_parsed_as::<crate::syntax::shell::Script>() => Format::Shell,
             _ if name.split('.').any(|part| part == "env") => Format::Lines,
             _ if name.ends_with("akefile.in")

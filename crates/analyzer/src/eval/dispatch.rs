@@ -119,8 +119,8 @@ impl Evaluator<'_> {
             None => vec!["sh".into()],
         };
         let searched = !command.argv[0].as_str().contains('/');
-        // A script that tests whether it is a link goes on to find its real place, in a loop that is not followed.
-        let finds_itself = ["[ -h ", "[ -L "].iter().any(|test| content.as_str().contains(test));
+        // Such a loop finds the script's real place, in ways that are not followed.
+        let finds_itself = ["while [ -h ", "while [ -L "].iter().any(|test| content.as_str().contains(test));
         let real = self.disk.resolve(path);
         argv.push(if finds_itself && real != path {
             Text::derived(&real, command.argv[0].span())

@@ -109,7 +109,7 @@ pub(crate) struct Evaluator<'a> {
     is_starting_step: bool,
     /// The options of a shell's command line, until it starts.
     shell_options: Vec<Text>,
-    /// What `export -f` hands to the shells that a script starts.
+    /// The bodies of all functions that `export -f` has named.
     exported_functions: shell::Functions,
     pub dialect: shell::Dialect,
     /// Set inside a recipe that is also run by a shell of Windows.
@@ -171,7 +171,7 @@ impl<'a> Evaluator<'a> {
             has_trial_clone: false,
             is_starting_step: false,
             shell_options: Vec::new(),
-            exported_functions: Rc::default(),
+            exported_functions: shell::Functions::new(),
             dialect: shell::Dialect::Bash,
             has_windows_shell: false,
             container_env: None,
@@ -336,9 +336,14 @@ impl<'a> Evaluator<'a> {
 
     /// A developer's script that builds for debugging, or only a part, says nothing of how the project is released.
     pub fn configure<T>(&mut self, is_aside: bool, read: impl FnOnce(&mut Self) -> T) -> T {
-        let reached = (is_aside && self.is_in_helper_script()).then(|| self.root.reached.clone());
-        let result = read(self);
-        reached.into_iter().for_each(|before| self.root.reached = before);
+        if is_aside && self.is_in_helper_script() { self.without_reaching(read) } else { read(self) }
+    }
+
+    /// Runs a step that speaks for none of the files that it reads.
+    pub fn without_reaching<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.root.reached.clone();
+        let result = step(self);
+        self.root.reached = before;
         result
     }
 }

@@ -7,9 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Start, names, workshops};
 use crate::facts::{Launch, Root};
-
-/// Where Maven and Gradle leave a jar.
-const BUILD_OUTPUTS: &[&str] = &["target/", "build/libs/"];
+use crate::tools::jvm_builds::BUILD_OUTPUTS;
 
 pub(super) fn mark(roots: &mut [Root]) {
     let mut released: FxHashMap<u64, usize> = FxHashMap::default();

@@ -31,6 +31,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "develop",
     "development",
     "devkit",
+    "devnet",
     "devtools",
     "doc",
     "docs",
@@ -140,6 +141,7 @@ const FOR_DEVELOPMENT: &[&str] = &[
     "devel",
     "develop",
     "development",
+    "devnet",
     "e2e",
     "example",
     "fuzz",
@@ -257,9 +259,9 @@ fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
         || folder.ends_with("benchmarks")
-        || matches!(parts(&folder).last(), Some("example" | "mock" | "mocks" | "testing"))
+        || matches!(parts(&folder).last(), Some("example" | "mock" | "mocks"))
         || parts(&folder).any(|part| {
-            matches!(part, "test" | "tester" | "tests" | "examples" | "samples" | "demos")
+            matches!(part, "test" | "tester" | "testing" | "tests" | "examples" | "samples" | "demos")
                 || part.ends_with("e2e")
                 || part
                     .trim_end_matches('s')

@@ -16,16 +16,14 @@ pub(crate) struct Assignment {
 pub(crate) fn parse(text: &Text) -> Vec<Assignment> {
     let (mut rest, mut all) = (text.as_str(), Vec::new());
     while !rest.is_empty() {
-        let (line, later) = rest.split_once('\n').unwrap_or((rest, ""));
         let statement = rest.trim_start_matches([' ', '\t']);
         let statement = statement.strip_prefix("export ").unwrap_or(statement);
-        let own_line = &statement[..line.len() - (rest.len() - statement.len())];
+        let (line, later) = statement.split_once('\n').unwrap_or((statement, ""));
         rest = later;
-        let Some(sign) = own_line.find(['=', ':']).filter(|&sign| is_identifier(own_line[..sign].trim()))
-        else {
+        let Some(sign) = line.find(['=', ':']).filter(|&sign| is_identifier(line[..sign].trim())) else {
             continue;
         };
-        let written = own_line[sign + 1..].trim();
+        let written = line[sign + 1..].trim();
         let quote = written.chars().next().filter(|first| matches!(first, '"' | '\''));
         let value = match quote {
             Some(quote) => match written[1..].rsplit_once(quote) {
@@ -41,7 +39,7 @@ pub(crate) fn parse(text: &Text) -> Vec<Assignment> {
             None => written.split(" #").next().unwrap_or(written).trim_end(),
         };
         all.push(Assignment {
-            name: own_line[..sign].trim().to_owned(),
+            name: line[..sign].trim().to_owned(),
             value: text.sub(value),
             written: text.sub(written),
             is_quoted: quote.is_some(),

@@ -61,12 +61,12 @@ pub(crate) fn identifier_length(text: &str) -> usize {
 }
 
 /// The character that `101` or `x41` stands for after a backslash, and the length of that. Of the control characters, only
-/// the one that parts Cargo's encoded flags counts.
+/// NUL and the one that parts Cargo's encoded flags count.
 pub(crate) fn numeric_escape(rest: &str) -> Option<(char, usize)> {
     let (radix, most, digits) = rest.strip_prefix('x').map_or((8, 3, rest), |digits| (16, 2, digits));
     let count = digits.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
     let byte = u8::from_str_radix(&digits[..count], radix)
         .ok()
-        .filter(|byte| byte.is_ascii_graphic() || *byte == 0x1f)?;
+        .filter(|byte| byte.is_ascii_graphic() || matches!(byte, 0 | 0x1f))?;
     Some((char::from(byte), rest.len() - digits.len() + count))
 }

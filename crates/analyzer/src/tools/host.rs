@@ -22,6 +22,7 @@ const NOT_ON_LINUX: &[&str] = &[
 /// How the names of the packages start that bring a C compiler.
 const WITH_GCC: &[&str] =
     &["alpine-sdk", "build-base", "build-essential", "clang", "Development Tools", "g++", "gcc"];
+pub(crate) const APK_FOLDER: &str = "/lib/apk/db";
 pub(super) const GCC_FOLDER: &str = "/usr/lib/gcc";
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
@@ -49,7 +50,10 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
         },
         "apk" => |evaluator, command| match command.has(&["--print-arch"]) {
             true => Exit::line(evaluator.machine.look().uname().into()),
-            false => add_packages(evaluator, command),
+            false => {
+                evaluator.make_folder(APK_FOLDER);
+                add_packages(evaluator, command)
+            }
         },
         "apt" | "apt-get" | "dnf" | "microdnf" | "yum" | "zypper" => add_packages,
         "xx-info" => |evaluator, command| match command.args().first().map(Text::as_str) {

@@ -228,8 +228,7 @@ impl Image {
 
     /// Someone's own builder may bring flags in its variables. The official images do not.
     pub fn may_set_flags(&self) -> bool {
-        !self.is_bare()
-            && self.name.trim_start_matches("docker.io/").trim_start_matches("library/").contains('/')
+        !self.is_bare() && self.official_name().contains('/')
     }
 
     /// Whether its variables may hold options for a runtime, such as a heap size.
@@ -289,13 +288,21 @@ impl Image {
                     || matches!(part, "musl" | "musllinux")
             })
         };
-        let by_default = ALPINE_BY_DEFAULT
-            .contains(&self.name.trim_start_matches("docker.io/").trim_start_matches("library/"))
-            && !self.tag.contains("bookworm");
+        let by_default = ALPINE_BY_DEFAULT.contains(&self.official_name()) && !self.tag.contains("bookworm");
         let is_musl = (says(last) || says(&self.tag) || by_default || self.name.starts_with("alpine/"))
             && !self.reference.contains("glibc")
             && !WITH_ADDED_GLIBC.iter().any(|wanted| has_name(&self.name, wanted));
         (is_musl && !self.targets_musl()).then(|| self.as_musl())
+    }
+
+    /// An official image that only a digest names is Alpine if it has `apk`. Others may be Wolfi, which is on glibc.
+    pub fn musl_by_apk(&self) -> Option<Musl> {
+        (self.tag.is_empty() && self.reference.contains('@') && !self.official_name().contains('/'))
+            .then(|| self.as_musl())
+    }
+
+    fn official_name(&self) -> &str {
+        self.name.trim_start_matches("docker.io/").trim_start_matches("library/")
     }
 
     /// Set if what is compiled in the image links musl.

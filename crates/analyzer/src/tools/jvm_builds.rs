@@ -3,6 +3,9 @@
 use crate::eval::{Command, Evaluator};
 use crate::source::{Project, Text, path};
 
+/// Where Maven and Gradle leave a jar.
+pub(crate) const BUILD_OUTPUTS: &[&str] = &["target/", "build/libs/"];
+
 const GRADLE: [&str; 2] = ["build.gradle", "build.gradle.kts"];
 const FLAG: &str = "-XX:+PreserveFramePointer";
 /// What Gradle's application plugin writes into the start script.

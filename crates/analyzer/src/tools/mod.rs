@@ -18,7 +18,7 @@ pub(crate) mod git;
 mod go;
 pub(crate) mod goreleaser;
 pub(crate) mod handed;
-mod host;
+pub(crate) mod host;
 pub(crate) mod identity;
 pub(crate) mod images;
 mod java;

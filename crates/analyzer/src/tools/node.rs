@@ -103,7 +103,9 @@ fn spawner(script: &Text) -> Option<Text> {
     let (place, name) = (script.as_str(), path::name(script.as_str()));
     let name =
         if place.contains(".yarn/releases/") { "yarn" } else { path::stem(name).trim_end_matches("-cli") };
-    let is_installed = ["node_modules/", "/bin/", ".yarn/"].iter().any(|folder| place.contains(folder));
+    let is_installed = ["node_modules/", ".yarn/", "/usr/bin/", "/usr/local/bin/", "/opt/yarn"]
+        .iter()
+        .any(|folder| place.contains(folder));
     (is_installed && SPAWNERS.contains(&name)).then(|| Text::derived(name, script.span()))
 }
 

@@ -67,6 +67,10 @@ const ENVIRONMENTS: &[(&str, &str, &str)] = &[
     ),
 ];
 
+/// The options of `start-stop-daemon` that take a value.
+const DAEMON_OPTIONS: &str = "-a -c -d -g -I -k -n -N -O -p -P -r -R -s -u -x --chdir --chroot --chuid --exec --group --iosched \
+    --name --nicelevel --output --pidfile --procsched --retry --signal --startas --umask --user";
+
 pub(super) fn model_for(program: &str) -> Option<Model> {
     match program {
         "start-stop-daemon" => Some(start_daemon),
@@ -74,16 +78,21 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
     }
 }
 
-/// The program is the value of an option, and only what follows `--` is handed to it.
+/// The program is the value of an option, and no option before `--` is handed to it.
 fn start_daemon(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let mut halves = command.args().splitn(2, |word| word == "--");
-    let parsed = options::parse(halves.next().unwrap_or_default(), "-a -d -x --chdir --exec --startas");
+    let parsed = options::parse(halves.next().unwrap_or_default(), DAEMON_OPTIONS);
     let program = parsed.value(&["-a", "--startas"]).or(parsed.value(&["-x", "--exec"]));
     let Some(program) = program.filter(|_| parsed.has(&["-S", "--start"]) && !parsed.has(&["-t", "--test"]))
     else {
         return Exit::unmodelled(command);
     };
-    let argv = [program].into_iter().chain(halves.next().unwrap_or_default()).cloned().collect();
+    let argv = [program]
+        .into_iter()
+        .chain(&parsed.operands)
+        .chain(halves.next().unwrap_or_default())
+        .cloned()
+        .collect();
     let cwd = parsed.value(&["-d", "--chdir"]).map_or("/".to_owned(), |folder| command.path(folder));
     let is_detached = evaluator.detached || parsed.has(&["-b", "--background"]);
     let inner = Command { cwd, ..command.with_argv(argv) };

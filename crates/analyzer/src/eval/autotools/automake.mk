@@ -9,9 +9,9 @@ am_defined = $(filter-out undefined,$(origin $1))
 # A target's own flags replace the AM_ ones.
 am_own = $(if $(call am_defined,$1_$2),$($1_$2),$(AM_$2))
 am_sources = $(filter %.c %.cc %.cpp %.cxx %.C,$(if $(call am_defined,$1_SOURCES),$($1_SOURCES) $(nodist_$1_SOURCES),$(basename $2).c))
-# Objects are named for their target only if it has flags of its own.
-am_shares_objects = $(if $(strip $(filter %.la,$2) $(foreach kind,CFLAGS CPPFLAGS CXXFLAGS,$(call am_defined,$1_$(kind)))),,yes)
-am_object_name = $(if $(call am_shares_objects,$1,$2),$(basename $3),$1-$(subst /,_,$(basename $3))).o
+# An object is named for its target if that has flags of its own. Here, so is one whose source lies in another folder.
+am_shares_objects = $(if $(strip $(filter %.la,$2) $(findstring /,$3) $(foreach kind,CFLAGS CPPFLAGS CXXFLAGS,$(call am_defined,$1_$(kind)))),,yes)
+am_object_name = $(if $(call am_shares_objects,$1,$2,$3),$(basename $3),$1-$(subst /,_,$(basename $3))).o
 am_objects = $(foreach source,$(call am_sources,$1,$2),$(call am_object_name,$1,$2,$(source)))
 am_libraries = $(if $(filter %.a %.la,$2),$($1_LIBADD),$(if $(call am_defined,$1_LDADD),$($1_LDADD),$(LDADD)))
 am_cc = $(CC) $(call am_own,$1,CPPFLAGS) $(CPPFLAGS) $(call am_own,$1,CFLAGS) $(CFLAGS)

@@ -3,6 +3,7 @@
 use super::CMake;
 use super::arguments::{after, has, list, sections};
 use super::flow::Flow;
+use super::model::Deferred;
 use crate::eval::{Interpreter, shell};
 use crate::source::{Gap, Text};
 use crate::syntax::cmake as syntax;
@@ -13,13 +14,9 @@ const WITHOUT_EFFECT: &[&str] = &[
     "mark_as_advanced",
     "add_feature_info",
     "configure_file",
-    "cmake_policy",
-    "cmake_minimum_required",
     "add_compile_definitions",
     "target_compile_definitions",
 ];
-
-pub(super) const POLICY_VERSION: &str = "__policy_version";
 
 impl CMake<'_, '_> {
     pub(super) fn builtin(&mut self, name: &str, args: &[Text]) -> Flow {
@@ -37,34 +34,18 @@ impl CMake<'_, '_> {
                 let file = self.value("CMAKE_CURRENT_LIST_FILE").to_string();
                 return if self.guarded_files.insert(file) { Flow::Next } else { Flow::Return };
             }
-            ("cmake_language", [form, callee, rest @ ..]) if form == "CALL" => {
-                return self
-                    .nested(|cmake| cmake.dispatch(&callee.as_str().to_ascii_lowercase(), rest))
-                    .unwrap_or(Flow::Next);
-            }
-            ("cmake_language", [form, rest @ ..]) if form == "DEFER" => {
-                let owner = self.directory_at(after(rest, "DIRECTORY"));
-                let call = rest.iter().skip_while(|word| *word != "CALL").skip(1).cloned().collect();
-                self.model.directories[owner].deferred.push(call);
-            }
+            ("cmake_language", [form, rest @ ..]) if form == "CALL" => return self.call_by_name(rest),
+            ("cmake_language", [form, rest @ ..]) if form == "DEFER" => self.defer(rest),
             ("cmake_language", [form, _, code @ ..]) if form == "EVAL" => {
                 let code = Text::join(code, " ");
                 if self.evaluator.spend(code.len() / 8) {
                     self.nested(|cmake| cmake.run(&syntax::parse(&code).body));
                 }
             }
-            ("cmake_policy", [form, _, output, ..]) if form == "GET" => {
-                self.set(output.as_str(), self.unknown(name, []))
-            }
             ("set" | "unset", [variable, values @ ..]) => {
                 self.assign(variable.first_choice().as_str(), values, name == "unset")
             }
-            ("cmake_minimum_required" | "cmake_policy", [form, range, ..]) if form == "VERSION" => {
-                self.set(POLICY_VERSION, range.sub(range.as_str().rsplit("...").next().unwrap_or_default()));
-            }
-            ("cmake_policy", [form, policy, behaviour]) if form == "SET" => {
-                self.set(&format!("__{policy}"), behaviour.clone())
-            }
+            ("cmake_minimum_required" | "cmake_policy", _) => self.policy_command(args),
             ("option", [variable, rest @ ..]) if self.variables.cached(variable.as_str()).is_none() => {
                 let is_set = self.variables.normal(variable.as_str()).is_some();
                 if is_set && self.has_policy("CMP0077", "3.13") != Some(false) {
@@ -114,14 +95,25 @@ impl CMake<'_, '_> {
         Flow::Next
     }
 
-    /// Whether a policy from that version has its new behaviour, if the project tells.
-    fn has_policy(&mut self, policy: &str, since: &str) -> Option<bool> {
-        if let Some(chosen) = self.get(&format!("__{policy}")) {
-            return Some(chosen == *"NEW");
+    fn defer(&mut self, args: &[Text]) {
+        let call: Vec<Text> = args.iter().skip_while(|word| *word != "CALL").skip(1).cloned().collect();
+        let owner = self.directory_at(after(args, "DIRECTORY"));
+        let deferred = &mut self.model.directories[owner].deferred;
+        if has(args, "CANCEL_CALL") {
+            deferred.retain(|call| call.id.as_ref().is_none_or(|id| !has(args, id.as_str())));
+        } else {
+            deferred.push(Deferred {
+                id: after(args, "ID").cloned(),
+                words: call,
+                doubts: self.doubts.clone(),
+            });
         }
-        let version = self.get(POLICY_VERSION)?;
-        let is_new = super::conditions::compare("VERSION_GREATER_EQUAL", &version, &since.into())?;
-        Some(is_new || self.value(&format!("CMAKE_POLICY_DEFAULT_{policy}")) == *"NEW")
+    }
+
+    /// Runs the command that the first word names.
+    pub(super) fn call_by_name(&mut self, words: &[Text]) -> Flow {
+        let Some((name, args)) = words.split_first() else { return Flow::Next };
+        self.nested(|cmake| cmake.dispatch(&name.as_str().to_ascii_lowercase(), args)).unwrap_or(Flow::Next)
     }
 
     fn assign(&mut self, name: &str, args: &[Text], unsets: bool) {

@@ -14,6 +14,7 @@ mod model;
 mod modules;
 mod other_languages;
 mod paths;
+mod policies;
 mod presets;
 mod probes;
 mod properties;
@@ -55,6 +56,7 @@ struct CMake<'e, 'a> {
     /// The prefixes of variables that a `find_package` may have set.
     packages: Vec<(String, Arc<Gap>)>,
     declared: FxHashMap<String, Vec<Text>>,
+    pushed_policies: Vec<policies::Policies>,
     /// Set by the first `project()`, before which CMake tells nothing of the system that it builds for.
     knows_system: bool,
     model: Model,
@@ -97,6 +99,7 @@ fn start<'e, 'a>(
         guarded_files: FxHashSet::default(),
         packages: Vec::new(),
         declared: FxHashMap::default(),
+        pushed_policies: Vec::new(),
         knows_system: false,
         model: Model::new(source, binary, command.at),
         directory: 0,

@@ -54,13 +54,20 @@ pub(super) struct Model {
     pub at: Span,
 }
 
+/// A command that runs at its directory's end.
+#[derive(Clone)]
+pub(super) struct Deferred {
+    pub id: Option<Text>,
+    pub words: Vec<Text>,
+    pub doubts: Vec<Doubt>,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Directory {
     pub source: String,
     pub binary: String,
     pub parent: Option<usize>,
-    /// The commands that run at its end, each as its name and arguments.
-    pub deferred: Vec<Vec<Text>>,
+    pub deferred: Vec<Deferred>,
     pub properties: Properties,
     /// By the source's full path.
     pub source_properties: FxHashMap<String, Properties>,

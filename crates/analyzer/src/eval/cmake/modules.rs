@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::CMake;
 use super::arguments::{after, has, items, possible_items};
-use super::commands::POLICY_VERSION;
 use super::model::{Directory, append, guarded};
 use crate::eval::Interpreter;
 use crate::eval::disk::{Content, Found, Hidden};
@@ -226,10 +225,9 @@ impl CMake<'_, '_> {
         if let Some((place, content)) =
             candidates.iter().find_map(|place| Some((place, self.evaluator.read(place)?)))
         {
-            let policies = self.variables.normal(POLICY_VERSION).cloned();
+            let policies = self.policies();
             self.read_file(place, &content);
-            // What a module asks for stays inside it. A toolchain file comes before the project has asked.
-            return policies.into_iter().for_each(|version| self.set(POLICY_VERSION, version));
+            return self.restore_policies(policies);
         }
         self.include_standard(written.as_str());
         // What a package, a download or the build itself provides holds none of the project's own flags.
@@ -336,9 +334,9 @@ impl CMake<'_, '_> {
             self.read_file(&place, &content);
         }
         for call in std::mem::take(&mut self.model.directories[self.directory].deferred) {
-            if let Some((name, args)) = call.split_first() {
-                self.nested(|cmake| cmake.dispatch(&name.as_str().to_ascii_lowercase(), args));
-            }
+            let outer = std::mem::replace(&mut self.doubts, call.doubts);
+            self.call_by_name(&call.words);
+            self.doubts = outer;
         }
         self.close_directory();
     }

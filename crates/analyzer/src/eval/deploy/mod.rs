@@ -232,7 +232,7 @@ impl Evaluator<'_> {
         }
         for artifact in &mut artifacts {
             artifact.name.clone_from(&container.name);
-            artifact.runs_on_musl = stage.image.musl().filter(|_| is_own || container.answers_for_libc);
+            artifact.runs_on_musl = stage.musl().filter(|_| is_own || container.answers_for_libc);
             for launch in &mut artifact.launches {
                 container.rule_out_sites(launch);
                 blame_manifest(launch, &replaced);

@@ -76,19 +76,19 @@ pub(crate) fn build(evaluator: &mut Evaluator, request: &Request) {
 pub(crate) fn final_stage(evaluator: &mut Evaluator, image: &BuiltImage) -> Option<Stage> {
     let mut last = None;
     // A container speaks for how the image starts. Its build is still judged where it was found.
-    let reached = evaluator.root.reached.clone();
-    each_target(evaluator, &image.request, &mut |_, stage, key| {
-        last = last.take().or((key == image.key).then(|| stage.clone()))
+    evaluator.without_reaching(|evaluator| {
+        each_target(evaluator, &image.request, &mut |_, stage, key| {
+            last = last.take().or((key == image.key).then(|| stage.clone()))
+        })
     });
-    evaluator.root.reached = reached;
     last
 }
 
 /// The image, for a build to run in. What was built in it is a tool for that build.
 pub(crate) fn workplace(evaluator: &mut Evaluator, request: &Request) -> Option<Stage> {
-    let (ledger, reached) = (std::mem::take(&mut evaluator.ledger), evaluator.root.reached.clone());
-    let last = last_stage(evaluator, request);
-    (evaluator.ledger, evaluator.root.reached) = (ledger, reached);
+    let ledger = std::mem::take(&mut evaluator.ledger);
+    let last = evaluator.without_reaching(|evaluator| last_stage(evaluator, request));
+    evaluator.ledger = ledger;
     last.map(|stage| Stage { disk: stage.disk.into_context(None), ..stage })
 }
 

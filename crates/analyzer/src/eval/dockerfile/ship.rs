@@ -63,7 +63,7 @@ impl Builder<'_, '_, '_> {
         // Files that were built outside may well be pure Go.
         let holds_unknown_programs =
             !has_builds && command.argv.is_empty() && takes_files && stage.image.is_bare();
-        let musl = stage.image.musl().filter(|_| !holds_unknown_programs);
+        let musl = stage.musl().filter(|_| !holds_unknown_programs);
         for artifact in &mut artifacts {
             (artifact.runs_on_musl, artifact.in_image) = (musl.clone(), true);
             artifact.part_of = Some(key.clone());

@@ -6,7 +6,9 @@ use crate::edit::Place;
 use crate::eval::disk::Disk;
 use crate::eval::machine::Target;
 use crate::eval::{Command, Env, Evaluator};
+use crate::facts::Musl;
 use crate::source::{Span, Text, path};
+use crate::tools::host::APK_FOLDER;
 use crate::tools::images::Image;
 
 #[derive(Clone)]
@@ -50,6 +52,12 @@ impl Stage {
             image: Rc::new(image),
             products: Vec::new(),
         }
+    }
+
+    pub fn musl(&self) -> Option<Musl> {
+        self.image
+            .musl()
+            .or_else(|| self.image.musl_by_apk().filter(|_| self.disk.has_entries_in(APK_FOLDER)))
     }
 
     /// What a container runs if it is told nothing else.

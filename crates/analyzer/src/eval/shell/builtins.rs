@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::control::matches;
 use super::state::Array;
-use super::{Flow, Shell};
+use super::{EXPORTED_FUNCTION, Flow, Shell};
 use crate::eval::disk::Found;
 use crate::eval::{CHECKOUT, Command, Status};
 use crate::source::{Gap, Text, UNKNOWN, path};
@@ -12,7 +12,7 @@ use crate::syntax::is_identifier;
 use crate::syntax::shell::{self as syntax, Argument, Word, bare};
 use crate::tools::test::{self, Operands};
 
-const WITHOUT_EFFECT: &[&str] = &[":", "alias", "unalias", "trap", "wait", "disown", "complete"];
+const WITHOUT_EFFECT: &[&str] = &[":", "alias", "unalias", "shopt", "trap", "wait", "disown", "complete"];
 
 /// The names of sourced files that set no flags.
 const WITHOUT_FLAGS: &[&str] = &["activate", "version"];
@@ -51,12 +51,6 @@ impl Shell<'_, '_> {
                 Some(self.state.folder_stack.pop().map(|folder| self.state.cwd = folder).is_some()).into()
             }
             "set" => self.set(args),
-            "shopt" => {
-                if args.iter().any(|name| name == "nullglob") && matches!(args[0].as_str(), "-s" | "-u") {
-                    self.state.drops_unmatched = args[0] == *"-s";
-                }
-                Status::Success
-            }
             "shift" if count.unwrap_or(1) > self.state.args.len() => Status::Failure,
             "shift" => {
                 self.state.args.drain(..count.unwrap_or(1));
@@ -274,9 +268,7 @@ impl Shell<'_, '_> {
             |name: &str| is_identifier(name) || name.len() > 1 && is_identifier(&name.replace(UNKNOWN, "_"));
         for (name, value, assignment) in declared.into_iter().filter(|(name, ..)| is_name(name)) {
             if keyword == "export" && options.contains('f') {
-                let function = self.state.functions.get(&name).cloned();
-                Rc::make_mut(&mut self.evaluator.exported_functions)
-                    .extend(function.map(|body| (name, body)));
+                self.export_function(name);
                 continue;
             }
             if options.contains(['f', 'F', 'p']) {
@@ -320,6 +312,14 @@ impl Shell<'_, '_> {
             }
         }
         self.leave(Flow::Next, Status::Success)
+    }
+
+    /// As in bash, a variable takes it to the shells that this one starts.
+    fn export_function(&mut self, name: String) {
+        if let Some(body) = self.state.functions.get(&name).cloned() {
+            self.state.env.set(&format!("{EXPORTED_FUNCTION}{name}"), Text::default());
+            self.evaluator.exported_functions.insert(name, body);
+        }
     }
 
     fn read(&mut self, args: &[Text]) -> Status {

@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use super::Shell;
 use crate::eval::Interpreter;
 use crate::eval::disk::Entry;
-use crate::source::{Gap, Text, UNKNOWN, path, pattern};
+use crate::source::{Gap, Text, pattern};
 use crate::syntax::shell::{List, Part, Word};
 
 const MAX_BRACE_WORDS: usize = 1024;
@@ -140,17 +140,8 @@ impl Shell<'_, '_> {
         let may_match = self.state.globs && field.text.as_str().contains(['*', '?', '[']);
         let wanted =
             may_match.then(|| field.pattern(pattern::escape)).filter(|wanted| pattern::has_wildcard(wanted));
-        let found =
-            wanted.as_ref().map(|wanted| self.evaluator.glob(&self.state.cwd, wanted)).unwrap_or_default();
-        // Where files are out of sight, the pattern stands for them.
-        let is_dropped = found.is_empty()
-            && self.state.drops_unmatched
-            && wanted.is_some_and(|wanted| {
-                !self.evaluator.disk.may_hide(path::parent(&path::join(&self.state.cwd, &wanted)))
-                    && !wanted.contains(UNKNOWN)
-                    && self.evaluator.ledger.products.is_empty()
-            });
-        if found.is_empty() && !is_dropped {
+        let found = wanted.map(|wanted| self.evaluator.glob(&self.state.cwd, &wanted)).unwrap_or_default();
+        if found.is_empty() {
             texts.push(field.text);
         } else {
             texts.extend(found.iter().map(|path| Text::derived(path, field.text.span())));

@@ -22,6 +22,9 @@ use crate::syntax::shell::{self as syntax, Script};
 pub(crate) use state::Functions;
 use state::State;
 
+/// Starts the name of the variable that stands for an exported function.
+const EXPORTED_FUNCTION: &str = "BASH_FUNC_";
+
 struct Shell<'e, 'a> {
     evaluator: &'e mut Evaluator<'a>,
     state: State,
@@ -100,9 +103,8 @@ fn start(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
         inline |= letters.contains('c');
         from_stdin |= letters.contains('s');
-        options.extend(
-            rest.iter().take(usize::from(!letters.is_empty()) + usize::from(letters.ends_with('o'))).cloned(),
-        );
+        options.extend((!letters.is_empty()).then(|| option.clone()));
+        options.extend(after.first().filter(|_| letters.ends_with('o')).cloned());
         rest = after.get(usize::from(letters.ends_with(['o', 'O']))..).unwrap_or_default();
         if option == "--" {
             break;
@@ -217,8 +219,10 @@ fn is_last_line_of_code(line: &str) -> bool {
 
 impl<'e, 'a> Shell<'e, 'a> {
     fn new(evaluator: &'e mut Evaluator<'a>, command: &Command, anchored: bool) -> Self {
+        let mut functions = evaluator.exported_functions.clone();
+        functions.retain(|name, _| command.env.get(&format!("{EXPORTED_FUNCTION}{name}")).is_some());
         Self {
-            state: State::new(command, evaluator.exported_functions.clone()),
+            state: State::new(command, functions),
             evaluator,
             stdin: command.stdin.clone(),
             stdout: Text::default(),
@@ -243,7 +247,6 @@ impl<'e, 'a> Shell<'e, 'a> {
         let options = std::mem::take(&mut self.evaluator.shell_options);
         self.set(&options);
         let (first, last) = script.body.split_at(script.body.len().saturating_sub(1));
-        let inherited = self.evaluator.exported_functions.clone();
         self.until(Flow::Exit, |shell| match shell.list(first) {
             Flow::Next => {
                 shell.must_succeed = is_step;
@@ -251,7 +254,6 @@ impl<'e, 'a> Shell<'e, 'a> {
             }
             flow => flow,
         });
-        self.evaluator.exported_functions = inherited;
         Exit { status: self.state.status, stdout: self.stdout }
     }
 }

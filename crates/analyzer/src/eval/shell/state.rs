@@ -11,14 +11,14 @@ use crate::eval::{Command, Env, Status};
 use crate::source::{Gap, Text};
 use crate::syntax::shell as syntax;
 
-pub(crate) type Functions = Rc<BTreeMap<String, Arc<syntax::Command>>>;
+pub(crate) type Functions = BTreeMap<String, Arc<syntax::Command>>;
 
 #[derive(Clone)]
 pub(super) struct State {
     /// The exported variables. A name is here or in `variables`, never in both.
     pub env: Env,
     variables: Rc<FxHashMap<CompactString, Rc<Value>>>,
-    pub functions: Functions,
+    pub functions: Rc<Functions>,
     /// For each function being run, what its `local` names stood for outside.
     pub scopes: Vec<Vec<Saved>>,
     pub name: Text,
@@ -30,8 +30,6 @@ pub(super) struct State {
     pub status: Status,
     pub exports_all: bool,
     pub globs: bool,
-    /// `nullglob`.
-    pub drops_unmatched: bool,
     /// `pipefail`.
     pub fails_pipelines: bool,
     /// `set -e`.
@@ -109,7 +107,7 @@ impl State {
         Self {
             env,
             variables: Rc::default(),
-            functions,
+            functions: Rc::new(functions),
             scopes: Vec::new(),
             source: name.clone(),
             name,
@@ -119,7 +117,6 @@ impl State {
             status: Status::Success,
             exports_all: false,
             globs: true,
-            drops_unmatched: false,
             fails_pipelines: false,
             stops_at_failure: false,
             missing_source: None,

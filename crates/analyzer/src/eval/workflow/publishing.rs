@@ -47,6 +47,10 @@ pub(super) fn may_publish(
     })
 }
 
+pub(super) fn seems_to_publish_itself(step: &Node) -> bool {
+    actions::may_publish(step, true) || step.str_at(&["run"]).lines().any(seems_to_publish)
+}
+
 fn has_sure_sign(line: &str) -> bool {
     SURE_SIGNS.iter().any(|sign| line.contains(sign))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::expression::{fill, holds, map, resolve};
-use super::{Job, MAX_CALL_DEPTH, composite, inputs, resolve_all};
+use super::{Job, MAX_CALL_DEPTH, composite, inputs, publishing, resolve_all};
 use crate::eval::disk::Entry;
 use crate::eval::{CHECKOUT, Command, Env, Interpreter, shell};
 use crate::source::{Gap, Text};
@@ -24,12 +24,16 @@ pub(crate) fn is_channel(file: &str) -> bool {
 
 impl Job<'_, '_> {
     pub(super) fn steps(&mut self, steps: &Node, defaults: &Node) {
+        // The run that publishes is one in which these hold.
+        let publishing = steps.items().iter().filter(|step| publishing::seems_to_publish_itself(step));
+        let given: Vec<&str> = publishing.map(|step| step.str_at(&["if"])).collect();
         for step in steps.items() {
             let env = self.with_variables(self.env.clone(), step);
             let scope = self.scope(&env);
             let doubt = match holds(step.at(&["if"]), &scope) {
                 Some(false) => continue,
                 Some(true) => None,
+                None if given.contains(&step.str_at(&["if"])) => None,
                 None => Some(Gap::condition(step.at(&["if"]).span())),
             };
             doubt.iter().for_each(|condition| self.evaluator.enter_doubt(condition));

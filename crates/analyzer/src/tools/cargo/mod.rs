@@ -105,7 +105,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         return evaluator.run(&command.with_argv(argv));
     }
     let builds = matches!(verb.as_str(), "build" | "b" | "rustc" | "zigbuild" | "install" | "cook" | "deb")
-        || matches!(verb.as_str(), "run" | "r") && evaluator.is_launching();
+        || is_run(&verb) && evaluator.is_launching();
     // An alias such as `xtask` runs a program of the workspace, which may start any build.
     if verb == "run" && written != verb && !builds {
         return super::unseen::unknown_program(evaluator, command);
@@ -130,11 +130,19 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     let rebuilt: Vec<&str> = lists.flat_map(|crates| crates.split(',')).collect();
     let is_bare_metal = rebuilt.contains(&"core") && !rebuilt.contains(&"std");
     let tests_a_build = verb == "test" && evaluator.image.is_some() && evaluator.ledger.has_built();
-    let may_rebuild = matches!(verb.as_str(), "run" | "r") && !only_tests && evaluator.ledger.has_built();
-    if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal || tests_a_build || may_rebuild {
-        evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options));
+    let start = |evaluator: &mut Evaluator| {
+        evaluator.build(command, "cargo".to_owned(), |evaluator| build(evaluator, command, &verb, &options))
+    };
+    if builds && !only_tests && !only_asks && !only_tries && !is_bare_metal || tests_a_build {
+        start(evaluator);
+    } else if is_run(&verb) && !only_tests && evaluator.ledger.has_built() {
+        evaluator.without_reaching(start);
     }
     Exit::unmodelled(command)
+}
+
+fn is_run(verb: &str) -> bool {
+    matches!(verb, "run" | "r")
 }
 
 fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Parsed) {
@@ -207,7 +215,6 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
             config.value(command, &["build", "target"]).or_else(|| evaluator.image.as_ref()?.cargo_target()),
         );
     }
-    triples.iter_mut().for_each(|triple| drop(triple.take_if(|triple| triple == "host-tuple")));
     let target_folder = options
         .value(&["--target-dir"])
         .or(command.env.get("CARGO_TARGET_DIR"))
@@ -218,7 +225,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
     let is_foreign = evaluator.image.is_none()
         && workspace.is_none()
         && unseen::is_downloaded(&evaluator.find(&path::join(&start, "Cargo.toml")));
-    for triple in triples {
+    for triple in triples.into_iter().map(|triple| triple.filter(|triple| triple != "host-tuple")) {
         let cache = path::join(&target_folder, &format!("{COOKED}-{}", job.profile.folder()));
         let cooked =
             evaluator.product_at(&cache).map(|id| evaluator.ledger.products[id].made.compiles.clone());
@@ -229,7 +236,7 @@ fn build(evaluator: &mut Evaluator, command: &Command, verb: &str, options: &Par
         let (compiles, flags) =
             job.compiles(evaluator, triple.as_ref(), cooked.as_deref().unwrap_or_default(), is_download);
         let only_packs = command.has(&["--no-build"]);
-        let only_rebuilds = matches!(verb, "run" | "r") && !evaluator.is_launching();
+        let only_rebuilds = is_run(verb) && !evaluator.is_launching();
         if evaluator.image.is_some() && !is_download && !only_packs && !only_rebuilds && !compiles.is_empty()
         {
             let made =

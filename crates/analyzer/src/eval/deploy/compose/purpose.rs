@@ -6,6 +6,7 @@ use crate::eval::CHECKOUT;
 use crate::roots::{is_development_file, runs_tests};
 use crate::source::{Text, path};
 use crate::syntax::yaml::Node;
+use crate::tools::jvm_builds::BUILD_OUTPUTS;
 
 /// Words of a command that reload code as it is edited.
 const WATCHERS: &[&str] = &[
@@ -53,7 +54,15 @@ impl Service {
         let builds_mounted_code = context.is_none()
             && self.volumes().iter().any(|(source, ..)| source.is_some())
             && self.command_has(|word| JVM_BUILD_TOOLS.contains(&path::name(word)));
-        (mounts_code || builds_mounted_code) && !is_named_for_production(file)
+        let is_built_jar = |source: &String| {
+            source.ends_with(".jar") && BUILD_OUTPUTS.iter().any(|folder| source.contains(folder))
+        };
+        let runs_mounted_jar = context.is_none()
+            && self.volumes().iter().any(|(source, target, _)| {
+                source.as_ref().is_some_and(is_built_jar)
+                    && self.command_has(|word| word.ends_with(path::name(target)))
+            });
+        (mounts_code || builds_mounted_code || runs_mounted_jar) && !is_named_for_production(file)
             || self.command_has(|word| WATCHERS.contains(&word))
     }
 

@@ -1,9 +1,12 @@
 //! From files to services: overrides, `extends` and `include`.
 
+use rustc_hash::FxHashSet;
+
 use super::interpolation::interpolate;
 use super::service::Service;
 use super::{EXTENSIONS, is_compose_file, is_named_for_production};
-use crate::eval::{Env, Evaluator, Interpreter};
+use crate::eval::{Env, Evaluator};
+use crate::roots::is_development_file;
 use crate::source::{Text, path};
 use crate::syntax::dotenv;
 use crate::syntax::yaml::{self, Node};
@@ -60,8 +63,23 @@ pub(super) fn read_variables(evaluator: &mut Evaluator, file: &str, host: &Env) 
     all
 }
 
-/// The caller's variables win over those in `.env`.
+/// With those of the included files that are no roots of their own.
 pub(super) fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Vec<Service> {
+    let (mut all, mut open) = own_services(evaluator, file, caller);
+    let mut seen = FxHashSet::default();
+    while let Some(other) = open.pop() {
+        let is_aside = evaluator.is_test_path(&other) || is_development_file(path::name(&other));
+        if !is_aside && !is_compose_file(&other) && seen.insert(other.clone()) {
+            let (services, included) = own_services(evaluator, &other, caller);
+            all.extend(services);
+            open.extend(included);
+        }
+    }
+    all
+}
+
+/// Also gives the files that it includes. The caller's variables win over those in `.env`.
+fn own_services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> (Vec<Service>, Vec<String>) {
     let mut host = caller.clone();
     read_variables(evaluator, &path::join(path::parent(file), ".env"), caller)
         .into_iter()
@@ -72,7 +90,8 @@ pub(super) fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> V
     for file in files(evaluator, file) {
         let document = document(evaluator, &file);
         for item in document.at(&["include"]).items() {
-            let named = item.text().or(item.at(&["path"]).one_or_many().first().and_then(Node::text));
+            // Several files that are laid over one another are not followed.
+            let named = item.text().or(item.text_at(&["path"]));
             included.extend(named.map(|name| path::join(path::parent(&file), name.as_str())));
         }
         project_name = document.text_at(&["name"]).cloned().or(project_name);
@@ -125,18 +144,7 @@ pub(super) fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> V
         (service.is_awaited, service.is_for_developers) =
             (awaited.contains(&service.name), is_for_developers);
     }
-    // The others are roots of their own.
-    for other in included.iter().filter(|other| !is_compose_file(other)) {
-        let read = |evaluator: &mut Evaluator| services(evaluator, other, &host);
-        all.extend(
-            evaluator
-                .nested(|evaluator| evaluator.unless_repeated(Some(other.clone()), read))
-                .flatten()
-                .into_iter()
-                .flatten(),
-        );
-    }
-    all
+    (all, included)
 }
 
 /// `!override` on a key of the last layer drops what the others say there, and `!reset` drops its own value too.
