@@ -292,6 +292,11 @@ fn commands<'r>(
     let mut intended: Vec<&str> = remedy.intents.iter().flat_map(Intent::words).flat_map(tokens).collect();
     intended.extend(remedy.implied);
     intended.extend(created.iter().flat_map(|name| ["env", name]));
+    // Code for an inner shell shows how a new variable keeps its old value.
+    let is_intended = |token: &str| {
+        let looked_up = token.strip_prefix("${").and_then(|rest| rest.strip_suffix("-}"));
+        intended.contains(&token) || looked_up.is_some_and(|name| created.contains(&name))
+    };
     let only_adds = remedy.intents.iter().all(|intent| matches!(intent, Intent::Add { .. }));
     let remaining = |(index, word): (usize, &'r String)| {
         // A flag that lands inside a quoted option or program makes one word of two, which nothing accepts.
@@ -300,8 +305,10 @@ fn commands<'r>(
             && word.split('=').next().is_some_and(|name| name.contains(' '));
         // A flag may be cut at its comma, and a quoted value at a blank.
         let is_torn = matches!(word.as_str(), "-Wa" | "-Wl") || word.matches('"').count() % 2 == 1;
-        let damage = (is_glued || is_torn).then_some(" ");
-        let kept: Vec<&str> = tokens(word).filter(|token| !intended.contains(token)).chain(damage).collect();
+        // A quoted variable that has lost its only word is still an argument.
+        let is_emptied = !only_adds && word.is_empty();
+        let damage = (is_glued || is_torn || is_emptied).then_some(" ");
+        let kept: Vec<&str> = tokens(word).filter(|token| !is_intended(token)).chain(damage).collect();
         Some(kept).filter(|kept| !kept.is_empty())
     };
     // A container's variable leaves this behind once its name and value are taken out.

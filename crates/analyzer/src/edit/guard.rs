@@ -1,6 +1,6 @@
 //! Flags that some compilers refuse go into portable files only behind a probe.
 
-use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_lead};
+use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_lead, uses};
 use crate::eval::bake;
 use crate::eval::machine::names_other_processor;
 use crate::facts::Language;
@@ -69,14 +69,27 @@ fn mentions_other_processor(text: &str) -> bool {
         || text.split(|character: char| !character.is_ascii_alphanumeric()).any(names_other_processor)
 }
 
+fn has_variable(code: &str, option: &str) -> bool {
+    code.split(option).skip(1).any(|rest| {
+        rest.strip_prefix(['=', ' ']).is_some_and(|value| value.trim_start_matches('"').starts_with('$'))
+    })
+}
+
+/// Whether this code may choose another compiler than the one that a probe before it asks.
+fn chooses_another(code: &str, compiler: &Compiler, asked: &str) -> bool {
+    let variable = compiler_variable(compiler);
+    let (start, default) = (format!("{variable}="), format!("${{{variable}:-{asked}}}"));
+    let lines = code.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let mut values =
+        lines.flat_map(|line| line.split([' ', '\t', ';'])).filter_map(|word| word.strip_prefix(&start));
+    let own = [asked.to_owned(), default, format!("${variable}"), format!("${{{variable}}}")];
+    values.any(|value| !own.iter().any(|own| own == value.trim_matches(['"', '\''])))
+        || has_variable(code, "--host")
+}
+
 /// Whether the command sets up a build for whichever target a variable names, so that no probe knows its compiler.
 fn is_chosen_by_argument(file: &SourceFile, compiler: &Compiler) -> bool {
     let command = compiler.program.command;
-    let has_variable = |code: &str, option: &str| {
-        (code.split(option).skip(1)).any(|rest| {
-            rest.strip_prefix(['=', ' ']).is_some_and(|value| value.trim_start_matches('"').starts_with('$'))
-        })
-    };
     // Options are often gathered in a variable before the command.
     let is_chosen_here = command.file == file.id
         && (has_variable(file.content().get(command.range()).unwrap_or_default(), "CC")
@@ -114,7 +127,8 @@ fn written_compiler<'f>(file: &'f SourceFile, compiler: &Compiler) -> Option<&'f
 fn assigned_in_command<'f>(command: &'f str, compiler: &Compiler) -> Option<&'f str> {
     let start = format!("{}=", compiler_variable(compiler));
     let value = command.split_ascii_whitespace().find_map(|word| word.strip_prefix(&start))?;
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./+${}".contains(&byte);
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./+${}:".contains(&byte);
+    let value = value.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(value);
     Some(value).filter(|value| !value.is_empty() && value.bytes().all(is_plain))
 }
 
@@ -208,13 +222,17 @@ fn in_script(
     let variable = compiler_variable(compiler);
     // A variable that names the compiler may be set only further down.
     let is_set_later = file.content()[start..].lines().any(|line| line.contains(&format!("{variable}=")));
-    let fallback = format!(
-        "${{{variable}:-{}}}",
-        assigned_in_command(command, compiler).unwrap_or(&compiler.program.name)
-    );
-    let program = written_compiler(file, compiler)
-        .filter(|written| !is_set_later || !written.contains('$'))
-        .unwrap_or(&fallback);
+    let assigned = assigned_in_command(command, compiler).unwrap_or(&compiler.program.name);
+    let fallback = format!("${{{variable}:-{assigned}}}");
+    let written = written_compiler(file, compiler).filter(|written| !is_set_later || !written.contains('$'));
+    // What a statement only assigns may reach any later command.
+    let is_for_later = uses::assigned(file, anchor).is_some()
+        && !(compiler.program.command.file == file.id && compiler.program.command.range().contains(&anchor));
+    let reach = if is_for_later { &file.content()[start..] } else { command };
+    if written.is_none() && chooses_another(reach, compiler, assigned) {
+        return None;
+    }
+    let program = written.unwrap_or(&fallback);
     let helper = format!("{}{name}=$({} || true)\n", indentation(file, start), ask(program));
     let earlier = format!("\n{}", helper.trim());
     if !file.content()[..start].match_indices(&earlier).any(|(newline, _)| still_holds(file, newline + 1)) {
@@ -294,7 +312,10 @@ fn in_makefile(
                 && rule.words().any(|word| is_compiler(word.as_str()))
                 && !line.raw.as_str().starts_with('\t')
         }
-        Statement::Include { optional, paths } => !optional && !paths.as_str().contains(".d"),
+        // An optional file that a variable names is taken to list dependencies.
+        Statement::Include { optional, paths } => {
+            !(*optional && paths.as_str().contains('$') || paths.as_str().contains(".d"))
+        }
         _ => false,
     };
     let asks_once = !lines[first..].iter().any(is_chosen_elsewhere)

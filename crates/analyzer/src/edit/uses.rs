@@ -65,6 +65,25 @@ pub(super) fn must_stay_one_word(file: &SourceFile, word: std::ops::Range<usize>
     is_alone && (leads(file, name).any(is_split) || reaches_other_program(file, word.start))
 }
 
+/// Whether a word is all that a CMake property or variable, or a script's function, is given. Without it, an argument
+/// would be missing.
+pub(super) fn is_sole_value(file: &SourceFile, word: &std::ops::Range<usize>) -> bool {
+    let before = logical_lead(file, word.start).trim_end_matches(['"', '\'']);
+    let after = file.content()[word.end..].trim_start_matches(['"', '\'']).lines().next().unwrap_or_default();
+    let name = before.trim_end().rsplit([' ', '\t', '(']).next().unwrap_or_default();
+    if !before.ends_with([' ', '\t']) || !is_identifier(name) {
+        return false;
+    }
+    if super::format::is_cmake(file) {
+        let is_set =
+            before.trim_start().to_lowercase().starts_with("set(") && before.split_whitespace().count() == 1;
+        let is_last =
+            after.trim_start().starts_with(')') || after.trim_start().starts_with(char::is_uppercase);
+        return is_last && (name.ends_with("_FLAGS") || is_set) && !name.starts_with("CMAKE_");
+    }
+    Format::of(file) == Format::Shell && before.trim() == name && after.trim().is_empty()
+}
+
 /// Whether a workflow's matrix has the value at this place, and also compares it or makes a name of it.
 pub(super) fn is_matrix_label(file: &SourceFile, at: usize) -> bool {
     if !crate::eval::workflow::is_workflow(file.path()) {

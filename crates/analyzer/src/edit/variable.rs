@@ -130,6 +130,17 @@ impl New<'_> {
         format!("{name}=\"{value}\"")
     }
 
+    /// The same inside a string of shell code, where only the inner shell may look up what is set already.
+    fn assignment_within(&self, outer: char) -> String {
+        let dollar = if Format::of(self.file) == Format::Make { "$$" } else { "$" };
+        match (self.may_be_set, outer) {
+            (true, '"') => self.assignment().replace('"', "\\\"").replace(dollar, &format!("\\{dollar}")),
+            (true, _) => self.assignment(),
+            (false, '"') => format!("{}='{}'", self.name, self.value()),
+            (false, _) => format!("{}=\"{}\"", self.name, self.value()),
+        }
+    }
+
     /// `env "NAME=…"`, for a command that no shell reads. CMake can tell what its caller has set.
     fn through_env(&self) -> String {
         let name = self.name;
@@ -185,18 +196,17 @@ impl New<'_> {
         // The command may be the start of a string that `sh -c` is given.
         let in_string = programs().filter(|_| !self.is_mentioned).filter_map(|start| {
             let start = start + usize::from(file.content()[start..].starts_with(['"', '\'']));
-            let quote = [('"', '\''), ('\'', '"')]
-                .into_iter()
-                .find(|(outer, _)| file.content()[..start].ends_with(*outer))?
-                .1;
-            Some(insert(start, format!("{}={quote}{}{quote} ", self.name, self.value())))
+            let outer = file.content()[..start].chars().next_back().filter(|last| "\"'".contains(*last))?;
+            Some(insert(start, format!("{} ", self.assignment_within(outer))))
         });
         let parsed = (Format::of(file) == Format::Dockerfile).then(|| file.parsed(dockerfile::parse));
         let mut instructions = parsed.iter().flat_map(|parsed| &parsed.instructions);
         let enclosing = instructions.find(|instruction| instruction.span.contains(command));
         // No shell reads the command that a container is given, or that CMake runs.
-        let through_env =
-            programs().filter(|_| !self.is_mentioned).map(|start| insert(start, self.through_env()));
+        let opens_string = |word: &str| word.matches(['"', '\'']).count() % 2 == 1;
+        let through_env = (program.candidates(file).into_iter())
+            .filter(|word| !self.is_mentioned && !opens_string(&file.content()[word.clone()]))
+            .map(|word| insert(word.start, self.through_env()));
         // Only these take a variable as an argument.
         let takes_arguments =
             ["make", "configure"].iter().any(|name| program.name.ends_with(name)) && program.name != "cmake";

@@ -174,7 +174,9 @@ pub(super) fn replace(file: &SourceFile, word: Range<usize>, flags: &[Flag]) -> 
     let words: Vec<String> = flags.iter().map(|flag| flag.word.to_owned()).collect();
     let quoted = word.start.saturating_sub(1)..word.end + 1;
     let mut spellings = Vec::new();
-    if words.is_empty() {
+    if words.is_empty() && uses::is_sole_value(file, &word) {
+        return Vec::new();
+    } else if words.is_empty() {
         spellings.extend(yaml::without_item(file, &word).filter(|_| Format::of(file) == Format::Lines));
         spellings.extend(setting.outside().map(|(before, after)| {
             Edit::replace(file, removal(before, after, &quoted, setting.is_element()), "")
@@ -183,11 +185,11 @@ pub(super) fn replace(file: &SourceFile, word: Range<usize>, flags: &[Flag]) -> 
         if setting.before.ends_with(',') {
             spellings.insert(0, Edit::replace(file, word.start - 1..word.end, ""));
         }
+    } else if file.content()[word.clone()] == *"-s" && uses::reaches_other_program(file, word.start) {
+        return Vec::new();
     } else if let Some(option) = words[0].strip_prefix("-Wl,") {
-        if !uses::reaches_other_program(file, word.start) {
-            let ways = [words.join(" "), format!("{PASS_TO_LINKER} {option}")];
-            spellings.extend(ways.map(|way| Edit::replace(file, word.clone(), way)));
-        }
+        let ways = [words.join(" "), format!("{PASS_TO_LINKER} {option}")];
+        spellings.extend(ways.map(|way| Edit::replace(file, word.clone(), way)));
     } else {
         spellings.extend(
             (setting.is_element() && words.len() > 1)
@@ -213,6 +215,11 @@ fn removal(before: &str, after: &str, word: &Range<usize>, in_list: bool) -> Ran
     }
     let rest = after.trim_start_matches(blanks);
     let continued = ["\\\n", "\\\r\n"].into_iter().find_map(|end| rest.strip_prefix(end));
+    let earlier_line = ["\\\n", "\\\r\n"].into_iter().find_map(|end| lead.strip_suffix(end));
+    let ends_statement = rest.is_empty() || rest.starts_with(['\n', '\r']);
+    if let Some(earlier) = earlier_line.filter(|_| ends_statement) {
+        return earlier.trim_end_matches(blanks).len()..word.end;
+    }
     match continued {
         Some(next_line) if lead.ends_with('\n') => lead.len()..word.end + after.len() - next_line.len(),
         _ if lead.len() < before.len() && !lead.ends_with('\n') => lead.len()..word.end,

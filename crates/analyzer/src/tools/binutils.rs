@@ -91,7 +91,17 @@ fn keep_debug_file(evaluator: &mut Evaluator, command: &Command, binary: &str, d
 }
 
 fn drop_options<'o>(options: impl Iterator<Item = &'o Given>) -> Vec<Intent> {
-    let words = options.map(Given::own_words).collect::<Option<Vec<_>>>().unwrap_or_default();
+    // An option that is written apart from its value, as with `$(addprefix -R ,…)`, serves other values too.
+    let is_written_together = |words: &&[Text]| {
+        words.windows(2).all(|pair| {
+            pair[0].exact_span().zip(pair[1].exact_span()).is_some_and(|(option, value)| {
+                option.file == value.file
+                    && (option.range().end..=option.range().end + 4).contains(&value.range().start)
+            })
+        })
+    };
+    let words = options.map(|option| option.own_words().filter(is_written_together));
+    let words = words.collect::<Option<Vec<_>>>().unwrap_or_default();
     words
         .into_iter()
         .flatten()
@@ -105,9 +115,15 @@ fn section_removal(command: &Command, parsed: &Parsed, sections: &[&str]) -> Opt
     let names = |option: &Given, section: &str| {
         option.value.as_ref().is_some_and(|value| pattern::matches(value.as_str(), section))
     };
+    let is_spared = |section: &str| {
+        let mut exceptions =
+            parsed.values(SECTION_OPTIONS).filter_map(|value| value.as_str().strip_prefix('!'));
+        exceptions.any(|exception| pattern::matches(exception, section))
+    };
     let removing = |sections: &[&str]| {
         let removes = |option: &&Given| {
-            option.is(SECTION_OPTIONS) && sections.iter().any(|section| names(option, section))
+            option.is(SECTION_OPTIONS)
+                && sections.iter().any(|section| names(option, section) && !is_spared(section))
         };
         parsed.options.iter().filter(removes).collect::<Vec<_>>()
     };
@@ -130,7 +146,8 @@ fn common_effects(command: &Command, parsed: &Parsed, binary: &str) -> Strip {
     strip.unwind_tables = section_removal(command, parsed, &[".eh_frame", ".gopclntab"]);
     strip.sframe = section_removal(command, parsed, &[".sframe"]);
     strip.names_sframe = parsed.values(&["--keep-section"]).any(|section| section == ".sframe");
-    strip.shrinks_debug_info = parsed.has(&["-g", "--strip-debug", "--compress-debug-sections"]);
+    strip.shrinks_debug_info = parsed.has(&["-g", "--strip-debug", "--compress-debug-sections"])
+        || section_removal(command, parsed, &[".debug_info"]).is_some();
     strip
 }
 

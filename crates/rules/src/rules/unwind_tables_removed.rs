@@ -8,7 +8,10 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
         .losses(&[Language::C, Language::Cxx, Language::Cgo, Language::Rust], |code| &code.unwind_tables);
     let never_made = losses.into_iter().map(|(artifact, compile, loss): (_, _, &Loss)| {
         let predicate = format!("{} is built without unwind tables", code_in(artifact, compile, loss));
-        Finding::of_loss(artifact, loss, &predicate, "").with_remedies(Remedy::replace(loss, &[]))
+        let reversed = Remedy::replace(loss, &["-fasynchronous-unwind-tables"])
+            .filter(|_| compile.language != Language::Rust);
+        Finding::of_loss(artifact, loss, &predicate, "")
+            .with_remedies(Remedy::replace(loss, &[]).into_iter().chain(reversed))
     });
     let removed = context.strips().filter_map(|(artifact, strip)| {
         let removal = strip.unwind_tables.as_ref()?;

@@ -202,6 +202,9 @@ fn run_source(
     }
     note_homes(evaluator, command, notes, is_regenerated);
     write_files(evaluator, command, folder, notes, &variables);
+    for header in notes.headers.iter().filter_map(|header| header.split(':').next()) {
+        evaluator.write_unknown(&path::join(&command.cwd, header), command.at);
+    }
     notes.subdirs.iter().for_each(|inner| configure_subdir(evaluator, command, folder, inner));
 }
 

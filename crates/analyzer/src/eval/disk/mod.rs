@@ -140,6 +140,11 @@ impl Disk {
         self.entries_below(&self.resolve(folder)).next().is_some()
     }
 
+    /// What a command has put at exactly this path.
+    pub fn entry(&self, path: &str) -> Option<&Entry> {
+        self.entries.get(path)
+    }
+
     pub fn product(&self, path: &str) -> Option<ProductId> {
         match self.entries.get(&*self.resolve(path))? {
             Entry::Product(id) => Some(*id),

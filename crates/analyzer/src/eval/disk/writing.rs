@@ -67,8 +67,12 @@ impl Evaluator<'_> {
     }
 
     /// Takes the project's files out of a mount point. What a build wrote there stays within reach.
-    pub fn unmount(&mut self, folder: &str) {
+    pub fn unmount(&mut self, folder: &str, covered: Option<Entry>) {
         self.disk.trees.retain(|(at, _)| path::below(folder, at).is_none());
+        if matches!(self.disk.entries.get(folder), Some(Entry::Source(_))) {
+            self.disk.entries.remove(folder);
+            self.disk.entries.extend(covered.map(|entry| (folder.to_owned(), entry)));
+        }
     }
 
     pub fn write_text(&mut self, path: &str, text: &Text, append: bool) {

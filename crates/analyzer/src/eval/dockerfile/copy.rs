@@ -103,11 +103,21 @@ impl Builder<'_, '_, '_> {
             Origin::Image => Default::default(),
         };
         self.evaluator.spend(disk.size() / 4);
+        let excluded: Vec<Text> = instruction.flag_values("exclude").collect();
         let found = self.evaluator.with(
             |evaluator| &mut evaluator.disk,
             disk,
             |evaluator| {
+                let folder =
+                    if evaluator.is_folder(&wanted) { wanted.as_str() } else { path::parent(&wanted) };
                 let mut paths = evaluator.glob("/", &wanted);
+                for pattern in
+                    excluded.iter().filter_map(Text::known).filter(|pattern| !pattern.starts_with('!'))
+                {
+                    for left_out in evaluator.glob(folder, pattern.trim_start_matches("**/")) {
+                        evaluator.remove(&path::join(folder, &left_out));
+                    }
+                }
                 if paths.is_empty() {
                     paths.push(wanted.clone());
                 }

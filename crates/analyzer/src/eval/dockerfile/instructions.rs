@@ -76,18 +76,18 @@ impl Builder<'_, '_, '_> {
                 true,
                 |evaluator| evaluator.run(&command),
             );
-            mounted.iter().for_each(|folder| evaluator.unmount(folder));
+            mounted.into_iter().for_each(|(place, covered)| evaluator.unmount(&place, covered));
         });
     }
 
-    /// Lays a bind mount over the stage, and gives its place.
+    /// Lays a bind mount over the stage, and gives its place and the file that it covers.
     fn mount(
         &mut self,
         stage: &mut Stage,
         mount: &Text,
         instruction: &Instruction,
         index: usize,
-    ) -> Option<String> {
+    ) -> Option<(String, Option<Entry>)> {
         let mount = self.expand(mount, &stage.build_env);
         let option = |names: &[&str]| options::field(&mount, names);
         if option(&["type"]).is_some_and(|kind| kind != *"bind") {
@@ -97,8 +97,9 @@ impl Builder<'_, '_, '_> {
         let source = option(&["source", "src"]).unwrap_or_default();
         let origin = self.origin(option(&["from"]), index);
         let was_there = stage.inside(self.evaluator, |evaluator| !evaluator.list(&target).is_empty());
+        let covered = stage.disk.entry(&target).cloned();
         self.transfer(stage, &origin, &source, &target, false, instruction);
-        (!was_there).then_some(target)
+        (!was_there).then_some((target, covered))
     }
 }
 

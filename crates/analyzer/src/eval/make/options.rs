@@ -54,9 +54,10 @@ impl Options {
                 options.is_parallel = false;
             } else if word.as_str().parse::<f32>().is_err() {
                 // A number is the value of `-j` or `-l`, and so is a word that is wholly unknown.
-                options.goals.extend(
-                    word.possible_words().into_iter().filter(|goal| goal.len() > 1 || goal.known().is_some()),
-                );
+                let is_goal = |goal: &Text| {
+                    (goal.len() > 1 || goal.known().is_some()) && goal.as_str().parse::<u32>().is_err()
+                };
+                options.goals.extend(word.possible_words().into_iter().filter(is_goal));
             }
         }
         let (assignments, goals) = options

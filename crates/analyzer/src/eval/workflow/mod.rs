@@ -90,9 +90,22 @@ pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
     if let Some(event) = events.map(event).take(5).reduce(choose) {
         let name = workflow.entry("name").map(|_| ("workflow", workflow.at(&["name"]).clone()));
         let known = [("workspace", Node::String(CHECKOUT.into())), ("event_name", Node::String(event))];
-        let github = map(known.into_iter().chain(name));
+        let tag = runs_only_on_tags(triggers).then(|| {
+            let name = unknown(Some(at), "github.ref").text().cloned().unwrap_or_default();
+            let reference = Text::join(&[Text::derived("refs/tags/", Some(at)), name], "");
+            [("ref", Node::String(reference)), ("ref_type", Node::String("tag".into()))]
+        });
+        let github = map(known.into_iter().chain(name).chain(tag.into_iter().flatten()));
         run_jobs(evaluator, (file, &workflow), &github, &Node::Null, at, 0);
     }
+}
+
+fn runs_only_on_tags(triggers: &Node) -> bool {
+    let is_for_tags = |(event, filters): &(Text, Node)| {
+        let has = |filter: &str| filters.entry(filter).is_some();
+        event == "release" || event == "push" && has("tags") && !has("branches") && !has("branches-ignore")
+    };
+    !triggers.entries().is_empty() && triggers.entries().iter().all(is_for_tags)
 }
 
 fn is_started_by_releases(workflow: &Node) -> bool {
@@ -120,12 +133,13 @@ fn inputs<'n>(declared: impl Iterator<Item = &'n (Text, Node)>, given: &Node) ->
 
 /// `github.event.inputs` has the same values as `inputs`, as strings.
 fn with_event(github: &Node, inputs: &Node) -> Node {
-    let strings = inputs
-        .entries()
-        .iter()
-        .filter_map(|(name, value)| Some((name.as_str(), Node::String(value.text()?.clone()))));
-    let event = ("event".into(), map([("inputs", map(strings))]));
+    let event = ("event".into(), map([("inputs", as_strings(inputs))]));
     Node::Map(github.entries().iter().cloned().chain([event]).collect())
+}
+
+fn as_strings(inputs: &Node) -> Node {
+    let entries = inputs.entries().iter();
+    map(entries.filter_map(|(name, value)| Some((name.as_str(), Node::String(value.text()?.clone())))))
 }
 
 fn resolve_all(entries: &Node, contexts: &Node) -> Node {

@@ -123,7 +123,8 @@ impl Job<'_, '_> {
             .cloned()
             .chain([("action_path".into(), Node::String(folder.as_str().into()))]);
         let mut contexts = self.contexts.clone();
-        contexts.extend([("inputs", inputs), ("github", Node::Map(github.collect()))]);
+        // An action's inputs have no types, so `false` is a word, and true.
+        contexts.extend([("inputs", super::as_strings(&inputs)), ("github", Node::Map(github.collect()))]);
         let mut env = own.clone();
         env.set("GITHUB_ACTION_PATH", folder.as_str().into());
         let mut inner = Job {

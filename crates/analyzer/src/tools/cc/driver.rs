@@ -141,7 +141,9 @@ impl Driver {
                     (self.family == Family::Gcc && target.is_some() && other_processor != Some("s390x"))
                         .then_some(&[][..])
                 }
-                "-Wa,--gsframe" => (self.family == Family::Clang && own_assembler()).then_some(&[][..]),
+                "-Wa,--gsframe" => (self.family == Family::Clang && own_assembler()
+                    || other_processor.is_some_and(|name| name != "s390x"))
+                .then_some(&[][..]),
                 _ => listed.filter(|_| !is_passed_on).map(|(.., instead)| *instead),
             };
             if let Some(instead) = instead {

@@ -174,10 +174,12 @@ impl<'j> Judge<'j, '_> {
 
     fn sframe(&self, unwind_tables: &Outcome, takes_sframe: bool) -> Outcome {
         let asks = |word: &str| {
-            let mut items = word
-                .split(',')
-                .filter(|item| item.starts_with("--gsframe") && (word.starts_with("-Wa,") || *item == word));
-            items.next_back().map(|item| item != "--gsframe=no")
+            // The assembler takes a long option after one dash too.
+            let mut items = word.split(',').filter(|item| match word.starts_with("-Wa,") {
+                true => item.trim_start_matches('-').starts_with("gsframe"),
+                false => item.starts_with("--gsframe") && *item == word,
+            });
+            items.next_back().map(|item| !item.ends_with("=no"))
         };
         let level = match self.level() {
             Switch::On(word) | Switch::Off(word) => Some(word),

@@ -191,8 +191,9 @@ fn linker_strip(command: &Command, options: &[(Text, &'static str)], output: &st
     let collects = words()
         .rfind(|word| word.as_str().ends_with("gc-sections") && !word.as_str().contains("print"))
         .filter(|word| !word.as_str().contains("no-"));
+    let linker = words().rfind(|word| word.as_str().starts_with("-fuse-ld="));
     strip.sframe_hazard =
-        words().rfind(|word| matches!(word.as_str(), "-fuse-ld=lld" | "-fuse-ld=gold")).or(collects).cloned();
+        linker.filter(|word| matches!(word.as_str(), "-fuse-ld=lld" | "-fuse-ld=gold")).or(collects).cloned();
     strip.sframe = words().find(|word| *word == "--discard-sframe").map(|word| Removal {
         at: command.place_of(word),
         by: word.to_string(),

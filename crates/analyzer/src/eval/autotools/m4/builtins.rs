@@ -49,6 +49,7 @@ pub(super) const BUILTIN: &[&str] = &[
     "_hoist",
     "_note",
     "_files",
+    "_headers",
     "_subdirs",
     "_subst",
 ];
@@ -167,6 +168,7 @@ impl M4<'_, '_> {
             "_hoist" => self.hoisted = Some((self.outermost, first)),
             "_note" => self.notes.places.extend(self.at.map(|at| (first.to_string(), at))),
             "_files" => self.notes.files.extend(first.words().map(|file| file.to_string())),
+            "_headers" => self.notes.headers.extend(first.words().map(|file| file.to_string())),
             "_subdirs" => self.notes.subdirs.extend(first.words().map(|folder| folder.to_string())),
             "_subst" => self.notes.substituted.push(first.as_str().trim().to_owned()),
             _ if name.starts_with("m4_") || name == "esyscmd" => {}

@@ -27,6 +27,9 @@ define([AC_CANONICAL_TARGET], [AC_CANONICAL_HOST])
 define([AC_CANONICAL_SYSTEM], [AC_CANONICAL_HOST])
 define([AC_OUTPUT], [_note([AC_OUTPUT])_files([$1])as_written_CFLAGS=$CFLAGS as_written_CXXFLAGS=$CXXFLAGS as_written_CPPFLAGS=$CPPFLAGS; :])
 define([AC_CONFIG_FILES], [_files([$1]):])
+define([AC_CONFIG_HEADERS], [_headers([$1]):])
+define([AC_CONFIG_HEADER], [_headers([$1]):])
+define([AM_CONFIG_HEADER], [_headers([$1]):])
 define([AC_CONFIG_SUBDIRS], [_subdirs([$1]):])
 define([AC_SUBST], [_subst([$1])m4_if([$2], [], [
 :], [$1=$2

@@ -39,6 +39,7 @@ pub(super) struct M4<'e, 'a> {
 pub(super) struct Notes {
     pub places: FxHashMap<String, Span>,
     pub files: Vec<String>,
+    pub headers: Vec<String>,
     pub subdirs: Vec<String>,
     pub substituted: Vec<String>,
     /// The names that were included, each with what was found there, if anything.
