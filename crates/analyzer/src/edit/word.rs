@@ -7,6 +7,7 @@ use crate::source::{SourceFile, path};
 
 /// Says what `-Wl,` does, where a comma would end a function's argument.
 pub(super) const PASS_TO_LINKER: &str = "-Xlinker";
+const CONTINUATIONS: [&str; 2] = ["\\\n", "\\\r\n"];
 
 /// How a word stands in its file.
 struct Setting<'f> {
@@ -214,8 +215,8 @@ fn removal(before: &str, after: &str, word: &Range<usize>, in_list: bool) -> Ran
         };
     }
     let rest = after.trim_start_matches(blanks);
-    let continued = ["\\\n", "\\\r\n"].into_iter().find_map(|end| rest.strip_prefix(end));
-    let earlier_line = ["\\\n", "\\\r\n"].into_iter().find_map(|end| lead.strip_suffix(end));
+    let continued = CONTINUATIONS.into_iter().find_map(|end| rest.strip_prefix(end));
+    let earlier_line = CONTINUATIONS.into_iter().find_map(|end| lead.strip_suffix(end));
     let ends_statement = rest.is_empty() || rest.starts_with(['\n', '\r']);
     if let Some(earlier) = earlier_line.filter(|_| ends_statement) {
         return earlier.trim_end_matches(blanks).len()..word.end;

@@ -13,6 +13,8 @@ use crate::source::{Text, path, pattern};
 const WITH_VALUE: &str = "-o -R -K -N -I -O -F -B -j -f --remove-section --keep-section --keep-symbol --strip-symbol --only-section \
     --output-target --input-target --add-section --rename-section --set-section-flags --redefine-sym --add-gnu-debuglink";
 const SECTION_OPTIONS: &[&str] = &["-R", "--remove-section"];
+/// The bytes between an option and its value, which in a list are two quotes, a comma and a blank.
+const MAX_GAP: usize = 4;
 
 pub(super) fn model_for(program: &str) -> Option<Model> {
     Some(match cc::split_name(program).1.trim_start_matches(crate::source::UNKNOWN) {
@@ -96,7 +98,7 @@ fn drop_options<'o>(options: impl Iterator<Item = &'o Given>) -> Vec<Intent> {
         words.windows(2).all(|pair| {
             pair[0].exact_span().zip(pair[1].exact_span()).is_some_and(|(option, value)| {
                 option.file == value.file
-                    && (option.range().end..=option.range().end + 4).contains(&value.range().start)
+                    && (option.range().end..=option.range().end + MAX_GAP).contains(&value.range().start)
             })
         })
     };

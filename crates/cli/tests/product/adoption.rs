@@ -37,7 +37,6 @@ fn reported(sandbox: &Sandbox, options: &[&str]) -> Vec<String> {
 fn every_finding_outside_json_can_be_ignored_where_it_is() {
     let mut ignored = 0;
     for case in crate::cases::all().into_iter().filter(|case| !case.files.contains_key("fpguard.toml")) {
-        let has_patch = case.files.keys().any(|file| file.ends_with(".patch"));
         let (project, settings) = (Project::in_memory(case.files), Settings::default());
         let report = check(&project, &settings);
         for finding in report
@@ -46,12 +45,13 @@ fn every_finding_outside_json_can_be_ignored_where_it_is() {
             .filter(|finding| !matches!(finding.rule, "unused-ignore" | "unreadable-file"))
         {
             let Some(remedy) = Remedy::ignore(&project, finding) else { continue };
-            let edited = match try_fix(&project, &settings, &report, finding, &[remedy]) {
-                Ok((_, edited)) => edited,
-                // A comment among the lines that a patch must find would stop the build.
-                Err("it would change more than the intended flags") if has_patch => continue,
-                Err(why) => panic!("{}: {why}", case.name),
-            };
+            let outcome = try_fix(&project, &settings, &report, finding, &[remedy]).map(|(_, edited)| edited);
+            // A comment among the lines that a patch must find would stop the build.
+            if case.name == "an-edit-to-the-context-of-a-patch" {
+                assert_eq!(outcome.err(), Some("it would change more than the intended flags"));
+                continue;
+            }
+            let edited = outcome.unwrap_or_else(|why| panic!("{}: {why}", case.name));
             let unused = |project: &Project| {
                 check(project, &settings)
                     .findings

@@ -66,7 +66,8 @@ impl Evaluator<'_> {
         false
     }
 
-    /// Takes the project's files out of a mount point. What a build wrote there stays within reach.
+    /// Takes the project's files out of a mount point. What a build wrote there stays within reach, and
+    /// what a mounted file covered comes back.
     pub fn unmount(&mut self, folder: &str, covered: Option<Entry>) {
         self.disk.trees.retain(|(at, _)| path::below(folder, at).is_none());
         if matches!(self.disk.entries.get(folder), Some(Entry::Source(_))) {

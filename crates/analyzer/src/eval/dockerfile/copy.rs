@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Builder, Stage};
+use crate::eval::Evaluator;
 use crate::eval::disk::{Disk, Entry, Found, Hidden};
 use crate::source::{Text, path, pattern};
 use crate::syntax::dockerfile::{Instruction, words};
@@ -103,21 +104,14 @@ impl Builder<'_, '_, '_> {
             Origin::Image => Default::default(),
         };
         self.evaluator.spend(disk.size() / 4);
-        let excluded: Vec<Text> = instruction.flag_values("exclude").collect();
         let found = self.evaluator.with(
             |evaluator| &mut evaluator.disk,
             disk,
             |evaluator| {
-                let folder =
-                    if evaluator.is_folder(&wanted) { wanted.as_str() } else { path::parent(&wanted) };
                 let mut paths = evaluator.glob("/", &wanted);
-                for pattern in
-                    excluded.iter().filter_map(Text::known).filter(|pattern| !pattern.starts_with('!'))
-                {
-                    for left_out in evaluator.glob(folder, pattern.trim_start_matches("**/")) {
-                        evaluator.remove(&path::join(folder, &left_out));
-                    }
-                }
+                instruction
+                    .flag_values("exclude")
+                    .for_each(|pattern| leave_out(evaluator, &wanted, &pattern));
                 if paths.is_empty() {
                     paths.push(wanted.clone());
                 }
@@ -224,5 +218,14 @@ impl Builder<'_, '_, '_> {
             );
         }
         suspects.into_iter().for_each(|id| ledger.products[id].fate.escaped = true);
+    }
+}
+
+/// Removes what an `--exclude` matches in a source folder, or beside a source file.
+fn leave_out(evaluator: &mut Evaluator, source: &str, pattern: &Text) {
+    let Some(pattern) = pattern.known().filter(|pattern| !pattern.starts_with('!')) else { return };
+    let folder = if evaluator.is_folder(source) { source } else { path::parent(source) };
+    for left_out in evaluator.glob(folder, pattern.trim_start_matches("**/")) {
+        evaluator.remove(&path::join(folder, &left_out));
     }
 }

@@ -79,20 +79,17 @@ pub(crate) fn run(evaluator: &mut Evaluator, file: &str, at: Span) {
     let events = events.filter(|event| {
         !event.as_str().starts_with("pull_request") && *event != "merge_group" || is_on_closing(event)
     });
+    let unknown_text = |name: &str| unknown(Some(at), name).text().cloned().unwrap_or_default();
     let event = |name: &Text| {
-        if name == "workflow_call" {
-            unknown(Some(at), "github.event_name").text().cloned().unwrap_or_default()
-        } else {
-            name.clone()
-        }
+        if name == "workflow_call" { unknown_text("github.event_name") } else { name.clone() }
     };
     let choose = |first: Text, second: Text| Text::choice(&Gap::condition(Some(at)), [first, second]);
     if let Some(event) = events.map(event).take(5).reduce(choose) {
         let name = workflow.entry("name").map(|_| ("workflow", workflow.at(&["name"]).clone()));
         let known = [("workspace", Node::String(CHECKOUT.into())), ("event_name", Node::String(event))];
         let tag = runs_only_on_tags(triggers).then(|| {
-            let name = unknown(Some(at), "github.ref").text().cloned().unwrap_or_default();
-            let reference = Text::join(&[Text::derived("refs/tags/", Some(at)), name], "");
+            let reference =
+                Text::join(&[Text::derived("refs/tags/", Some(at)), unknown_text("github.ref")], "");
             [("ref", Node::String(reference)), ("ref_type", Node::String("tag".into()))]
         });
         let github = map(known.into_iter().chain(name).chain(tag.into_iter().flatten()));

@@ -193,10 +193,10 @@ impl Module {
         }
         for name in names {
             package.has_cxx |= matches!(path::extension(&name), "cc" | "cpp" | "cxx");
-            let is_for_others =
-                path::stem(&name).split('_').skip(1).collect::<Vec<_>>().iter().rev().take(2).any(|part| {
-                    OTHER_PLATFORMS.contains(part) || matches!(*part, "amd64" | "arm64") && !is_set(part)
-                });
+            let suffixes = path::stem(&name).split_once('_').map(|(_, rest)| rest.rsplit('_').take(2));
+            let is_for_others = suffixes.into_iter().flatten().any(|part| {
+                OTHER_PLATFORMS.contains(&part) || matches!(part, "amd64" | "arm64") && !is_set(part)
+            });
             let content = (path::extension(&name) == "go" && !is_for_others)
                 .then(|| evaluator.peek(&path::join(folder, &name)))
                 .flatten();
