@@ -63,7 +63,12 @@ pub(super) struct Candidate {
 impl Candidate {
     /// Callers come first, and a build before those beneath it.
     pub fn wave(&self) -> (u8, usize) {
-        let depth = if self.start.nests() { self.path.matches('/').count() } else { 0 };
+        let depth = match self.start {
+            start if start.nests() => self.path.matches('/').count(),
+            // It is a caller that others may call.
+            Start::ComposeBuilds => 1,
+            _ => 0,
+        };
         (self.start.tier(), depth)
     }
 }

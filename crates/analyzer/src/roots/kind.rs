@@ -75,7 +75,7 @@ impl Start {
 
     /// Whether it stays a root even if its file is reached for another purpose.
     pub(super) fn is_caller(self) -> bool {
-        matches!(self, Start::Named(_) | Start::ImageGoals | Start::ProfilerSource)
+        matches!(self, Start::Named(_) | Start::ImageGoals | Start::ComposeServices | Start::ProfilerSource)
     }
 
     /// Whether it speaks for the folders beneath it.

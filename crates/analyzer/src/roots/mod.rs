@@ -29,6 +29,7 @@ pub(crate) use names::{
     is_named_for_analysis, is_test_framework,
 };
 pub(crate) use test_commands::runs_tests;
+pub(crate) use unshipped::is_compose_root;
 
 use crate::eval::deploy::links::ImageKey;
 use crate::eval::dockerfile::SharedImages;

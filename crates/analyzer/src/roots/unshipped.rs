@@ -95,6 +95,13 @@ pub(super) fn reason_to_pass(
     }
 }
 
+/// Whether a file that a command takes for a Compose file would be judged by itself.
+pub(crate) fn is_compose_root(project: &Project, file: &str) -> bool {
+    let request =
+        Request { arches: &[], named: &[], config: None, is_excluded: &|_| false, transcribe: false };
+    reason_to_pass(project, &request, file, Start::ComposeServices, false, &Bundled::default()).is_none()
+}
+
 fn is_local_stack(file: &str) -> bool {
     path::parent(file).split('/').any(|folder| folder == "local")
         && !file.contains("usr/local/")

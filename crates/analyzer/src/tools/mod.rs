@@ -126,7 +126,7 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
         "autoconf" | "autoreconf" => autotools::regenerate,
         "bazel" | "bazelisk" => bazel::invoke,
         "npm" | "yarn" | "pnpm" => npm::invoke,
-        "docker" | "podman" | "buildah" | "nerdctl" => docker::run,
+        "docker" | "podman" | "buildah" | "nerdctl" | "docker-compose" | "podman-compose" => docker::run,
         "cargo" | "cargo-zigbuild" | "cross" | "xx-cargo" => cargo::run,
         "maturin" | "napi" => cargo::frontends::run,
         "rustc" => rustc::run,

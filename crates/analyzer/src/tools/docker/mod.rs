@@ -1,5 +1,6 @@
 //! `docker build` and its kin.
 
+mod compose;
 mod container;
 
 use super::options;
@@ -13,7 +14,8 @@ const WITH_VALUE: &str = "-f -t -o -m --file --tag --target --build-arg --platfo
 
 /// Whether shell code, as written, seems to build an image.
 pub(crate) fn mentions_build(code: &str) -> bool {
-    (code.contains("build") || code.contains("bud")) && mentions(code, &["bake", "build", "bud"])
+    (code.contains("build") || code.contains("bud"))
+        && (mentions(code, &["bake", "build", "bud"]) || compose::mentions_build(code))
 }
 
 /// Whether what follows this shell code seems to be meant for an image or a container.
@@ -32,6 +34,9 @@ fn mentions(code: &str, verbs: &[&str]) -> bool {
 }
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
+    if let Some(args) = compose::arguments(command) {
+        return compose::run(evaluator, command, args);
+    }
     let parsed = options::parse(&options::without_emptied(command.args(), WITH_VALUE), WITH_VALUE);
     let mut operands = parsed
         .operands

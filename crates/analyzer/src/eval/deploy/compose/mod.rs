@@ -4,10 +4,15 @@ mod interpolation;
 mod purpose;
 mod reading;
 mod service;
+mod stack;
 
-use crate::eval::{Env, Evaluator, dockerfile};
-use crate::source::path;
-use reading::services;
+use crate::eval::{Command, Env, Evaluator, dockerfile};
+use crate::roots::is_compose_root;
+use crate::source::{Text, path};
+use crate::tools::docker;
+use crate::tools::options::Parsed;
+use service::Service;
+use stack::Stack;
 
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 
@@ -21,16 +26,60 @@ fn is_named_for_production(file: &str) -> bool {
     path::name(file).split(['-', '_', '.']).any(|part| matches!(part, "prod" | "production"))
 }
 
-/// Builds the images of the services.
+fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Vec<Service> {
+    let stack = Stack::around(evaluator, file, caller);
+    reading::services(evaluator, &stack)
+}
+
+/// Builds the images of a file that no command names.
 pub(crate) fn build(evaluator: &mut Evaluator, file: &str) {
     for service in services(evaluator, file, &Env::default()) {
-        match service.request(file) {
-            Some(request) if service.is_for_development(file) => {
-                dockerfile::leave_to_development(evaluator, &request.file)
-            }
-            Some(request) => dockerfile::build_if_shipped(evaluator, &request),
-            None => {}
+        if let Some(request) = service.request(file) {
+            build_service(evaluator, &service, file, &request);
         }
+    }
+}
+
+/// `docker compose build`, for the services that are named, or else for all.
+pub(crate) fn build_as_called(
+    evaluator: &mut Evaluator,
+    command: &Command,
+    options: &Parsed,
+    named: &[Text],
+) {
+    let Some(stack) = Stack::called(evaluator, command, options) else { return };
+    let is_root = |file: String| is_compose_root(evaluator.project, &file);
+    if !options.has(&["--push"]) && !evaluator.project_path(&stack.name).is_some_and(is_root) {
+        return;
+    }
+    let mut has_built_all = true;
+    for service in reading::services(evaluator, &stack) {
+        let Some(mut request) = service.request(&stack.name) else { continue };
+        if !named.is_empty() && !named.iter().any(|name| *name == *service.name) {
+            has_built_all = false;
+            continue;
+        }
+        for (name, value) in
+            options.values(&["--build-arg"]).filter_map(|word| docker::setting(command, word))
+        {
+            request.args.retain(|(own, _)| *own != name);
+            request.args.push((name, value));
+        }
+        // Each file's containers look for the image under a name of their own.
+        let others = stack.files.iter().filter(|file| **file != stack.name);
+        request.tags.extend(others.map(|file| service.own_tag(file)));
+        build_service(evaluator, &service, &stack.name, &request);
+    }
+    for file in stack.files.iter().filter(|_| has_built_all) {
+        evaluator.peek(file).and_then(|content| content.id()).into_iter().for_each(|id| evaluator.reach(id));
+    }
+}
+
+fn build_service(evaluator: &mut Evaluator, service: &Service, file: &str, request: &dockerfile::Request) {
+    if service.is_for_development(file) {
+        dockerfile::leave_to_development(evaluator, &request.file);
+    } else {
+        dockerfile::build_if_shipped(evaluator, request);
     }
 }
 

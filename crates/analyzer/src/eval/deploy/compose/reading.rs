@@ -4,39 +4,17 @@ use rustc_hash::FxHashSet;
 
 use super::interpolation::interpolate;
 use super::service::Service;
-use super::{EXTENSIONS, is_compose_file, is_named_for_production};
+use super::stack::Stack;
+use super::{is_compose_file, is_named_for_production};
 use crate::eval::{Env, Evaluator};
 use crate::roots::is_development_file;
 use crate::source::{Text, path};
 use crate::syntax::dotenv;
 use crate::syntax::yaml::{self, Node};
 
-/// The names that Compose looks for, in its order.
-const DEFAULT_STEMS: [&str; 2] = ["compose", "docker-compose"];
 const MAX_EXTENDS: usize = 8;
 
-/// A file is laid over the default one in its folder if it can't stand alone, and the override file over that one.
-fn files(evaluator: &mut Evaluator, file: &str) -> Vec<String> {
-    let mut beside = |middle: &str| {
-        let names = DEFAULT_STEMS
-            .iter()
-            .flat_map(|stem| EXTENSIONS.map(|extension| format!("{stem}{middle}.{extension}")));
-        names.map(|name| path::join(path::parent(file), &name)).find(|place| evaluator.find(place).is_here())
-    };
-    let (default, amendment) = (beside(""), beside(".override"));
-    if default.as_deref() == Some(file) {
-        return default.into_iter().chain(amendment).collect();
-    }
-    let own = document(evaluator, file);
-    let is_partial = |(_, service): &(Text, Node)| {
-        ["image", "build", "extends"].iter().all(|key| service.entry(key).is_none())
-    };
-    let amends = own.at(&["services"]).entries().iter().any(is_partial);
-    let is_covered = default.is_some() && amendment.as_deref() == Some(file);
-    default.filter(|_| amends).into_iter().chain([file.to_owned()]).filter(|_| !is_covered).collect()
-}
-
-fn document(evaluator: &mut Evaluator, file: &str) -> Node {
+pub(super) fn document(evaluator: &mut Evaluator, file: &str) -> Node {
     let Some(content) = evaluator.read(file) else { return Node::Null };
     let stream = content.parsed(yaml::parse);
     if let Some(file) = content
@@ -64,13 +42,14 @@ pub(super) fn read_variables(evaluator: &mut Evaluator, file: &str, host: &Env) 
 }
 
 /// With those of the included files that are no roots of their own.
-pub(super) fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Vec<Service> {
-    let (mut all, mut open) = own_services(evaluator, file, caller);
+pub(super) fn services(evaluator: &mut Evaluator, stack: &Stack) -> Vec<Service> {
+    let (mut all, mut open) = own_services(evaluator, stack);
     let mut seen = FxHashSet::default();
     while let Some(other) = open.pop() {
         let is_aside = evaluator.is_test_path(&other) || is_development_file(path::name(&other));
         if !is_aside && !is_compose_file(&other) && seen.insert(other.clone()) {
-            let (services, included) = own_services(evaluator, &other, caller);
+            let other = Stack::around(evaluator, &other, &stack.host);
+            let (services, included) = own_services(evaluator, &other);
             all.extend(services);
             open.extend(included);
         }
@@ -78,25 +57,20 @@ pub(super) fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> V
     all
 }
 
-/// Also gives the files that it includes. The caller's variables win over those in `.env`.
-fn own_services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> (Vec<Service>, Vec<String>) {
-    let mut host = caller.clone();
-    read_variables(evaluator, &path::join(path::parent(file), ".env"), caller)
-        .into_iter()
-        .filter(|(name, _)| caller.get(name).is_none())
-        .for_each(|(name, value)| host.set(&name, value));
+/// Also gives the files that it includes.
+fn own_services(evaluator: &mut Evaluator, stack: &Stack) -> (Vec<Service>, Vec<String>) {
     let (mut all, mut awaited, mut project_name) = (Vec::<Service>::new(), Vec::new(), None);
     let mut included = Vec::new();
-    for file in files(evaluator, file) {
-        let document = document(evaluator, &file);
+    for file in &stack.files {
+        let document = document(evaluator, file);
         for item in document.at(&["include"]).items() {
             // Several files that are laid over one another are not followed.
             let named = item.text().or(item.text_at(&["path"]));
-            included.extend(named.map(|name| path::join(path::parent(&file), name.as_str())));
+            included.extend(named.map(|name| path::join(&stack.folder, name.as_str())));
         }
         project_name = document.text_at(&["name"]).cloned().or(project_name);
         for (name, node) in document.at(&["services"]).entries() {
-            let layers = with_extended(evaluator, &file, node);
+            let layers = with_extended(evaluator, file, &stack.folder, node);
             let size = |node: &Node| {
                 1 + node.items().len() + node.entries().len() + node.text().map_or(0, Text::len) / 16
             };
@@ -128,7 +102,7 @@ fn own_services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> (Vec<Ser
                     name: name.to_string(),
                     at: evaluator.visit(name.span()),
                     layers,
-                    host: host.clone(),
+                    host: stack.host.clone(),
                     is_awaited: false,
                     is_for_developers: false,
                 }),
@@ -139,7 +113,7 @@ fn own_services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> (Vec<Ser
         let name = name.as_str().replace('_', "-");
         name.ends_with("-dev")
             || ["-dev-env", "-dev-services", "-dev-stack"].iter().any(|part| name.contains(part))
-    }) && !is_named_for_production(file);
+    }) && !is_named_for_production(&stack.name);
     for service in &mut all {
         (service.is_awaited, service.is_for_developers) =
             (awaited.contains(&service.name), is_for_developers);
@@ -165,17 +139,19 @@ fn apply_merge_tags(evaluator: &Evaluator, layers: &mut [(String, Node)]) {
     }
 }
 
-fn with_extended(evaluator: &mut Evaluator, file: &str, node: &Node) -> Vec<(String, Node)> {
-    let (mut layers, mut file, mut node) = (Vec::new(), file.to_owned(), node.clone());
+fn with_extended(evaluator: &mut Evaluator, file: &str, folder: &str, node: &Node) -> Vec<(String, Node)> {
+    let (mut file, mut folder, mut node) = (file.to_owned(), folder.to_owned(), node.clone());
+    let mut layers = Vec::new();
     while !node.is_null() && layers.len() < MAX_EXTENDS {
-        layers.insert(0, (path::parent(&file).to_owned(), node.clone()));
+        layers.insert(0, (folder.clone(), node.clone()));
         let Some(parent) = node.text_at(&["extends"]).or(node.text_at(&["extends", "service"])).cloned()
         else {
             break;
         };
-        file = node
-            .text_at(&["extends", "file"])
-            .map_or(file.clone(), |other| path::join(path::parent(&file), other.as_str()));
+        if let Some(other) = node.text_at(&["extends", "file"]) {
+            file = path::join(&folder, other.as_str());
+            folder = path::parent(&file).to_owned();
+        }
         node = document(evaluator, &file).at(&["services", parent.as_str()]).clone();
     }
     layers
