@@ -146,6 +146,12 @@ fn watchful(settings: &Settings) -> Settings {
     watchful
 }
 
+#[derive(Clone, Copy, Default)]
+struct Count {
+    all: usize,
+    errors: usize,
+}
+
 struct Fixer {
     project: Project,
     roots: Vec<Root>,
@@ -205,10 +211,13 @@ impl Fixer {
         let before: Vec<&Root> = affected.iter().map(|&index| &self.roots[index]).collect();
         let (old, new) = (self.tally(&self.project, before), self.tally(&edited, after.iter().collect()));
         let target = (finding.rule, self.project.file(finding.at.file).path().to_owned());
-        if new.get(&target) >= old.get(&target) {
+        let [was, is] = [&old, &new].map(|tally| tally.get(&target).copied().unwrap_or_default());
+        let is_milder = remedy.reveals == Some(finding.rule) && is.errors < was.errors;
+        if is.all >= was.all && !is_milder {
             return Err("the finding would remain");
         }
-        if new.iter().any(|(key, count)| Some(count) > old.get(key) && Some(key.0) != remedy.reveals) {
+        let has_grown = |key, count: &Count| count.all > old.get(key).map_or(0, |old| old.all);
+        if new.iter().any(|(key, count)| has_grown(key, count) && Some(key.0) != remedy.reveals) {
             return Err("it would cause another finding");
         }
         affected.into_iter().zip(after).for_each(|(index, root)| self.roots[index] = root);
@@ -243,10 +252,13 @@ impl Fixer {
     }
 
     /// How many findings each rule has in each file.
-    fn tally(&self, project: &Project, roots: Vec<&Root>) -> BTreeMap<(&'static str, String), usize> {
+    fn tally(&self, project: &Project, roots: Vec<&Root>) -> BTreeMap<(&'static str, String), Count> {
         let mut counts = BTreeMap::new();
         for finding in findings(project, &self.watchful, roots) {
-            *counts.entry((finding.rule, project.file(finding.at.file).path().to_owned())).or_default() += 1;
+            let key = (finding.rule, project.file(finding.at.file).path().to_owned());
+            let count: &mut Count = counts.entry(key).or_default();
+            count.all += 1;
+            count.errors += usize::from(finding.severity == Severity::Error);
         }
         counts
     }

@@ -1,6 +1,6 @@
 //! Flags that some compilers refuse go into portable files only behind a probe.
 
-use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_lead, uses};
+use super::{Compiler, Edit, Flag, Format, Refuser, above_comments, indentation, lead, logical_line, uses};
 use crate::eval::bake;
 use crate::eval::machine::names_other_processor;
 use crate::facts::Language;
@@ -45,10 +45,12 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
         };
         let ask = |compiler: &str| probe(compiler, flag.word, *refuser);
         match Format::of(file) {
-            _ if is_chosen_by_argument(file, compiler) => return None,
+            _ if is_chosen_by_argument(file, compiler) || may_be_refused(file, anchor, *refuser) => {
+                return None;
+            }
             // The compiler that matters is in the image, where a probe can't reach it.
             Format::Make | Format::Shell
-                if crate::tools::docker::mentions_container(logical_lead(file, anchor)) =>
+                if crate::tools::docker::mentions_container(logical_line(file, anchor)) =>
             {
                 return None;
             }
@@ -67,6 +69,17 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
 fn mentions_other_processor(text: &str) -> bool {
     text.contains("arm/v")
         || text.split(|character: char| !character.is_ascii_alphanumeric()).any(names_other_processor)
+}
+
+/// Whether some goal or option may hand the flag to a tool that refuses it, though the probe has passed.
+pub(super) fn may_be_refused(file: &SourceFile, anchor: usize, refuser: Refuser) -> bool {
+    let is_assembler = refuser == Refuser::Assembler;
+    let refuses = |compiler: &str| {
+        let compiler = compiler.to_lowercase();
+        mentions_other_processor(&compiler) || is_assembler && compiler.contains("clang")
+    };
+    is_assembler && file.content().contains("-m32")
+        || Format::of(file) == Format::Make && uses::compilers(file, anchor).into_iter().any(refuses)
 }
 
 fn has_variable(code: &str, option: &str) -> bool {

@@ -20,6 +20,14 @@ pub(super) fn logical_lead(file: &SourceFile, at: usize) -> &str {
     &file.content()[start..at]
 }
 
+/// With what follows the place too.
+pub(super) fn logical_line(file: &SourceFile, at: usize) -> &str {
+    let content = file.content();
+    let mut ends = content[at..].match_indices('\n').map(|(offset, _)| at + offset);
+    let end = ends.find(|&end| !content[..end].trim_end_matches('\r').ends_with('\\'));
+    &content[at - logical_lead(file, at).len()..end.unwrap_or(content.len())]
+}
+
 /// The start of the line, or of the comment lines that belong to it.
 pub(super) fn above_comments(file: &SourceFile, at: usize) -> usize {
     let mut start = line_start(file, at);

@@ -20,7 +20,7 @@ pub(crate) use statement::{CMakeForm, Statement};
 pub(crate) use yaml::Form;
 
 use format::Format;
-use lines::{above_comments, indentation, lead, line_start, logical_lead};
+use lines::{above_comments, indentation, lead, line_start, logical_lead, logical_line};
 
 use crate::eval::{Command, Evaluator};
 use crate::facts::Language;
@@ -314,6 +314,20 @@ impl Intent {
             old: word.as_str().to_owned(),
             flags: with.iter().map(|&word| word.into()).collect(),
         })
+    }
+
+    /// Takes out words that stand whole in a file. Those with only a blank between them go as one.
+    pub(crate) fn remove(words: &[Text]) -> Option<Vec<Self>> {
+        let touch = |first: &Text, second: &Text| {
+            let spans = first.exact_span().zip(second.exact_span());
+            spans.is_some_and(|(first, second)| first.file == second.file && first.end + 1 == second.start)
+        };
+        let as_one = |run: &[Text]| {
+            let old = Text::join(run, " ");
+            let at = Span { end: run.last()?.exact_span()?.end, ..run.first()?.exact_span()? };
+            Some(Intent::Replace { at, old: old.as_str().to_owned(), flags: Vec::new() })
+        };
+        words.chunk_by(touch).map(as_one).collect()
     }
 
     pub fn file(&self) -> FileId {

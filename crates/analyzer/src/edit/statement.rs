@@ -61,6 +61,10 @@ impl Statement {
             lines.retain(|line| following.clone().all(|other| other.trim() != line));
             if lines.is_empty() { all } else { lines }
         };
+        let mut refusers = flags.iter().filter_map(|flag| Some(flag.guard.as_ref()?.1));
+        if refusers.any(|refuser| guard::may_be_refused(&file, anchor.start, refuser)) {
+            return None;
+        }
         Some(vec![match self {
             Statement::CargoConfig { path, .. } if has_string_beneath(project, path) => return None,
             Statement::CargoConfig { header: Some(header), .. } => Edit::lines_after(

@@ -105,6 +105,20 @@ pub(super) fn is_matrix_label(file: &SourceFile, at: usize) -> bool {
     content.match_indices(&format!("matrix.{key}")).any(is_label)
 }
 
+/// The programs that a makefile's recipes hand the value at this place to, themselves or through another make.
+pub(super) fn compilers(file: &SourceFile, at: usize) -> Vec<&str> {
+    let Some((name, _)) = assigned(file, at) else { return Vec::new() };
+    let is_exported = file.content().lines().any(|line| {
+        let mut words = line.split([' ', '\t', '=', ':', '+', '?']);
+        words.next() == Some("export") && (line.trim_end() == "export" || words.any(|word| word == name))
+    });
+    let sub_makes = file.content().lines().filter(|line| is_exported && line.contains("MAKE"));
+    let chosen = sub_makes.flat_map(str::split_whitespace).filter(|word| {
+        word.split_once('=').is_some_and(|(variable, _)| matches!(variable, "CC" | "CXX" | "CROSS_COMPILE"))
+    });
+    leads(file, name).filter_map(|lead| lead.split_whitespace().next()).chain(chosen).collect()
+}
+
 /// Whether the value at this place also goes to a program that is no compiler.
 pub(super) fn reaches_other_program(file: &SourceFile, at: usize) -> bool {
     let is_other = |word: &str| {

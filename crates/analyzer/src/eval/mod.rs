@@ -114,6 +114,8 @@ pub(crate) struct Evaluator<'a> {
     pub dialect: shell::Dialect,
     /// Set inside a recipe that is also run by a shell of Windows.
     pub has_windows_shell: bool,
+    /// Set inside a job whose system has an assembler from before SFrame.
+    pub has_old_runner: bool,
     /// The variables of a container whose supervisor keeps them from its services.
     pub container_env: Option<Env>,
     /// Set inside a command that the script does not wait for.
@@ -174,6 +176,7 @@ impl<'a> Evaluator<'a> {
             exported_functions: shell::Functions::new(),
             dialect: shell::Dialect::Bash,
             has_windows_shell: false,
+            has_old_runner: false,
             container_env: None,
             detached: false,
             doubts: Vec::new(),

@@ -104,12 +104,7 @@ fn drop_options<'o>(options: impl Iterator<Item = &'o Given>) -> Vec<Intent> {
     };
     let words = options.map(|option| option.own_words().filter(is_written_together));
     let words = words.collect::<Option<Vec<_>>>().unwrap_or_default();
-    words
-        .into_iter()
-        .flatten()
-        .map(|word| Intent::replace(word, &[]))
-        .collect::<Option<_>>()
-        .unwrap_or_default()
+    words.into_iter().map(Intent::remove).collect::<Option<Vec<_>>>().unwrap_or_default().concat()
 }
 
 /// The removal of any of `sections`, by name or by pattern.

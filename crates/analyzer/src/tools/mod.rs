@@ -25,6 +25,7 @@ mod java;
 pub(crate) mod jvm_builds;
 pub(crate) mod launchers;
 mod node;
+pub(crate) mod old_assemblers;
 pub(crate) mod old_runtimes;
 pub(crate) mod options;
 mod patch;

@@ -20,7 +20,12 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
                 &predicate,
                 "the assembler writes it only when given `-Wa,--gsframe`",
             )
-            .with_remedies(loss.sites.iter().map(|site| Remedy::add(site, std::slice::from_ref(&flag))))
+            // Once there is a section, the linker may be the next thing to doubt.
+            .with_remedies(
+                loss.sites
+                    .iter()
+                    .map(|site| Remedy::add(site, std::slice::from_ref(&flag)).revealing("sframe-missing")),
+            )
         },
     );
     never_made

@@ -17,6 +17,7 @@ use crate::roots::{is_development_file, is_named_for_analysis};
 use crate::source::{Gap, Span, Text, path};
 use crate::syntax::yaml::{self, Node};
 use crate::tools::images::Image;
+use crate::tools::old_assemblers;
 use expression::{holds, map, resolve, unknown};
 use publishing::{is_named_for_checking, is_named_for_publishing, may_publish};
 pub(crate) use steps::is_channel;
@@ -265,12 +266,10 @@ impl Job<'_, '_> {
             .iter()
             .chain(labels.at(&["labels"]).one_or_many())
             .map(|label| resolve(label, &self.scope(&Env::default())));
-        let machine = runner(
-            &labels
-                .filter_map(|label| Some(label.text()?.as_str().to_lowercase()))
-                .collect::<Vec<_>>()
-                .join(" "),
-        );
+        let labels: Vec<String> =
+            labels.filter_map(|label| Some(label.text()?.as_str().to_lowercase())).collect();
+        let labels = labels.join(" ");
+        let machine = runner(&labels);
         if machine == Some(Target::NotLinux) {
             return;
         }
@@ -293,9 +292,10 @@ impl Job<'_, '_> {
         let container = resolve(job.at(&["container"]), &scope);
         let image =
             container.text().cloned().or_else(|| resolve(container.at(&["image"]), &scope).text().cloned());
-        let image = image
-            .map(|name| Image::named(&name, name.extent(..).unwrap_or(at)))
-            .filter(|image| image.musl_toolchain().is_some());
+        let image = image.map(|name| Image::named(&name, name.extent(..).unwrap_or(at)));
+        self.evaluator.has_old_runner =
+            image.as_ref().map_or_else(|| old_assemblers::are_named_in(&labels), old_assemblers::are_in);
+        let image = image.filter(|image| image.musl_toolchain().is_some());
         let defaults = ["working-directory", "shell"].map(|key| {
             (
                 key,

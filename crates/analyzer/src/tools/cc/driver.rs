@@ -4,6 +4,7 @@ use super::call::is_definition;
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
 use crate::source::Text;
+use crate::tools::old_assemblers;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Family {
@@ -142,7 +143,8 @@ impl Driver {
                         .then_some(&[][..])
                 }
                 "-Wa,--gsframe" => (self.family == Family::Clang && own_assembler()
-                    || other_processor.is_some_and(|name| name != "s390x"))
+                    || other_processor.is_some_and(|name| name != "s390x")
+                    || evaluator.probing && old_assemblers::are_in_use(evaluator))
                 .then_some(&[][..]),
                 _ => listed.filter(|_| !is_passed_on).map(|(.., instead)| *instead),
             };

@@ -10,6 +10,7 @@ use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
 use crate::facts::{Arch, Cause, Code, Language, Outcome};
 use crate::source::{Span, Text, hints_at_unwinding, path, readings};
+use crate::tools::old_assemblers;
 use crate::tools::switches::{self, Switch};
 
 pub(crate) const FRAME_POINTER: &str = "-fno-omit-frame-pointer";
@@ -185,19 +186,20 @@ impl<'j> Judge<'j, '_> {
             Switch::On(word) | Switch::Off(word) => Some(word),
             _ => None,
         };
+        let unable = |why: &str| {
+            Outcome::lost(self.command.place_of_program(), Cause::Setting(why.to_owned()), Vec::new(), None)
+        };
         match switches::last(self.words, asks) {
             // The assembler derives it from what the compiler emits for unwinding or debugging.
             Switch::On(_) if debug_info(self.command, self.words).is_none() => unwind_tables.clone(),
             Switch::On(_) => Outcome::Kept,
             Switch::Off(word) => self.asked_for(word, "--gsframe"),
             Switch::Unknown(gap) => Outcome::Unknown(gap),
-            Switch::Unset if takes_sframe => self.lacking(level, Cause::Default, "--gsframe"),
-            Switch::Unset => Outcome::lost(
-                self.command.place_of_program(),
-                Cause::Setting("Clang's own assembler writes no usable SFrame".to_owned()),
-                Vec::new(),
-                None,
-            ),
+            Switch::Unset if !takes_sframe => unable("Clang's own assembler writes no usable SFrame"),
+            Switch::Unset if old_assemblers::are_in_use(self.evaluator) => {
+                unable("this system's assembler is older than binutils 2.40, and writes no SFrame")
+            }
+            Switch::Unset => self.lacking(level, Cause::Default, "--gsframe"),
         }
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, FlagHome};
 use crate::facts::{Code, Language};
-use crate::source::Text;
+use crate::source::{Span, Text};
 
 pub(crate) struct Judgement {
     pub(super) setting: Setting,
@@ -19,6 +19,8 @@ pub(super) struct Setting {
     command: Command,
     home: Option<Rc<FlagHome>>,
     facts: (Language, Option<Target>, bool, usize),
+    /// The image or runner decides which assembler there is.
+    system: (Option<Span>, bool),
 }
 
 impl Setting {
@@ -33,6 +35,7 @@ impl Setting {
             command: command.with_argv(command.argv.iter().take(1).cloned().collect()),
             home: evaluator.home_of(&command.cwd, language).cloned(),
             facts: (language, target.cloned(), takes_sframe, evaluator.dead_flag_count()),
+            system: (evaluator.image.as_ref().map(|image| image.at), evaluator.has_old_runner),
         }
     }
 }
@@ -43,8 +46,8 @@ fn are_same<'t>(ours: &[Text], mut theirs: impl Iterator<Item = &'t Text>) -> bo
 
 impl Judgement {
     pub(super) fn holds_for<'t>(&self, other: &Setting, words: impl Iterator<Item = &'t Text>) -> bool {
-        let Setting { command, home, facts } = &self.setting;
-        (command.at, facts) == (other.command.at, &other.facts)
+        let Setting { command, home, facts, system } = &self.setting;
+        (command.at, facts, system) == (other.command.at, &other.facts, &other.system)
             && home.as_ref().map(Rc::as_ptr) == other.home.as_ref().map(Rc::as_ptr)
             && command.env.is(&other.command.env)
             && are_same(&command.argv, other.command.argv.iter())
