@@ -1,6 +1,6 @@
 //! What evaluation found out. This is all that rules read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -58,8 +58,8 @@ pub struct Root {
     pub(crate) steps: usize,
     pub(crate) links: Arc<Links>,
     pub(crate) images: Vec<BuiltImage>,
-    /// The project's images that its containers run.
-    pub(crate) deployed: BTreeSet<ImageKey>,
+    /// The project's images that its containers run, and whether one of those stands for the published image too.
+    pub(crate) deployed: BTreeMap<ImageKey, bool>,
     /// What another root shows not to ship: how a deployed image starts by itself, and a debug build beside a release.
     pub(crate) superseded: Vec<Artifact>,
 }
@@ -111,7 +111,7 @@ impl Root {
         self.checksummed.extend(other.checksummed.iter().cloned());
         self.kernel_settings.extend(other.kernel_settings.iter().cloned());
         self.images.extend(other.images.iter().cloned());
-        self.deployed.extend(other.deployed.iter().cloned());
+        self.deployed.extend(other.deployed.clone());
     }
 }
 

@@ -63,6 +63,9 @@ fn sources(root: &Root) -> impl Iterator<Item = u64> {
 }
 
 fn states_a_release(root: &Root) -> bool {
+    // A script whose images are all for development is like any other.
+    if root.start == Start::Script || root.start == Start::ImageScript && root.images.is_empty() {
+        return names::is_for_releasing(&root.path);
+    }
     root.start.states_a_release() && !workshops::is_unused(root)
-        || root.start == Start::Script && names::is_for_releasing(&root.path)
 }

@@ -5,6 +5,8 @@ use crate::source::path;
 /// An image that starts only these waits for a command.
 const IDLE_STARTS: &[&str] = &["--", "-c", "-l", "bash", "dumb-init", "sh", "tini"];
 
+const COMPILERS: &[&str] = &["build-essential", "build-base", "g++", "gcc"];
+
 pub(crate) fn is_idle_start(word: &str) -> bool {
     IDLE_STARTS.contains(&path::name(word))
 }
@@ -45,7 +47,9 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
             let mut sources = line.split(' ').filter_map(|word| word.strip_prefix("--from="));
             sources.any(|source| !source.contains(['/', ':']))
         });
-    !last_stage.iter().any(starts) && (is_plainly_so || !takes_a_build)
+    let is_equipped = has(&["builder"])
+        && last_stage.iter().flat_map(|line| line.split_whitespace()).any(|word| COMPILERS.contains(&word));
+    !last_stage.iter().any(starts) && (is_plainly_so || is_equipped || !takes_a_build)
 }
 
 /// The lines of the last stage, and of the stages that it starts from.
@@ -71,6 +75,6 @@ fn compiles_in_a_volume(dockerfile: &str) -> bool {
         lines.map(|folder| folder.trim_matches([' ', '[', ']', '"', '/', '\r']))
     };
     folders("VOLUME ").any(|volume| folders("WORKDIR ").next_back() == Some(volume))
-        && ["build-essential", "build-base", "g++", "gcc"].iter().any(|package| dockerfile.contains(package))
+        && COMPILERS.iter().any(|package| dockerfile.contains(package))
         && folders("COPY ").chain(folders("ADD ")).chain(folders("EXPOSE ")).next().is_none()
 }

@@ -25,7 +25,7 @@ pub(super) fn run(evaluator: &mut Evaluator, make: &Command) {
     // A user runs the usual goals first, and those are judged as a root of their own.
     if evaluator.artifacts().iter().any(Artifact::is_built_outside) {
         let built = programs(&evaluator.artifacts_of_trial(|evaluator| makefile(evaluator, make, false)));
-        evaluator.leave_to_caller(0, |artifact| built.contains(&artifact.name));
+        evaluator.leave_to_caller(0, |artifact| is_among(&built, &artifact.name));
     }
 }
 
@@ -39,11 +39,17 @@ pub(super) fn leave_to_other_goals(evaluator: &mut Evaluator) {
     if evaluator.artifacts().iter().any(Artifact::is_built_outside) {
         evaluator.ship_checkout();
         let built = programs(evaluator.artifacts());
-        evaluator.leave_to_caller(0, |artifact| built.contains(&artifact.name));
+        evaluator.leave_to_caller(0, |artifact| is_among(&built, &artifact.name));
     }
 }
 
 fn programs(artifacts: &[Artifact]) -> Vec<String> {
     let built = artifacts.iter().filter(|artifact| !artifact.compiles.is_empty());
     built.flat_map(|artifact| artifact.name.split([',', ' '])).map(str::to_owned).collect()
+}
+
+/// An image mostly drops the platform from a name such as `shop-linux-amd64`.
+fn is_among(programs: &[String], name: &str) -> bool {
+    let mut endings = programs.iter().filter_map(|program| program.strip_prefix(name));
+    endings.any(|rest| rest.is_empty() || rest.get(1..).is_some_and(|rest| rest.starts_with("linux")))
 }

@@ -107,8 +107,15 @@ fn analyze_with(
     roots.extend(code_roots);
     let mut unreported = drop_reached(&mut roots);
     unreported.extend(drop_chart_parts(&mut roots));
-    let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
-    roots.iter_mut().for_each(|root| supersede(root, |image| deployed.contains(image)));
+    let all_deployed = || roots.iter().flat_map(|root| &root.deployed);
+    let deployed: BTreeSet<ImageKey> = all_deployed().map(|(image, _)| image.clone()).collect();
+    let published: BTreeSet<ImageKey> =
+        all_deployed().filter(|(_, is_published)| **is_published).map(|(image, _)| image.clone()).collect();
+    for root in &mut roots {
+        // Others pull what a workflow pushes, even if Compose builds a copy and starts that in its own way.
+        let replaced = if root.start == Start::Workflow { &published } else { &deployed };
+        supersede(root, |image| replaced.contains(image));
+    }
     alternatives::mark(&mut roots);
     unpublished::mark(&mut roots, &deployed);
     for root in workshops::extract(&mut roots, request, &deployed) {

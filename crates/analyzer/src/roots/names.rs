@@ -79,6 +79,11 @@ const NOT_PRODUCTION: &[&str] = &[
 ];
 /// What stands before `test` in a word such as `integrationtest`.
 const KINDS_OF_TEST: &[&str] = &["acceptance", "e2e", "functional", "int", "integration", "smoke", "system"];
+/// What follows `dev` where that is short for development, and not the start of a name such as `devportal`.
+const AFTER_DEV: &[&str] = &[
+    "app", "base", "box", "build", "cont", "dep", "el", "env", "image", "kit", "mode", "net", "run", "serv",
+    "setup", "shell", "stage", "test", "tool", "work",
+];
 const DEVELOPMENT_ENDINGS: &[&str] =
     &["-dev", "-devel", "dev-env", "dev-environment", "dev-setup", "dev-stack"];
 const VENDORED: &[&str] = &[
@@ -191,6 +196,8 @@ const FOR_ANALYSIS: &[&str] = &[
     "tsan",
     "valgrind",
 ];
+/// How the name of a script ends that runs a service.
+const KEPT_RUNNING: &[&str] = &["daemon", "foreground", "prod", "production", "server", "service"];
 const NOT_DOCKERFILES: &[&str] = &[
     "dockerignore",
     "bak",
@@ -250,7 +257,10 @@ pub(crate) fn is_test_framework(name: &str) -> bool {
 
 /// Whether a Dockerfile stage is never a root.
 pub(crate) fn is_for_development(stage: &str) -> bool {
-    stage.starts_with("dev") && !stage.starts_with("devi")
+    let is_short_for_it = |rest: &str| {
+        !rest.starts_with(char::is_alphabetic) || AFTER_DEV.iter().any(|word| rest.starts_with(word))
+    };
+    stage.strip_prefix("dev").is_some_and(is_short_for_it)
         || stage.starts_with("test")
         || is_development_file(stage)
 }
@@ -371,7 +381,7 @@ pub(super) fn starts_service(script: &str) -> bool {
         || parts(&stem).last() == Some("start")
             && !parts(&stem).any(|part| matches!(part, "post" | "pre" | "quick"))
         || matches!(stem.as_str(), "run" | "launch" | "serve")
-        || stem.starts_with("run") && ["server", "service", "daemon"].iter().any(|end| stem.ends_with(end))
+        || stem.starts_with("run") && KEPT_RUNNING.iter().any(|end| stem.ends_with(end))
 }
 
 /// A script that starts a service may lie in the folder of a service with such a name.

@@ -7,7 +7,7 @@ use crate::source::{Span, Text, path, pattern};
 /// Images whose default tag is built on Alpine without saying so.
 const ALPINE_BY_DEFAULT: &[&str] = &["bash", "docker", "traefik", "eclipse-mosquitto"];
 /// Their Alpine variants bring glibc, and a runtime that is linked with it.
-const WITH_ADDED_GLIBC: &[&str] = &["adoptopenjdk/openjdk*"];
+const WITH_ADDED_GLIBC: &[&str] = &["adoptopenjdk/openjdk*", "liberica-openj??-alpine"];
 /// Builders on glibc whose compiler targets musl.
 const MUSL_TOOLCHAINS: &[&str] = &["*muslrust", "*rust-musl-cross", "*rust-musl-builder", "*rust-musl"];
 

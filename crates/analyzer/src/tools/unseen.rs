@@ -95,11 +95,17 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
                 "fpguard has no model of it"
             })
         }
-        () => (in_image
+        () if in_image
             && path::extension(name) == "sh"
-            && (is_told_to_build(&name.into()) || name == "make.sh")
-            && is_downloaded(&evaluator.find(&program)))
-        .then_some("it is downloaded"),
+            && (is_told_to_build(&name.into()) || name == "make.sh") =>
+        {
+            match evaluator.find(&program) {
+                found if is_downloaded(&found) => Some("it is downloaded"),
+                Found::Unknown(Some(_)) => Some("the project does not hold it"),
+                _ => None,
+            }
+        }
+        () => None,
     };
     let Some(why) = why else { return Exit::unmodelled(command) };
     // `./make.sh install` after `./make.sh` builds nothing new.

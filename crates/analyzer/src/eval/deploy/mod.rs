@@ -42,6 +42,8 @@ pub(crate) struct Container {
     pub is_init: bool,
     /// Whether the libc of an image that is only pulled is the project's choice.
     pub answers_for_libc: bool,
+    /// It builds an image for itself, which is not the one that a workflow pushes.
+    pub has_private_image: bool,
 }
 
 /// Replicas and sidecars start from one image, which is built once for them.
@@ -154,7 +156,7 @@ impl Evaluator<'_> {
         let given: Vec<String> = given.iter().map(ToString::to_string).collect();
         let key = link
             .filter(|image| image.may_run_once.as_ref().is_some_and(|own| own.ends_with(&given)))
-            .map(|image| image.key.clone());
+            .map(|image| (image.key.clone(), true));
         self.root.deployed.extend(key);
     }
 
@@ -225,7 +227,11 @@ impl Evaluator<'_> {
             );
             return;
         }
-        self.root.deployed.extend(link.filter(|_| is_own).map(|image| image.key.clone()));
+        if let Some(image) = link.filter(|_| is_own) {
+            let sets_options = container.env.iter().any(|(name, _)| super::holds_flags(name));
+            let is_apart = container.has_private_image && (sets_options || container.changes_what_runs());
+            *self.root.deployed.entry(image.key.clone()).or_default() |= !is_apart;
+        }
         artifacts.retain(|artifact| artifact.gaps.is_empty() || !link.is_some_and(|image| image.has_builds));
         if artifacts.is_empty() && !link.is_some_and(|image| image.has_builds) {
             artifacts.push(Artifact::new(container.name.clone(), container.at));

@@ -139,6 +139,7 @@ impl Pod<'_, '_> {
             confinement,
             is_init,
             answers_for_libc: true,
+            has_private_image: false,
         }
     }
 

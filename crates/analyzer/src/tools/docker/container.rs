@@ -34,6 +34,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
         return;
     }
     let mut mounts = mounts(command, &parsed);
+    let copies = words.iter().flat_map(Text::words).any(|word| matches!(word.as_str(), "cp" | "mv"));
+    evaluator.published.has_exported |=
+        copies && !mounts.is_empty() && evaluator.local_images.named(&name).is_some();
     mounts.retain(|(outside, _)| evaluator.find(outside).is_here());
     // An empty folder only takes results, of a build that is judged in its image.
     let has_project = mounts.iter().any(|(outside, _)| {

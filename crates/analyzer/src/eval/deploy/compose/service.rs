@@ -204,6 +204,7 @@ impl Service {
             confinement,
             is_init: self.is_awaited || self.is_named_for_one_run(),
             answers_for_libc: false,
+            has_private_image: self.text(&["image"]).is_none(),
         }
     }
 }
