@@ -177,8 +177,9 @@ impl Finding {
         {
             ours.safe &= theirs.safe;
             for intent in theirs.intents {
+                ours.intents.retain(|known| !intent.replaces(known));
                 if ours.intents.len() < MAX_INTENTS
-                    && !ours.intents.iter().any(|known| known.repeats(&intent))
+                    && !ours.intents.iter().any(|known| known.repeats(&intent) || known.replaces(&intent))
                 {
                     ours.intents.push(intent);
                 }

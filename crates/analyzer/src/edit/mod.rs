@@ -345,6 +345,17 @@ impl Intent {
         }
     }
 
+    /// Whether it does all that the other does, in a way that more builds can take.
+    pub fn replaces(&self, other: &Intent) -> bool {
+        match (self, other) {
+            (
+                Intent::Add { site: Site(Spot::Statement(ours)), .. },
+                Intent::Add { site: Site(Spot::Statement(theirs)), .. },
+            ) => ours.is_safer_than(theirs),
+            _ => false,
+        }
+    }
+
     /// The words that are meant to enter or leave command lines.
     pub fn words(&self) -> Vec<&str> {
         let (flags, other) = match self {

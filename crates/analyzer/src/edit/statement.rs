@@ -21,7 +21,8 @@ pub(crate) enum Statement {
     Cgo { import: Span, variable: &'static str },
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Plainest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
 pub(crate) enum CMakeForm {
     #[default]
     Options,
@@ -40,6 +41,16 @@ impl Statement {
             | Statement::EmptyArray(anchor) => anchor,
             Statement::CMake { after, .. } | Statement::Configure { anchor: after, .. } => after,
             Statement::Cgo { import, .. } => import,
+        }
+    }
+
+    /// What one root has seen of a CMake project holds for the others too.
+    pub(super) fn is_safer_than(&self, other: &Statement) -> bool {
+        match (self, other) {
+            (Statement::CMake { after, form, .. }, Statement::CMake { after: there, form: plainer, .. }) => {
+                after == there && form > plainer
+            }
+            _ => false,
         }
     }
 

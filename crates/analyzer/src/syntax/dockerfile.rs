@@ -31,7 +31,7 @@ pub(crate) struct Dockerfile {
     pub errors: Vec<SyntaxError>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Instruction {
     /// In upper case.
     pub keyword: &'static str,
@@ -44,7 +44,7 @@ pub(crate) struct Instruction {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Heredoc {
     pub name: String,
     pub body: Text,
@@ -52,6 +52,12 @@ pub(crate) struct Heredoc {
 }
 
 impl Instruction {
+    /// What an `ONBUILD` leaves for the stages that start from its own.
+    pub(crate) fn trigger(&self) -> Option<Instruction> {
+        let inner = instruction(&self.arguments, &mut Vec::new())?;
+        Some(Instruction { heredocs: self.heredocs.clone(), span: self.span, ..inner })
+    }
+
     pub(crate) fn flag_values(&self, name: &str) -> impl Iterator<Item = Text> {
         self.flags
             .iter()

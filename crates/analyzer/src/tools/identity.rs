@@ -9,7 +9,7 @@ const BADGES: &[&str] = &["/actions/workflows/", "/workflows/"];
 const COMPILED: &[&str] = &["c", "cc", "cpp", "cxx", "go", "java", "rs"];
 /// Finds a project's name or address in a file.
 type NameReader = fn(&SourceFile) -> Option<String>;
-/// The files at a project's top that tell what its repository is called.
+/// The files that tell what a project's repository is called.
 const OWN_NAMES: &[(&str, NameReader)] = &[
     ("Cargo.toml", |file| {
         let manifest = &file.parsed(toml::parse).root;
@@ -41,6 +41,9 @@ const OWN_NAMES: &[(&str, NameReader)] = &[
         let (before, rest) = file.content().split_once("<parent>").unwrap_or((file.content(), ""));
         let mut own = [before, rest.split_once("</parent>").map_or("", |(_, after)| after)].into_iter();
         own.find_map(|part| Some(part.split_once("<artifactId>")?.1.split_once('<')?.0.trim().to_owned()))
+    }),
+    ("debian/control", |file| {
+        Some(file.content().lines().find_map(|line| line.strip_prefix("Vcs-Browser:"))?.trim().to_owned())
     }),
     ("settings.gradle", gradle_name),
     ("settings.gradle.kts", gradle_name),

@@ -24,6 +24,10 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("apkg", &["build"]),
     ("dpkg-buildpackage", &[]),
     ("debuild", &[]),
+    ("gbp", &["buildpackage"]),
+    ("pbuilder", &["build", "--build"]),
+    ("pdebuild", &[]),
+    ("sbuild", &[]),
     ("dh", &["binary", "binary-arch"]),
     ("rpmbuild", &[]),
     ("rules", &["binary", "binary-arch"]),
@@ -43,10 +47,12 @@ const NO_COMPILING: &[(&str, &str)] = &[
     ("rpmbuild", "-bs"),
     ("dpkg-buildpackage", "-S"),
     ("debuild", "-S"),
+    ("gbp", "-S"),
     ("dist", "--artifacts=global"),
 ];
 const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];
-const DEBIAN_BUILDERS: &[&str] = &["debuild", "dh", "dpkg-buildpackage", "rules"];
+const DEBIAN_BUILDERS: &[&str] =
+    &["debuild", "dh", "dpkg-buildpackage", "gbp", "pbuilder", "pdebuild", "rules", "sbuild"];
 pub(crate) const MESON: &str = "meson.build";
 
 pub(super) fn model_for(program: &str) -> Option<Model> {

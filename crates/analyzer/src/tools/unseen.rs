@@ -22,9 +22,9 @@ pub(super) const BUILT: &str = ".built";
 const IDLE_GOALS: &[&str] =
     &["clean", "distclean", "test", "check", "lint", "fmt", "docs", "doc", "help", "uninstall", "unittest"];
 
-/// With a generated makefile, `dist` only packs the sources.
+/// With a generated makefile, `dist` and `package_source` only pack the sources.
 pub(crate) fn compiles_nothing(goal: &Text) -> bool {
-    is_idle(goal) || goal == "dist"
+    is_idle(goal) || matches!(goal.as_str(), "dist" | "package_source")
 }
 
 pub(crate) fn is_idle(goal: &Text) -> bool {

@@ -30,7 +30,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use invocation::{cpack, invoke, ninja};
 
 use super::calls::Calls;
-use super::{Command, Env, Evaluator, Interpreter};
+use super::{Command, Env, Evaluator, Interpreter, machine};
 use crate::edit::CMakeForm;
 use crate::source::{Gap, Span, Text};
 use crate::syntax::cmake::{self as syntax, Listfile, Node};
@@ -130,6 +130,10 @@ fn configure(
             || other_languages::may_enable_refuser(cmake.evaluator, source);
     if has_other_languages && cmake.model.form_of_fix == CMakeForm::Options {
         cmake.model.form_of_fix = CMakeForm::OptionsByLanguage;
+    }
+    // What is out of sight is built for that processor too.
+    if matches!(cmake.cross_target(), Some(machine::Target::OtherLinux(_))) {
+        cmake.model.gaps.clear();
     }
     let kept = ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"]
         .into_iter()

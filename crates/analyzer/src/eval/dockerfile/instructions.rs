@@ -27,6 +27,7 @@ impl Builder<'_, '_, '_> {
             }
             "COPY" | "ADD" => self.copy(stage, instruction, index),
             "RUN" => self.run(stage, instruction, index),
+            "ONBUILD" => stage.triggers.extend(instruction.trigger()),
             "SHELL" => stage.shell = string_array(&instruction.arguments).unwrap_or(stage.shell.clone()),
             "CMD" => {
                 stage.cmd = argv(stage, &instruction.arguments);

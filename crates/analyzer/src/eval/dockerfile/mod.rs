@@ -220,7 +220,8 @@ impl Builder<'_, '_, '_> {
                 Target::of_platform(self.expand(&platform, &globals).as_str()).or(stage.platform);
         }
         let mut own_cmd = false;
-        for instruction in body {
+        let triggers = std::mem::take(&mut stage.triggers);
+        for instruction in triggers.iter().chain(body) {
             self.evaluator.visit(Some(instruction.span));
             if self.evaluator.spend(1) {
                 self.instruction(&mut stage, instruction, index, &mut own_cmd);

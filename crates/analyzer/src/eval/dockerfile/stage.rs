@@ -8,6 +8,7 @@ use crate::eval::machine::Target;
 use crate::eval::{Command, Env, Evaluator};
 use crate::facts::Musl;
 use crate::source::{Span, Text, path};
+use crate::syntax::dockerfile::Instruction;
 use crate::tools::host::APK_FOLDER;
 use crate::tools::images::Image;
 
@@ -24,6 +25,8 @@ pub(crate) struct Stage {
     /// The `ENTRYPOINT`, else the `CMD`, else the `FROM`.
     pub(super) start: Span,
     pub(super) has_own_entrypoint: bool,
+    /// From its `ONBUILD` instructions.
+    pub(super) triggers: Vec<Instruction>,
     /// Where a new variable for the service would go.
     pub new_variable: Option<Place>,
     pub image: Rc<Image>,
@@ -47,6 +50,7 @@ impl Stage {
             cmd: words(image.cmd()),
             start: from,
             has_own_entrypoint: false,
+            triggers: Vec::new(),
             new_variable: None,
             platform: image.platform.clone().or(platform),
             image: Rc::new(image),

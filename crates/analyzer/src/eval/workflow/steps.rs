@@ -1,5 +1,6 @@
 //! The steps of a job or of a composite action.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::expression::{fill, holds, map, resolve};
@@ -8,6 +9,7 @@ use crate::eval::disk::Entry;
 use crate::eval::{CHECKOUT, Command, Env, Interpreter, shell};
 use crate::source::{Gap, Text};
 use crate::syntax::yaml::Node;
+use crate::tools::images::Image;
 
 /// The files through which a step talks to later ones.
 const CHANNELS: [(&str, &str); 3] =
@@ -17,6 +19,9 @@ const STANDARD: [(&str, &str); 4] =
 /// Set by the runner to something that the files don't show.
 const UNKNOWN_VALUES: [&str; 5] =
     ["GITHUB_REF", "GITHUB_REF_NAME", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_SHA"];
+
+/// The shell that `jirutka/setup-alpine` installs, which runs a step in a chroot.
+const ALPINE_SHELL: &str = "alpine.sh ";
 
 pub(crate) fn is_channel(file: &str) -> bool {
     CHANNELS.iter().any(|(_, channel)| *channel == file)
@@ -74,6 +79,21 @@ impl Job<'_, '_> {
         all
     }
 
+    fn run_code(&mut self, code: &Text, shell: Option<&Text>, command: &Command) {
+        let name = shell.map_or("bash", Text::as_str);
+        if !name.contains("sh") || name.contains("pwsh") || name.contains("powershell") {
+            return;
+        }
+        let chroot = shell.filter(|_| name.starts_with(ALPINE_SHELL));
+        let image = chroot.map(|shell| Rc::new(Image::named(&"alpine".into(), command.place_of(shell))));
+        let image = image.or(self.evaluator.image.clone());
+        self.evaluator.with(
+            |evaluator| &mut evaluator.image,
+            image,
+            |evaluator| shell::run_filled(evaluator, code, command),
+        );
+    }
+
     fn step(&mut self, step: &Node, defaults: &Node, own: &Env, scope: &Node) -> Vec<(String, Text)> {
         let at = self.evaluator.visit(step.at(&["run"]).span().or(step.at(&["uses"]).span()));
         let mut command = Command::new(&["bash"], CHECKOUT, at);
@@ -96,13 +116,7 @@ impl Job<'_, '_> {
             command.cwd = setting("working-directory")
                 .text()
                 .map_or(command.cwd.clone(), |folder| command.path(folder));
-            if setting("shell").text().is_none_or(|name| {
-                name.as_str().contains("sh")
-                    && !name.as_str().contains("pwsh")
-                    && !name.as_str().contains("powershell")
-            }) {
-                shell::run_filled(self.evaluator, &fill(code, scope), &command);
-            }
+            self.run_code(&fill(code, scope), setting("shell").text(), &command);
             return Vec::new();
         }
         let given = resolve_all(step.at(&["with"]), scope);
