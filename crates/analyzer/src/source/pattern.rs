@@ -10,6 +10,11 @@ pub(crate) fn has_wildcard(pattern: &str) -> bool {
     })
 }
 
+/// What every match starts with.
+pub(crate) fn fixed_start(pattern: &str) -> &str {
+    pattern.split(['*', '?', '[', '\\']).next().unwrap_or_default()
+}
+
 pub(crate) fn escape(literal: &str, into: &mut String) {
     for character in literal.chars() {
         if matches!(character, '*' | '?' | '[' | ']' | '(' | '\\') {

@@ -70,7 +70,7 @@ impl CMake<'_, '_> {
 
     fn glob(&mut self, wanted: &str, recursive: bool) -> Vec<String> {
         // One name stands for the files of a submodule that is not checked out.
-        let folder = path::parent(wanted.split(['*', '?', '[']).next().unwrap_or_default());
+        let folder = path::parent(pattern::fixed_start(wanted));
         if !self.evaluator.find(folder).is_here()
             && crate::tools::git::is_in_submodule(self.evaluator, folder)
         {

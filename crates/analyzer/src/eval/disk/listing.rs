@@ -57,7 +57,7 @@ impl Evaluator<'_> {
             return Vec::new();
         }
         // Each job of a matrix asks the same about the project's own files.
-        let fixed = wanted.split(['*', '?', '[', '\\']).next().unwrap_or_default();
+        let fixed = pattern::fixed_start(wanted);
         let folder = path::join(cwd, path::parent(fixed));
         let is_lasting = fixed.len() < wanted.len()
             && !wanted.contains("..")

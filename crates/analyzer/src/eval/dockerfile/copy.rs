@@ -7,6 +7,7 @@ use crate::eval::Evaluator;
 use crate::eval::disk::{Disk, Entry, Found, Hidden};
 use crate::source::{Text, path, pattern};
 use crate::syntax::dockerfile::{Instruction, words};
+use crate::syntax::dockerignore;
 use crate::syntax::json::string_array;
 use crate::tools::fetch;
 
@@ -109,9 +110,7 @@ impl Builder<'_, '_, '_> {
             disk,
             |evaluator| {
                 let mut paths = evaluator.glob("/", &wanted);
-                instruction
-                    .flag_values("exclude")
-                    .for_each(|pattern| leave_out(evaluator, &wanted, &pattern));
+                leave_out(evaluator, &wanted, instruction);
                 if paths.is_empty() {
                     paths.push(wanted.clone());
                 }
@@ -221,11 +220,24 @@ impl Builder<'_, '_, '_> {
     }
 }
 
-/// Removes what an `--exclude` matches in a source folder, or beside a source file.
-fn leave_out(evaluator: &mut Evaluator, source: &str, pattern: &Text) {
-    let Some(pattern) = pattern.known().filter(|pattern| !pattern.starts_with('!')) else { return };
-    let folder = if evaluator.is_folder(source) { source } else { path::parent(source) };
-    for left_out in evaluator.glob(folder, pattern.trim_start_matches("**/")) {
-        evaluator.remove(&path::join(folder, &left_out));
+/// Removes what `--exclude` matches in a source folder, or beside a source file.
+fn leave_out(evaluator: &mut Evaluator, source: &str, instruction: &Instruction) {
+    let patterns: Vec<Text> = instruction.flag_values("exclude").collect();
+    if patterns.is_empty() {
+        return;
+    }
+    let rules = dockerignore::parse(&Text::join(&patterns, "\n"));
+    let top = if evaluator.is_folder(source) { source } else { path::parent(source) };
+    let mut open = vec![String::new()];
+    while let Some(folder) = open.pop().filter(|folder| evaluator.spend(1 + path::extra_steps(folder))) {
+        for name in evaluator.list(&path::join(top, &folder)) {
+            let relative = path::join(&folder, &name);
+            let (place, is_excluded) = (path::join(top, &relative), rules.excludes(&relative));
+            if evaluator.find(&place).is_folder() && (!is_excluded || rules.has_exceptions()) {
+                open.push(relative);
+            } else if is_excluded {
+                evaluator.remove(&place);
+            }
+        }
     }
 }
