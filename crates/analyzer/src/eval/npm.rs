@@ -9,7 +9,7 @@ use crate::tools::{files, launchers, options};
 const FOLDER_OPTIONS: &[&str] = &["--prefix", "--cwd", "--dir", "-C"];
 const WORKSPACE_OPTIONS: &[&str] = &["--workspace", "-w", "--filter", "-F"];
 const OTHER_WITH_VALUE: &[&str] = &["--cache", "--loglevel", "--registry", "--userconfig"];
-const ALL_MEMBERS: &[&str] = &["-r", "--recursive", "-ws", "--workspaces"];
+const ALL_MEMBERS: &[&str] = &["-r", "--recursive", "-ws", "-workspaces", "--workspaces"];
 /// Commands of the package manager itself, which a script of the same name does not replace.
 const OWN_COMMANDS: &[&str] = &[
     "install",

@@ -3,6 +3,7 @@
 //! A product ships unless it is provably a test, a build-time tool, or left behind.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -10,7 +11,7 @@ use super::Evaluator;
 use super::disk::{Found, Hidden};
 use super::ledger::{Form, Ledger, ProductId};
 use crate::facts::{Artifact, Language, Outcome};
-use crate::source::path;
+use crate::source::{Gap, path};
 
 /// The artifact that a product counts under.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -192,9 +193,7 @@ impl Ledger {
                 );
             }
         }
-        let has_content =
-            |artifact: &Artifact| artifact.compiles.len() + artifact.strips.len() + artifact.gaps.len() > 0;
-        artifacts.into_values().filter(has_content).collect()
+        without_repeated_doubts(artifacts.into_values().collect())
     }
 
     /// What is out of sight in a build may be part of anything that the build made.
@@ -318,4 +317,18 @@ impl Ledger {
             }
         }
     }
+}
+
+/// `make install` after `make` meets the same gaps again, and is no artifact for those alone.
+fn without_repeated_doubts(mut artifacts: Vec<Artifact>) -> Vec<Artifact> {
+    let has_facts = |artifact: &Artifact| !artifact.compiles.is_empty() || !artifact.strips.is_empty();
+    let name = |gap: &Arc<Gap>| (gap.span.map(|at| (at.file, at.start)), gap.what.clone());
+    let with_facts = artifacts.iter().filter(|artifact| has_facts(artifact));
+    let mut told: FxHashSet<_> = with_facts.flat_map(|artifact| &artifact.gaps).map(name).collect();
+    artifacts.retain(|artifact| {
+        let before = told.len();
+        told.extend(artifact.gaps.iter().map(name));
+        has_facts(artifact) || told.len() > before
+    });
+    artifacts
 }

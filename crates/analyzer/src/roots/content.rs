@@ -10,6 +10,10 @@ const OPENWRT_RULES: &[&str] = &["$(INCLUDE_DIR)/package.mk", "/luci.mk"];
 const FIRMWARE_SDKS: &[&str] =
     &["find_package(Zephyr ", "find_package(Zephyr)", "include($ENV{IDF_PATH}/", "pico_sdk_init("];
 
+/// A CMake project that is really built has some of these.
+const SIGNS_OF_A_BUILD: &[&str] =
+    &["_flags", "_options", "add_subdirectory", "include(", "include (", "install", "link_"];
+
 const FOR_DEVELOPMENT: &[&str] = &[
     "development only",
     "for local development",
@@ -56,6 +60,12 @@ pub(super) fn reason_in_content(project: &Project, file: &str, start: Start) -> 
         }
         Start::CMake if has_line(|line| FIRMWARE_SDKS.iter().any(|call| line.starts_with(call))) => {
             Some("firmware")
+        }
+        Start::CMake
+            if project.has(&path::join(path::parent(file), "configure.ac"))
+                && project.open(file).is_some_and(|file| only_lists_sources(file.body())) =>
+        {
+            Some("an editor's list of what Autotools builds")
         }
         Start::Makefile if has_line(|line| line.starts_with("{{")) => Some("a template"),
         Start::Script
@@ -120,6 +130,11 @@ fn starts_an_example(line: &str) -> bool {
     };
     ["CMD ", "ENTRYPOINT "].iter().any(|keyword| line.starts_with(keyword))
         && line.split([' ', '"']).any(is_example)
+}
+
+fn only_lists_sources(cmake: &str) -> bool {
+    let code = cmake.to_ascii_lowercase();
+    code.contains("add_executable") && SIGNS_OF_A_BUILD.iter().all(|sign| !code.contains(sign))
 }
 
 fn is_bsd_directive(line: &str) -> bool {

@@ -13,13 +13,19 @@ pub(crate) fn is_idle_start(word: &str) -> bool {
 
 /// An image that starts nothing, and is named for the tools that it holds, is where others build.
 pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
-    let words: Vec<String> = relative.to_lowercase().split(['/', '-', '_', '.']).map(str::to_owned).collect();
+    let words: Vec<String> = relative
+        .to_lowercase()
+        .replace("dockerfile", ".")
+        .split(['/', '-', '_', '.'])
+        .map(str::to_owned)
+        .collect();
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
     let is_plainly_so =
         has(&["authors", "buildenv", "circleci", "cross", "crossbuild", "devenv", "toolchain", "vendor"])
             || has(&["build"]) && has(&["env", "tools"])
             || compiles_in_a_volume(dockerfile);
-    if !is_plainly_so && !has(&["android", "base", "builder", "ci", "compile", "github", "jenkins", "tools"])
+    if !is_plainly_so
+        && !has(&["android", "base", "builder", "ci", "compile", "deps", "github", "jenkins", "tools"])
     {
         return false;
     }

@@ -26,6 +26,7 @@ const NOT_PRODUCTION: &[&str] = &[
     "demos",
     "deprecated",
     "dev",
+    "dev-resources",
     "dev-utils",
     "dev_utils",
     "develop",
@@ -86,20 +87,10 @@ const AFTER_DEV: &[&str] = &[
 ];
 const DEVELOPMENT_ENDINGS: &[&str] =
     &["-dev", "-devel", "dev-env", "dev-environment", "dev-setup", "dev-stack"];
-const VENDORED: &[&str] = &[
-    "3rdparty",
-    "bundled",
-    "deps",
-    "extern",
-    "external",
-    "externals",
-    "node_modules",
-    "third-party",
-    "third_party",
-    "thirdparty",
-    "vendor",
-    "vendored",
-];
+const VENDORED: &[&str] =
+    &["bundled", "deps", "extern", "external", "externals", "node_modules", "vendor", "vendored"];
+/// In any case, and with any separator.
+const THIRD_PARTY: &[&str] = &["3rdparties", "3rdparty", "thirdparties", "thirdparty"];
 const OTHER_PLATFORMS: &[&str] = &[
     "android",
     "apple",
@@ -280,9 +271,15 @@ fn is_not_production(folder: &str) -> bool {
         })
 }
 
+fn is_vendor_folder(folder: &str) -> bool {
+    let letters =
+        || folder.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
+    VENDORED.contains(&folder) || THIRD_PARTY.iter().any(|name| letters().eq(name.bytes()))
+}
+
 /// Whether a folder holds tests, examples or someone else's code.
 pub(crate) fn is_aside(folder: &str) -> bool {
-    is_not_production(folder) || VENDORED.contains(&folder)
+    is_not_production(folder) || is_vendor_folder(folder)
 }
 
 /// Why the folders on a path keep it from being a root, if they do.
@@ -300,7 +297,7 @@ pub(super) fn folder_reason(relative: &str) -> Option<&'static str> {
         {
             Some("named for development or tests")
         }
-        _ if VENDORED.contains(&folder) => Some("vendored"),
+        _ if is_vendor_folder(folder) => Some("vendored"),
         _ if is_platform_folder(folder) => Some("for another platform"),
         _ => None,
     })
@@ -329,7 +326,7 @@ pub(super) fn is_versioned(folder: &str) -> bool {
 
 /// Whether a file is in someone else's tree. A file right in `deps/` is the project's own glue.
 pub(super) fn is_vendored(relative: &str) -> bool {
-    path::parent(path::parent(relative)).split('/').any(|folder| VENDORED.contains(&folder))
+    path::parent(path::parent(relative)).split('/').any(|folder| is_vendor_folder(folder))
         || path::parent(relative).split('/').any(is_versioned)
 }
 

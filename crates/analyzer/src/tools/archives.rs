@@ -84,8 +84,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 && named.is_some_and(|name| {
                     ["target/", "build/"].iter().any(|folder| name.as_str().contains(folder))
                 });
+            let is_assembled =
+                matches!(archive, Some(Found::Unknown(Some(Hidden { is_assembled: true, .. }))));
             let hidden = Hidden {
-                is_assembled: is_the_projects || is_built,
+                is_assembled: is_the_projects || is_built || is_assembled,
                 ..Hidden::new(command.at, !is_the_projects)
             };
             evaluator.disk.hide(&folder, hidden);

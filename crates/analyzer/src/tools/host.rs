@@ -37,7 +37,13 @@ pub(super) fn model_for(program: &str) -> Option<Model> {
             _ => Exit::unmodelled(command),
         },
         "nproc" => |_, _| Exit::line("4".into()),
-        "getconf" => |_, command| Exit::line(if command.has(&["LONG_BIT"]) { "64" } else { "4" }.into()),
+        "getconf" => |_, command| match command.args().last().map_or("", Text::as_str) {
+            "LONG_BIT" => Exit::line("64".into()),
+            name if name.contains("NPROCESSORS") => Exit::line("4".into()),
+            // A 64-bit system needs no options for large files.
+            name if name.starts_with("LFS_") => Exit::line(Text::default()),
+            _ => Exit::unmodelled(command),
+        },
         "pwd" => |_, command| Exit::line(command.cwd.as_str().into()),
         "dpkg" => |evaluator, command| match command.has(&["--print-architecture"]) {
             true => Exit::line(evaluator.machine.look().platform_name().into()),

@@ -80,6 +80,10 @@ impl Identity {
         self.names_like(name).next().is_some()
     }
 
+    pub fn may_be_called(&self, word: &str) -> bool {
+        self.names.is_empty() || self.names.iter().any(|own| own.to_lowercase().contains(word))
+    }
+
     /// Others have a `server` too, so a manifest or the README must also name the owner. A badge of its CI is enough.
     pub fn is_at(&self, address: &str) -> bool {
         let Some(wanted) = owner_and_name(address) else { return false };

@@ -106,7 +106,7 @@ pub(super) struct Target {
 pub(super) enum Progress {
     #[default]
     Configured,
-    /// Only a goal that builds nothing has run, so the project is left to be a root of its own.
+    /// Only goals that build tests or nothing have run, so the project is left to be a root of its own.
     SetAside,
     Built,
 }

@@ -51,7 +51,7 @@ pub(crate) struct Links {
     /// Indices of `images`, by the last part of a tag's repository and by folder or file name.
     by_tag: BTreeMap<String, Vec<usize>>,
     by_place: BTreeMap<String, Vec<usize>>,
-    /// Known if the place of a Dockerfile gives its image no name.
+    /// Known if a Dockerfile lies at the top, or its place gives its image no name.
     identity: Identity,
     /// The images that Jib builds, each with the profiling flags that its build files name.
     jib: BTreeMap<String, Vec<Text>>,
@@ -88,7 +88,8 @@ impl Links {
             links.by_place.entry(name_by_place(&image.request.file).to_lowercase()).or_default().push(index);
         }
         let manifests: Vec<_> = manifests.filter_map(|path| project.open(path)).collect();
-        if links.by_place.contains_key("") {
+        let is_at_top = |image: &BuiltImage| path::parent(&image.request.file) == CHECKOUT;
+        if links.by_place.contains_key("") || links.images.iter().any(is_at_top) {
             links.identity = Identity::of(project);
         }
         for file in manifests.iter().filter(|file| kustomize::is_kustomization(file.path())) {
@@ -192,7 +193,11 @@ impl Links {
         let by_service = named(&self.by_place, last.rsplit('_').next().unwrap_or(last));
         // `shop-cart`, in a chart that lies with `cart/Dockerfile`.
         let mut by_suffix = named(&self.by_place, last.rsplit('-').next().unwrap_or(last));
-        by_suffix.retain(|image| path::below(path::parent(&image.request.file), manifest).is_some());
+        by_suffix.retain(|image| match path::parent(&image.request.file) {
+            // Every manifest lies with the top, so there the start must be the project's name.
+            CHECKOUT => self.identity.may_be_called(last.split('-').next().unwrap_or(last)),
+            folder => path::below(folder, manifest).is_some(),
+        });
         // A Dockerfile at the top builds the image that is named for the project.
         let mut by_project = if self.identity.is_at(name) { named(&self.by_place, "") } else { Vec::new() };
         by_project.retain(|image| image.request.tags.iter().all(|tag| !has_telling_name(tag)));

@@ -315,7 +315,7 @@ impl Container {
                 && !names_a_program(own, is_own || stage.image.is_bare() || stage.image.runtime().is_some())
             {
                 // The official images put their own command before options.
-                let is_option = own.first().is_some_and(|first| first.as_str().starts_with('-'));
+                let is_option = own.first().is_some_and(|first| is_argument(first.as_str()));
                 let launcher =
                     stage.image.cmd().first().filter(|_| is_option).map(|&launcher| Text::from(launcher));
                 command.argv =
@@ -343,8 +343,12 @@ fn names_a_program(words: &[Text], is_image_known: bool) -> bool {
     };
     match words.first().and_then(Text::known) {
         Some("node") => is_image_known || words.iter().any(is_script),
-        first => first.is_some_and(|word| !word.starts_with('-')),
+        first => first.is_some_and(|word| !is_argument(word)),
     }
+}
+
+fn is_argument(word: &str) -> bool {
+    word.starts_with('-') || matches!(path::extension(word), "conf" | "properties" | "toml" | "yaml" | "yml")
 }
 
 /// Moves a loss to the manifest if that took the flag away. Otherwise the image is the place to fix.

@@ -36,10 +36,13 @@ impl Evaluator<'_> {
                     .split('/')
                     .any(|folder| folder == ".github" || crate::roots::is_aside(folder))
             };
-            // A name without an extension is more often a binary's, so only a JVM build's own folders count.
+            // A name without an extension is more often a binary's, so only the folders that a JVM build packs count.
             let may_be_it = |file: &str| {
                 !path::extension(file).is_empty()
                     || ["src/main/", "src/dist/", "src/assembly/"].iter().any(|folder| file.contains(folder))
+                    || path::parent(file) == "bin"
+                        && path::name(path::parent(path)) == "bin"
+                        && !self.project.paths_below("src/main").is_empty()
             };
             let two_in = |fits: &dyn Fn(&str) -> bool| -> Vec<&String> {
                 let placed = all.clone().filter(|file| fits(path::parent(file)));

@@ -2,6 +2,9 @@
 
 mod known;
 
+use std::rc::Rc;
+
+use super::images::Image;
 use super::{Model, java, node, options};
 use crate::eval::disk::{Found, Hidden};
 use crate::eval::{Command, Evaluator, Exit, Sight, shell};
@@ -120,7 +123,12 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
         let has_jvm_option = command.args().iter().any(|word| word.as_str().starts_with("-J-X"));
         let shown = is_of_package.then_some(Runtime::Node).or(has_jvm_option.then_some(Runtime::Jvm));
         let runtime = shown.or_else(|| runtime_by_variables(command));
-        match runtime.or_else(|| evaluator.image.as_ref()?.runtime()) {
+        // A native executable may keep the base of the same service's JVM image.
+        let is_for_native_code =
+            |image: &&Rc<Image>| path::name(evaluator.project.file(image.at.file).path()).contains(".native");
+        match runtime
+            .or_else(|| evaluator.image.as_ref().filter(|image| !is_for_native_code(image))?.runtime())
+        {
             Some(Runtime::Jvm) => java::through(evaluator, command, None, what, Sight::Guessed),
             Some(Runtime::Node) => node::through(evaluator, command, what, Sight::Guessed),
             None => built_outside(evaluator, command, what),

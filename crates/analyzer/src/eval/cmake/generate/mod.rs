@@ -25,7 +25,10 @@ impl Model {
         else {
             return;
         };
-        let is_idle = |goal: &Text| self.lone_goals.get(goal.as_str()) == Some(&LoneGoal::BuildsNothing);
+        let is_idle = |goal: &Text| {
+            self.lone_goals.get(goal.as_str()) == Some(&LoneGoal::BuildsNothing)
+                || self.find(goal.as_str()).is_some() && crate::roots::is_development_file(goal.as_str())
+        };
         if goals.is_empty()
             || !goals.iter().all(|goal| {
                 is_idle(goal)

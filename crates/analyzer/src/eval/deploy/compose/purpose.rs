@@ -84,6 +84,7 @@ impl Service {
         self.runs_working_tree(file)
             || self.is_for_developers
             || is_development_file(&self.name)
+            || self.text(&["container_name"]).is_some_and(|name| is_development_file(name.as_str()))
             || self.words("command").is_some_and(|words| runs_tests(&words))
             || !profiles.is_empty()
                 && profiles
