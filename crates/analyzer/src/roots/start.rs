@@ -281,7 +281,9 @@ pub(super) fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: b
     let mut has_built = false;
     let mut releases: Vec<&str> = offered(RELEASE_GOALS).collect();
     if releases.is_empty() {
-        releases = offered(OTHER_RELEASE_GOALS).collect();
+        let is_release = |goal: &&str| OTHER_RELEASE_GOALS.iter().any(|known| is_spelling_of(goal, known));
+        releases = offer.goals.iter().map(String::as_str).filter(is_release).collect();
+        releases.sort_unstable();
     }
     for goal in releases.into_iter().filter(|goal| *goal != offer.default_goal) {
         has_built |= run_goal(evaluator, make, Some(goal));
@@ -310,6 +312,10 @@ pub(super) fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: b
             evaluator.reach(make.at.file);
         }
     });
+}
+
+fn is_spelling_of(goal: &str, known: &str) -> bool {
+    goal.split(['-', '_', '.']).eq(known.split(['-', '_']))
 }
 
 /// A part that is out of sight counts too.

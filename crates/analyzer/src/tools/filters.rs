@@ -203,11 +203,13 @@ fn grep(evaluator: &mut Evaluator, command: &Command) -> Exit {
     };
     let mut lines: Vec<Text> =
         input.lines().filter(|line| regex.is_match(line.as_str()) != parsed.has(&["-v"])).collect();
-    let status = if lines.iter().any(|line| !parsed.has(&["-v"]) || line.known().is_some()) {
-        Status::Success
-    } else {
-        input.known().map(|_| false).into()
+    // An unknown piece may be empty, and so match no `.`.
+    let is_certain = |line: &Text| {
+        let known = line.as_str().replace(UNKNOWN, "");
+        line.known().is_some() || !parsed.has(&["-v"]) && !known.is_empty() && regex.is_match(&known)
     };
+    let status =
+        if lines.iter().any(is_certain) { Status::Success } else { input.known().map(|_| false).into() };
     lines.truncate(parsed.value(&["-m"]).and_then(|most| most.as_str().parse().ok()).unwrap_or(usize::MAX));
     let adds_to_lines = files.len() > 1 && !parsed.has(&["-h"]) || !parsed.has_only(PLAIN_GREP);
     if parsed.has(&["-o"]) {

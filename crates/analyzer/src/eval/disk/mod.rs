@@ -203,11 +203,9 @@ impl Disk {
         self.trees.iter().any(|(_, tree)| matches!(tree, Tree::Hidden(Hidden { downloaded: false, .. })))
     }
 
-    /// Whether a file with that extension, which the project does not hold, was put here.
-    pub fn has_unseen(&self, extension: &str) -> bool {
-        self.trees
-            .iter()
-            .any(|(at, tree)| matches!(tree, Tree::Hidden(_)) && path::extension(at) == extension)
+    /// Whether such a file, which the project does not hold, was put here.
+    pub fn has_unseen(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.trees.iter().any(|(at, tree)| matches!(tree, Tree::Hidden(_)) && is_wanted(at))
     }
 
     pub fn hide(&mut self, at: &str, hidden: Hidden) {

@@ -58,10 +58,12 @@ impl Stage {
         }
     }
 
+    /// `None` also where glibc is copied in for the image's programs.
     pub fn musl(&self) -> Option<Musl> {
         self.image
             .musl()
             .or_else(|| self.image.musl_by_apk().filter(|_| self.disk.has_entries_in(APK_FOLDER)))
+            .filter(|_| !self.disk.has_unseen(|file| path::name(file) == "libc.so.6"))
     }
 
     /// What a container runs if it is told nothing else.

@@ -150,7 +150,9 @@ impl Job<'_> {
         let is_config_unseen = flags.tier == Tier::Build
             && self.workspace.is_none()
             && !is_download
-            && (found.exists().is_none() || git::is_in_submodule(evaluator, self.start));
+            && (found.exists().is_none()
+                || git::is_in_submodule(evaluator, self.start)
+                || project_sets_flags(evaluator));
         if is_config_unseen && !unseen::is_downloaded(&found) {
             return Outcome::Unknown(Gap::flags(
                 Some(self.command.at),
@@ -188,4 +190,12 @@ impl Job<'_> {
         };
         Outcome::lost(loss.at, cause, sites, loss.dead_flag.clone())
     }
+}
+
+/// Sources that arrive in a way that is not followed may bring the project's config along.
+fn project_sets_flags(evaluator: &mut Evaluator) -> bool {
+    [".cargo/config.toml", ".cargo/config"].into_iter().any(|config| {
+        evaluator.root.inputs.insert(config.to_owned());
+        evaluator.project.open(config).is_some_and(|file| file.content().contains("rustflags"))
+    })
 }

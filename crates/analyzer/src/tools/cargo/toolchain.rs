@@ -9,6 +9,9 @@ pub(crate) const DEFAULT_TOOLCHAIN: &str = "/runner/rust-toolchain";
 const KNOWN_NIGHTLY: (i64, [i64; 3]) = (84, [2024, 10, 13]);
 const DAYS_BETWEEN_RELEASES: i64 = 42;
 
+/// Systems on which the official image is no longer built, each with a minor version that it did not get past.
+const RETIRED_BASES: &[(&str, u32)] = &[("alpine3.1", 83), ("buster", 79), ("stretch", 45)];
+
 pub(super) fn minor_version(evaluator: &mut Evaluator, workspace: &str) -> Option<u32> {
     let pinned = ["rust-toolchain.toml", "rust-toolchain"]
         .iter()
@@ -18,9 +21,14 @@ pub(super) fn minor_version(evaluator: &mut Evaluator, workspace: &str) -> Optio
             .find_map(|line| of_nightly(line).or_else(|| of_release(line))),
         None => match evaluator.peek(DEFAULT_TOOLCHAIN) {
             Some(name) => of_nightly(name.as_str()).or_else(|| of_release(name.as_str())),
-            None => of_release(evaluator.image.as_ref()?.tag_of("rust")?),
+            None => of_tag(evaluator.image.as_ref()?.tag_of("rust")?),
         },
     }
+}
+
+fn of_tag(tag: &str) -> Option<u32> {
+    let retired = || RETIRED_BASES.iter().find(|(base, _)| tag.contains(base)).map(|(_, minor)| *minor);
+    of_release(tag).or_else(retired)
 }
 
 fn of_release(text: &str) -> Option<u32> {

@@ -236,9 +236,9 @@ pub(crate) fn inherited_command(evaluator: &mut Evaluator, command: &Command) {
     }
     let what = "the base image's command".to_owned();
     let base = evaluator.image.as_ref().filter(|image| image.may_set_options());
-    let by_base = base
-        .and_then(|image| image.runtime())
-        .filter(|&runtime| runtime == Runtime::Jvm && evaluator.disk.has_unseen("jar"));
+    let by_base = base.and_then(|image| image.runtime()).filter(|&runtime| {
+        runtime == Runtime::Jvm && evaluator.disk.has_unseen(|file| path::extension(file) == "jar")
+    });
     match runtime_by_variables(command).or(by_base) {
         Some(Runtime::Jvm) => java::through(evaluator, command, None, what, Sight::Guessed),
         Some(Runtime::Node) => node::through(evaluator, command, what, Sight::Guessed),
