@@ -152,7 +152,7 @@ impl Job<'_> {
             && !is_download
             && (found.exists().is_none()
                 || git::is_in_submodule(evaluator, self.start)
-                || project_sets_flags(evaluator));
+                || evaluator.image.is_some() && project_sets_flags(evaluator));
         if is_config_unseen && !unseen::is_downloaded(&found) {
             return Outcome::Unknown(Gap::flags(
                 Some(self.command.at),
