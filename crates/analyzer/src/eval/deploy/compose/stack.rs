@@ -50,23 +50,25 @@ impl Stack {
         let paths = |names: &[&str]| options.values(names).map(|file| command.path(file)).collect::<Vec<_>>();
         let (mut files, env_files) = (paths(&["-f", "--file"]), paths(&["--env-file"]));
         let given_folder = paths(&["--project-directory"]).pop();
-        let host_in = |evaluator: &mut Evaluator, folder: &str| {
+        let host_in = |evaluator: &mut Evaluator, folder: &str, caller: &Env| {
             let default = [path::join(folder, ENV_FILE)];
-            with_variables(evaluator, if env_files.is_empty() { &default } else { &env_files }, &command.env)
+            with_variables(evaluator, if env_files.is_empty() { &default } else { &env_files }, caller)
         };
-        let mut name = files.last().cloned();
+        let (mut name, mut caller) = (files.last().cloned(), command.env.clone());
         if files.is_empty() {
+            // The variables that may list the files are read first, and so win over those beside the files.
             let start = given_folder.as_deref().unwrap_or(&command.cwd);
+            caller = host_in(evaluator, start, &caller);
             let nearest = |evaluator: &mut Evaluator| {
                 let mut found = path::ancestors(start).map(|folder| usual_files(evaluator, folder));
                 found.find(|files| !files.is_empty())
             };
-            files = listed_files(&host_in(evaluator, start), start).or_else(|| nearest(evaluator))?;
+            files = listed_files(&caller, start).or_else(|| nearest(evaluator))?;
             name = files.first().cloned();
         }
         let folder = given_folder.unwrap_or(path::parent(files.first()?).to_owned());
         files.iter().all(|file| evaluator.find(file).is_here()).then_some(())?;
-        Some(Self { name: name?, host: host_in(evaluator, &folder), files, folder })
+        Some(Self { name: name?, host: host_in(evaluator, &folder, &caller), files, folder })
     }
 }
 
