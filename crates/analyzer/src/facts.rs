@@ -1,6 +1,6 @@
 //! What evaluation found out. This is all that rules read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -58,8 +58,10 @@ pub struct Root {
     pub(crate) steps: usize,
     pub(crate) links: Arc<Links>,
     pub(crate) images: Vec<BuiltImage>,
-    /// The project's images that its containers run, and whether one of those stands for the published image too.
-    pub(crate) deployed: BTreeMap<ImageKey, bool>,
+    /// The project's images that its containers run.
+    pub(crate) deployed: BTreeSet<ImageKey>,
+    /// Those of them whose container stands for the published image too.
+    pub(crate) deployed_as_published: BTreeSet<ImageKey>,
     /// What another root shows not to ship: how a deployed image starts by itself, and a debug build beside a release.
     pub(crate) superseded: Vec<Artifact>,
 }
@@ -89,6 +91,7 @@ impl Root {
             links: links.clone(),
             images,
             deployed,
+            deployed_as_published: BTreeSet::new(),
             superseded,
             profiler_code,
         }
@@ -111,7 +114,8 @@ impl Root {
         self.checksummed.extend(other.checksummed.iter().cloned());
         self.kernel_settings.extend(other.kernel_settings.iter().cloned());
         self.images.extend(other.images.iter().cloned());
-        self.deployed.extend(other.deployed.clone());
+        self.deployed.extend(other.deployed.iter().cloned());
+        self.deployed_as_published.extend(other.deployed_as_published.iter().cloned());
     }
 }
 

@@ -78,7 +78,7 @@ pub(super) fn may_be_refused(file: &SourceFile, anchor: usize, refuser: Refuser)
         let compiler = compiler.to_lowercase();
         mentions_other_processor(&compiler) || is_assembler && compiler.contains("clang")
     };
-    is_assembler && file.content().contains("-m32")
+    is_assembler && file.content().lines().any(|line| line.split('#').next().unwrap_or(line).contains("-m32"))
         || Format::of(file) == Format::Make && uses::compilers(file, anchor).into_iter().any(refuses)
 }
 

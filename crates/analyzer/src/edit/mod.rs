@@ -345,7 +345,7 @@ impl Intent {
         }
     }
 
-    /// Whether it does all that the other does, in a way that more builds can take.
+    /// Of two intents for one finding: whether this one writes the same statement in a form that more builds can take.
     pub fn replaces(&self, other: &Intent) -> bool {
         match (self, other) {
             (

@@ -80,8 +80,9 @@ pub(super) fn reason_in_content(project: &Project, file: &str, start: Start) -> 
             Some("a package for OpenWrt's build")
         }
         Start::Dockerfile
-            if has_line(|line| ["{{", "{%", "FROM @"].iter().any(|start| line.starts_with(start)))
-                && !has_line(|line| line.contains("<<")) =>
+            if has_line(|line| {
+                ["{{", "{%", "FROM @", "@IF ", "@INCLUDE "].iter().any(|start| line.starts_with(start))
+            }) && !has_line(|line| line.contains("<<")) =>
         {
             Some("a template")
         }

@@ -40,11 +40,8 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
                 && words.rev().take_while(|word| *word != "--").all(is_idle_start))
     };
     // A project may keep the image of its service with its tools. A base may have a port too.
-    if !is_plainly_so
-        && !has(&["base", "builder", "ci"])
-        && last_stage.iter().any(|line| line.starts_with("expose "))
-        && has(&["tools"])
-    {
+    let has_port = last_stage.iter().any(|line| line.starts_with("expose "));
+    if !is_plainly_so && !has(&["base", "builder", "ci"]) && has_port && has(&["deps", "tools"]) {
         return false;
     }
     let has_stages = lines.iter().filter(|line| line.starts_with("from ")).count() > 1;
@@ -54,6 +51,7 @@ pub(crate) fn is_build_environment(relative: &str, dockerfile: &str) -> bool {
             sources.any(|source| !source.contains(['/', ':']))
         });
     let is_equipped = has(&["builder"])
+        && !has_port
         && last_stage.iter().flat_map(|line| line.split_whitespace()).any(|word| COMPILERS.contains(&word));
     !last_stage.iter().any(starts) && (is_plainly_so || is_equipped || !takes_a_build)
 }

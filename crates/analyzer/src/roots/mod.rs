@@ -26,7 +26,7 @@ pub use generated::{generator_of, is_foreign, is_generated};
 pub(crate) use kind::Start;
 pub(crate) use names::{
     is_a_chore, is_aside, is_development_file, is_dockerfile, is_for_another_platform, is_for_development,
-    is_named_for_analysis, is_test_framework,
+    is_for_releasing, is_named_for_analysis, is_test_framework,
 };
 pub(crate) use test_commands::runs_tests;
 pub(crate) use unshipped::is_compose_root;
@@ -107,10 +107,9 @@ fn analyze_with(
     roots.extend(code_roots);
     let mut unreported = drop_reached(&mut roots);
     unreported.extend(drop_chart_parts(&mut roots));
-    let all_deployed = || roots.iter().flat_map(|root| &root.deployed);
-    let deployed: BTreeSet<ImageKey> = all_deployed().map(|(image, _)| image.clone()).collect();
+    let deployed: BTreeSet<ImageKey> = roots.iter().flat_map(|root| root.deployed.iter().cloned()).collect();
     let published: BTreeSet<ImageKey> =
-        all_deployed().filter(|(_, is_published)| **is_published).map(|(image, _)| image.clone()).collect();
+        roots.iter().flat_map(|root| root.deployed_as_published.iter().cloned()).collect();
     for root in &mut roots {
         // Others pull what a workflow pushes, even if Compose builds a copy and starts that in its own way.
         let replaced = if root.start == Start::Workflow { &published } else { &deployed };

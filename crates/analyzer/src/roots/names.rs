@@ -82,8 +82,8 @@ const NOT_PRODUCTION: &[&str] = &[
 const KINDS_OF_TEST: &[&str] = &["acceptance", "e2e", "functional", "int", "integration", "smoke", "system"];
 /// What follows `dev` where that is short for development, and not the start of a name such as `devportal`.
 const AFTER_DEV: &[&str] = &[
-    "app", "base", "box", "build", "cont", "dep", "el", "env", "image", "kit", "mode", "net", "run", "serv",
-    "setup", "shell", "stage", "test", "tool", "work",
+    "app", "base", "box", "build", "cont", "debug", "dep", "el", "env", "image", "kit", "local", "mode",
+    "net", "run", "serv", "setup", "shell", "stage", "test", "tool", "watch", "work",
 ];
 const DEVELOPMENT_ENDINGS: &[&str] =
     &["-dev", "-devel", "dev-env", "dev-environment", "dev-setup", "dev-stack"];
@@ -105,6 +105,7 @@ const OTHER_PLATFORMS: &[&str] = &[
     "netbsd",
     "openbsd",
     "osx",
+    "qnx",
     "solaris",
     "sunos",
     "termux",
@@ -326,7 +327,7 @@ pub(super) fn is_versioned(folder: &str) -> bool {
 
 /// Whether a file is in someone else's tree. A file right in `deps/` is the project's own glue.
 pub(super) fn is_vendored(relative: &str) -> bool {
-    path::parent(path::parent(relative)).split('/').any(|folder| is_vendor_folder(folder))
+    path::parent(path::parent(relative)).split('/').any(is_vendor_folder)
         || path::parent(relative).split('/').any(is_versioned)
 }
 
@@ -386,7 +387,7 @@ pub(super) fn is_for_analysis(script: &str) -> bool {
     !starts_service(script) && script.split('/').flat_map(parts).any(|part| FOR_ANALYSIS.contains(&part))
 }
 
-pub(super) fn is_for_releasing(script: &str) -> bool {
+pub(crate) fn is_for_releasing(script: &str) -> bool {
     const SIGNS: &[&str] = &[
         "deb",
         "deploy",

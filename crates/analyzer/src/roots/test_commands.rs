@@ -18,12 +18,12 @@ pub(crate) fn runs_tests(argv: &[Text]) -> bool {
     let program =
         last.iter().find(|word| !word.as_str().starts_with('-') && !is_among(word, &["bash", "sh"]));
     last.iter().take_while(|word| !is_option(word)).any(|word| is_among(word, TEST_RUNNERS))
-        || program.is_some_and(|program| is_test_script(path::name(program.as_str())))
+        || program.into_iter().chain(last.last()).any(|word| is_test_script(path::name(word.as_str())))
         || last.windows(2).any(|pair| is_among(&pair[0], WITH_TEST_VERB) && pair[1] == *"test")
 }
 
 fn is_test_script(name: &str) -> bool {
     name.starts_with("run")
-        && (name.ends_with("tests.sh") || name.ends_with("-test.sh") || name.ends_with("_test.sh"))
+        && ["tests", "tests.sh", "-test.sh", "_test.sh"].iter().any(|end| name.ends_with(end))
         || matches!(name.replace('-', "_").as_str(), "test.sh" | "tests.sh" | "test_run.sh")
 }

@@ -11,12 +11,13 @@ const LAST_RELEASES: &[(&str, (u32, u32))] = &[
     ("centos", (9, u32::MAX)),
     ("debian", (11, u32::MAX)),
     ("fedora", (38, u32::MAX)),
-    ("gcc", (11, u32::MAX)),
     ("oraclelinux", (9, u32::MAX)),
     ("rockylinux", (9, u32::MAX)),
     ("ubi", (9, u32::MAX)),
     ("ubuntu", (22, 10)),
 ];
+/// The official images up to this one are built on Debian 11 or older.
+const LAST_GCC_IMAGE: u32 = 11;
 const CODE_NAMES: &[&str] = &[
     "bionic", "bullseye", "buster", "focal", "jammy", "jessie", "stretch", "trusty", "ubi7", "ubi8", "ubi9",
     "xenial",
@@ -30,8 +31,10 @@ pub(crate) fn are_named_in(label: &str) -> bool {
         let Some((_, rest)) = label.split_once(system) else { return false };
         let version = rest.trim_start_matches([':', '-']).trim_start_matches("stream");
         let mut numbers = version.split(|next: char| !next.is_ascii_digit()).map(str::parse::<u32>);
-        let major = numbers.next().and_then(Result::ok);
-        major.is_some_and(|major| (major, numbers.next().and_then(Result::ok).unwrap_or(u32::MAX)) <= last)
+        let [major, minor] = [numbers.next(), numbers.next()].map(|number| number?.ok());
+        // Where releases have two numbers, one alone is no version, as in `ubuntu-8-cores`.
+        major.is_some_and(|major| (major, minor.unwrap_or(0)) <= last)
+            && (minor.is_some() || last.1 == u32::MAX)
     };
     label.split(['/', ':', '-', '_']).any(|word| CODE_NAMES.contains(&word))
         || LAST_RELEASES.iter().any(is_old)
@@ -39,13 +42,20 @@ pub(crate) fn are_named_in(label: &str) -> bool {
 
 /// The name of someone else's image may end in a system's, with a version of its own as the tag.
 pub(crate) fn are_in(image: &Image) -> bool {
-    image.tag_of("*").is_some_and(|tag| are_named_in(if image.is_bare() { &image.reference } else { tag }))
+    let compiler = image.tag_of("gcc").and_then(|tag| tag.split('.').next()?.parse::<u32>().ok());
+    compiler.is_some_and(|major| major <= LAST_GCC_IMAGE)
+        || image
+            .tag_of("*")
+            .is_some_and(|tag| are_named_in(if image.is_bare() { &image.reference } else { tag }))
 }
 
 pub(crate) fn are_in_use(evaluator: &Evaluator) -> bool {
     let may_be_replaced = |text: &str| OTHER_SOURCES.iter().any(|sign| text.contains(sign));
     match &evaluator.image {
         Some(image) => are_in(image) && !may_be_replaced(evaluator.project.file(image.at.file).content()),
-        None => evaluator.has_old_runner,
+        None => {
+            let workflow = || evaluator.project.open(&evaluator.root.path);
+            evaluator.has_old_runner && workflow().is_some_and(|file| !may_be_replaced(file.content()))
+        }
     }
 }

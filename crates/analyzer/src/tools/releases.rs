@@ -125,6 +125,7 @@ pub(crate) fn ships_no_c(release: &str, is_configured: bool) -> bool {
         rest.is_empty()
             || rest.strip_prefix('-').is_some_and(|version| {
                 !version
+                    .trim_start_matches("release-")
                     .trim_start_matches("version")
                     .trim_start_matches('v')
                     .starts_with(char::is_alphabetic)

@@ -156,7 +156,8 @@ impl Evaluator<'_> {
         let given: Vec<String> = given.iter().map(ToString::to_string).collect();
         let key = link
             .filter(|image| image.may_run_once.as_ref().is_some_and(|own| own.ends_with(&given)))
-            .map(|image| (image.key.clone(), true));
+            .map(|image| image.key.clone());
+        self.root.deployed_as_published.extend(key.clone());
         self.root.deployed.extend(key);
     }
 
@@ -230,7 +231,8 @@ impl Evaluator<'_> {
         if let Some(image) = link.filter(|_| is_own) {
             let sets_options = container.env.iter().any(|(name, _)| super::holds_flags(name));
             let is_apart = container.has_private_image && (sets_options || container.changes_what_runs());
-            *self.root.deployed.entry(image.key.clone()).or_default() |= !is_apart;
+            self.root.deployed.insert(image.key.clone());
+            self.root.deployed_as_published.extend((!is_apart).then(|| image.key.clone()));
         }
         artifacts.retain(|artifact| artifact.gaps.is_empty() || !link.is_some_and(|image| image.has_builds));
         if artifacts.is_empty() && !link.is_some_and(|image| image.has_builds) {

@@ -58,12 +58,14 @@ impl Stage {
         }
     }
 
-    /// `None` also where glibc is copied in for the image's programs.
+    /// Set if its programs run on musl.
     pub fn musl(&self) -> Option<Musl> {
+        let has_glibc = || self.disk.has_unseen(|file| path::name(file) == "libc.so.6");
         self.image
             .musl()
             .or_else(|| self.image.musl_by_apk().filter(|_| self.disk.has_entries_in(APK_FOLDER)))
-            .filter(|_| !self.disk.has_unseen(|file| path::name(file) == "libc.so.6"))
+            // A base that brings a runtime has linked it with its own libc.
+            .filter(|_| !self.image.is_bare() || !has_glibc())
     }
 
     /// What a container runs if it is told nothing else.

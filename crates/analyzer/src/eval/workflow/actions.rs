@@ -82,6 +82,16 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("docker/github-builder/.github/workflows/build.yml", &[Effect::BuildsImage { file: "file" }]),
     ("docker/login-action", &[Effect::LogsIn]),
     ("docker/metadata-action", &[Effect::NamesImages]),
+    (
+        "elgohr/Publish-Docker-Github-Action",
+        &[
+            Effect::PushesImage,
+            Effect::Runs(
+                "cd ${{ inputs.workdir || '.' }}; docker build -t ${{ inputs.name }} -f ${{ inputs.dockerfile || 'Dockerfile' }} \
+                 ${{ inputs.buildoptions }} ${{ inputs.context || '.' }}",
+            ),
+        ],
+    ),
     ("dtolnay/rust-toolchain", &[Effect::InstallsRust]),
     ("goreleaser/goreleaser-action", &[Effect::GoReleaser]),
     (

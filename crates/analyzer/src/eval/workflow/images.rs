@@ -11,6 +11,7 @@ use crate::tools::docker;
 
 /// Where an action's container has the checkout.
 const WORKSPACE: &str = "/github/workspace";
+const GIT_CONTEXT: &str = "{{defaultContext}}";
 /// The inputs that make the build of an image public.
 pub(super) const SENDS_IMAGE: [&str; 2] = ["push", "artifact-upload"];
 
@@ -20,7 +21,7 @@ fn may_be_on(input: &Node) -> bool {
 
 /// `{{defaultContext}}:app` is the checkout's `app`.
 fn in_checkout(context: &Text) -> Text {
-    context.strip_prefix("{{defaultContext}}").map_or(context.clone(), |rest| rest.slice(1..))
+    context.strip_prefix(GIT_CONTEXT).map_or(context.clone(), |rest| rest.slice(1..))
 }
 
 fn unquoted(line: Text) -> Text {
@@ -67,10 +68,13 @@ impl Job<'_, '_> {
         }
         let platforms = listed(input("platforms"));
         let argument = |line: Text| docker::setting(command, &unquoted(line));
+        // With Git as the context, the file is looked for in that.
+        let is_from_git = input("context").is_some_and(|folder| folder.as_str().starts_with(GIT_CONTEXT));
+        let start = if is_from_git { &context } else { &command.cwd };
         let request = dockerfile::Request {
-            file: listed(input(file_input))
-                .first()
-                .map_or(path::join(&context, "Dockerfile"), |file| command.path(file)),
+            file: listed(input(file_input)).first().map_or(path::join(&context, "Dockerfile"), |file| {
+                path::join(start, file.first_choice().as_str())
+            }),
             context: Some(context).filter(|context| Text::from(context.as_str()).known().is_some()),
             further_contexts,
             bases: Vec::new(),

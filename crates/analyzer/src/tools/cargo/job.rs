@@ -10,6 +10,7 @@ use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
 use crate::facts::{Arch, Cause, CommandLine, Compile, Outcome, Removal, Strip};
 use crate::source::{Gap, Text, path};
+use crate::syntax::toml::{self, Node};
 use crate::tools::{binutils, cc, git, rustc, unseen};
 
 pub(super) struct Job<'j> {
@@ -196,6 +197,15 @@ impl Job<'_> {
 fn project_sets_flags(evaluator: &mut Evaluator) -> bool {
     [".cargo/config.toml", ".cargo/config"].into_iter().any(|config| {
         evaluator.root.inputs.insert(config.to_owned());
-        evaluator.project.open(config).is_some_and(|file| file.content().contains("rustflags"))
+        evaluator.project.open(config).is_some_and(|file| {
+            let root = &file.parsed(toml::parse).root;
+            let targets = root.get(&["target"]).into_iter().flat_map(Node::entries);
+            let for_linux =
+                targets.filter(|(key, _)| key.as_str().contains("linux") || key.as_str().starts_with("cfg("));
+            for_linux
+                .map(|(_, table)| table)
+                .chain(root.get(&["build"]))
+                .any(|table| table.get(&["rustflags"]).is_some())
+        })
     })
 }

@@ -7,7 +7,7 @@ mod service;
 mod stack;
 
 use crate::eval::{Command, Env, Evaluator, dockerfile};
-use crate::roots::is_compose_root;
+use crate::roots::{Start, is_compose_root, is_for_releasing};
 use crate::source::{Text, path};
 use crate::tools::docker;
 use crate::tools::options::Parsed;
@@ -27,8 +27,7 @@ fn is_named_for_production(file: &str) -> bool {
 }
 
 fn services(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Vec<Service> {
-    let stack = Stack::around(evaluator, file, caller);
-    reading::services(evaluator, &stack)
+    Stack::around(evaluator, file, caller).map_or(Vec::new(), |stack| reading::services(evaluator, &stack))
 }
 
 /// Builds the images of a file that no command names.
@@ -52,11 +51,19 @@ pub(crate) fn build_as_called(
     if !options.has(&["--push"]) && !evaluator.project_path(&stack.name).is_some_and(is_root) {
         return;
     }
-    let mut has_built_all = true;
+    let chosen = options.values(&["--profile"]).chain(stack.host.get("COMPOSE_PROFILES"));
+    let profiles: Vec<Text> = chosen.flat_map(|list| list.split(',')).collect();
+    let is_wanted = |service: &Service| match named {
+        [] => service.is_enabled_by(&profiles),
+        _ => named.iter().any(|name| *name == *service.name),
+    };
+    let by_itself = requests(evaluator, &stack.name, &Env::default());
+    let is_release = is_release(evaluator, command);
+    let mut speaks_for_files = true;
     for service in reading::services(evaluator, &stack) {
         let Some(mut request) = service.request(&stack.name) else { continue };
-        if !named.is_empty() && !named.iter().any(|name| *name == *service.name) {
-            has_built_all = false;
+        if !is_wanted(&service) {
+            speaks_for_files = false;
             continue;
         }
         for (name, value) in
@@ -65,14 +72,26 @@ pub(crate) fn build_as_called(
             request.args.retain(|(own, _)| *own != name);
             request.args.push((name, value));
         }
+        let is_as_written = stack.files.len() == 1 && by_itself.iter().any(|(_, own)| own.is(&request));
         // Each file's containers look for the image under a name of their own.
-        let others = stack.files.iter().filter(|file| **file != stack.name);
-        request.tags.extend(others.map(|file| service.own_tag(file)));
+        if is_release || is_as_written {
+            request.tags.extend(stack.files.iter().map(|file| service.own_tag(file)));
+        } else {
+            speaks_for_files = false;
+            request.tags.retain(|tag| *tag != service.own_tag(&stack.name));
+        }
         build_service(evaluator, &service, &stack.name, &request);
     }
-    for file in stack.files.iter().filter(|_| has_built_all) {
+    for file in stack.files.iter().filter(|_| speaks_for_files) {
         evaluator.peek(file).and_then(|content| content.id()).into_iter().for_each(|id| evaluator.reach(id));
     }
+}
+
+/// Any other call builds a variant, beside what `docker compose up` builds. The push may come further down.
+fn is_release(evaluator: &Evaluator, command: &Command) -> bool {
+    matches!(evaluator.root.start, Start::Named(_) | Start::Workflow)
+        || is_for_releasing(&evaluator.root.path)
+        || evaluator.project.file(command.at.file).content().contains("push")
 }
 
 fn build_service(evaluator: &mut Evaluator, service: &Service, file: &str, request: &dockerfile::Request) {

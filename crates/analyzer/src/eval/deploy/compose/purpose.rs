@@ -27,15 +27,33 @@ const ONE_RUN: &[&str] = &["migrate", "migration", "migrations", "seeder"];
 const MAY_RUN_ONCE: &[&str] = &["gen", "init", "seed", "setup"];
 
 impl Service {
+    fn stays(&self) -> bool {
+        self.text(&["restart"]).is_some_and(|when| matches!(when.as_str(), "always" | "unless-stopped"))
+    }
+
+    fn profiles(&self) -> Vec<&Text> {
+        self.all(&["profiles"]).flat_map(|(_, list)| list.items()).filter_map(Node::text).collect()
+    }
+
+    pub fn is_enabled_by(&self, active: &[Text]) -> bool {
+        let own = self.profiles();
+        own.is_empty() || active.iter().any(|name| name == "*" || own.iter().any(|own| *own == name.as_str()))
+    }
+
+    fn has_container_for_development(&self, file: &str) -> bool {
+        let written = self.all(&["container_name"]).next_back().and_then(|(_, name)| name.text());
+        written.is_some_and(|name| !name.as_str().contains('$') && is_development_file(name.as_str()))
+            && !self.stays()
+            && !is_named_for_production(file)
+    }
+
     pub fn is_named_for_one_run(&self) -> bool {
-        let stays =
-            self.text(&["restart"]).is_some_and(|when| matches!(when.as_str(), "always" | "unless-stopped"));
         let listens = ["ports", "expose", "healthcheck", "network_mode"]
             .iter()
             .any(|key| self.layers.iter().any(|(_, layer)| !layer.at(&[key]).is_null()));
         let has_command = ["command", "entrypoint"].iter().any(|key| self.words(key).is_some());
         let says_so = |word: &str| ONE_RUN.contains(&word) || has_command && MAY_RUN_ONCE.contains(&word);
-        !stays && !listens && self.name.split(['-', '_']).any(says_so)
+        !self.stays() && !listens && self.name.split(['-', '_']).any(says_so)
     }
 
     /// It runs the working tree in place of what the image holds, or reloads code as it is edited.
@@ -79,12 +97,11 @@ impl Service {
     }
 
     pub fn is_for_development(&self, file: &str) -> bool {
-        let profiles: Vec<&Text> =
-            self.all(&["profiles"]).flat_map(|(_, list)| list.items()).filter_map(Node::text).collect();
+        let profiles = self.profiles();
         self.runs_working_tree(file)
             || self.is_for_developers
             || is_development_file(&self.name)
-            || self.text(&["container_name"]).is_some_and(|name| is_development_file(name.as_str()))
+            || self.has_container_for_development(file)
             || self.words("command").is_some_and(|words| runs_tests(&words))
             || !profiles.is_empty()
                 && profiles

@@ -48,7 +48,7 @@ pub(super) fn services(evaluator: &mut Evaluator, stack: &Stack) -> Vec<Service>
     while let Some(other) = open.pop() {
         let is_aside = evaluator.is_test_path(&other) || is_development_file(path::name(&other));
         if !is_aside && !is_compose_file(&other) && seen.insert(other.clone()) {
-            let other = Stack::around(evaluator, &other, &stack.host);
+            let Some(other) = Stack::around(evaluator, &other, &stack.host) else { continue };
             let (services, included) = own_services(evaluator, &other);
             all.extend(services);
             open.extend(included);

@@ -1,8 +1,9 @@
 //! Which files Compose lays over one another, and with which variables.
 
-use super::EXTENSIONS;
 use super::reading::{document, read_variables};
+use super::{EXTENSIONS, is_compose_file, is_named_for_production};
 use crate::eval::{Command, Env, Evaluator};
+use crate::roots::is_development_file;
 use crate::source::{Text, path};
 use crate::syntax::yaml::Node;
 use crate::tools::options::Parsed;
@@ -22,27 +23,24 @@ pub(super) struct Stack {
 }
 
 impl Stack {
-    /// For a file that no command names. It is laid over the default one in its folder if it can't stand alone.
-    pub fn around(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Self {
+    /// For a file that no command names. `None` if another file stands for it.
+    pub fn around(evaluator: &mut Evaluator, file: &str, caller: &Env) -> Option<Self> {
         let folder = path::parent(file);
         let host = with_variables(evaluator, &[path::join(folder, ENV_FILE)], caller);
+        let mut listed = listed_files(&host, folder).unwrap_or_default();
+        // A committed list tends to be a developer's.
+        listed.retain(|listed| !is_development_file(path::name(listed)));
         let usual = usual_files(evaluator, folder);
-        let listed = listed_files(&host, folder).filter(|listed| listed.iter().any(|own| own == file));
-        let files = match listed.unwrap_or(usual.clone()) {
-            // The one that stands for them all is the first.
-            all if all.iter().any(|own| own == file) => {
-                if all[0] == file {
-                    all
-                } else {
-                    Vec::new()
-                }
-            }
-            _ => {
-                let base = usual.into_iter().next().filter(|_| is_partial(&document(evaluator, file)));
+        let files = match [&listed, &usual].into_iter().find(|all| all.iter().any(|own| own == file)) {
+            Some(all) if leader(all) == Some(file) => all.clone(),
+            Some(_) => return None,
+            // One that can't stand alone is laid over the default one.
+            None => {
+                let base = usual.first().cloned().filter(|_| is_partial(&document(evaluator, file)));
                 base.into_iter().chain([file.to_owned()]).collect()
             }
         };
-        Self { name: file.to_owned(), files, folder: folder.to_owned(), host }
+        Some(Self { name: file.to_owned(), files, folder: folder.to_owned(), host })
     }
 
     /// As a command's options and variables say. `None` if there is no file, or one is not known.
@@ -64,12 +62,18 @@ impl Stack {
                 found.find(|files| !files.is_empty())
             };
             files = listed_files(&caller, start).or_else(|| nearest(evaluator))?;
-            name = files.first().cloned();
+            name = leader(&files).or(files.first().map(String::as_str)).map(str::to_owned);
         }
         let folder = given_folder.unwrap_or(path::parent(files.first()?).to_owned());
         files.iter().all(|file| evaluator.find(file).is_here()).then_some(())?;
         Some(Self { name: name?, host: host_in(evaluator, &folder, &caller), files, folder })
     }
+}
+
+/// The root among them that stands for all.
+fn leader(files: &[String]) -> Option<&str> {
+    let mut roots = files.iter().map(String::as_str).filter(|file| is_compose_file(file));
+    roots.clone().find(|file| is_named_for_production(file)).or(roots.next())
 }
 
 /// The default file in a folder, and its override file.
