@@ -108,7 +108,7 @@ pub(super) fn is_matrix_label(file: &SourceFile, at: usize) -> bool {
 /// The programs that a makefile's recipes hand the value at this place to, themselves or through another make.
 pub(super) fn compilers(file: &SourceFile, at: usize) -> Vec<&str> {
     let Some((name, _)) = assigned(file, at) else { return Vec::new() };
-    let is_exported = file.content().lines().any(|line| {
+    let is_exported = file.body().lines().any(|line| {
         let mut words = line.split([' ', '\t', '=', ':', '+', '?']);
         words.next() == Some("export") && (line.trim_end() == "export" || words.any(|word| word == name))
     });

@@ -55,7 +55,7 @@ pub(super) fn reason_to_pass(
     } else if start == Start::ComposeServices && serves_tests(project, file) {
         Some("it sets up what tests need")
     } else if start == Start::Dockerfile
-        && project.open(file).is_some_and(|content| super::is_build_environment(relative, content.content()))
+        && project.open(file).is_some_and(|content| super::is_build_environment(relative, content.body()))
     {
         Some("a build environment")
     } else if (start.deploys() || matches!(start, Start::Dockerfile | Start::GoModule | Start::Cargo))

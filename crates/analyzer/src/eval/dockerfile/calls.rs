@@ -49,7 +49,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
         evaluator.published.takes_builds |= has_built;
         return build(evaluator, &request);
     };
-    if crate::roots::is_build_environment(source.path(), source.content())
+    if crate::roots::is_build_environment(source.path(), source.body())
         && !(has_built && evaluator.published.images)
     {
         return;
