@@ -2,6 +2,13 @@
 
 use crate::source::SourceFile;
 
+pub(super) const CONTINUATIONS: [&str; 2] = ["\\\n", "\\\r\n"];
+
+/// Whether a backslash joins the line that starts here to the one before it.
+fn is_continued(file: &SourceFile, start: usize) -> bool {
+    CONTINUATIONS.iter().any(|end| file.content()[..start].ends_with(end))
+}
+
 pub(super) fn line_start(file: &SourceFile, at: usize) -> usize {
     file.content()[..at].rfind('\n').map_or(file.body_start().min(at), |newline| newline + 1)
 }
@@ -14,7 +21,7 @@ pub(super) fn lead(file: &SourceFile, at: usize) -> &str {
 /// The same, with the lines that a backslash joins to it.
 pub(super) fn logical_lead(file: &SourceFile, at: usize) -> &str {
     let mut start = line_start(file, at);
-    while ["\\\n", "\\\r\n"].iter().any(|end| file.content()[..start].ends_with(end)) {
+    while is_continued(file, start) {
         start = line_start(file, start - 1);
     }
     &file.content()[start..at]
@@ -24,7 +31,7 @@ pub(super) fn logical_lead(file: &SourceFile, at: usize) -> &str {
 pub(super) fn logical_line(file: &SourceFile, at: usize) -> &str {
     let content = file.content();
     let mut ends = content[at..].match_indices('\n').map(|(offset, _)| at + offset);
-    let end = ends.find(|&end| !content[..end].trim_end_matches('\r').ends_with('\\'));
+    let end = ends.find(|&end| !is_continued(file, end + 1));
     &content[at - logical_lead(file, at).len()..end.unwrap_or(content.len())]
 }
 

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use super::lines::CONTINUATIONS;
 use super::{Edit, Flag, Format, guard, line_start, uses, yaml};
 use crate::source::{SourceFile, path};
 
 /// Says what `-Wl,` does, where a comma would end a function's argument.
 pub(super) const PASS_TO_LINKER: &str = "-Xlinker";
-const CONTINUATIONS: [&str; 2] = ["\\\n", "\\\r\n"];
 
 /// How a word stands in its file.
 struct Setting<'f> {

@@ -316,10 +316,14 @@ impl Container {
                 && stage.entrypoint.is_empty()
                 && !names_a_program(own, is_own || stage.image.is_bare() || stage.image.runtime().is_some())
             {
-                // The official images put their own command before options.
-                let is_option = own.first().is_some_and(|first| is_argument(first.as_str()));
-                let launcher =
-                    stage.image.cmd().first().filter(|_| is_option).map(|&launcher| Text::from(launcher));
+                // The official images put their own command before such arguments.
+                let has_no_program = own.first().is_some_and(|first| is_argument(first.as_str()));
+                let launcher = stage
+                    .image
+                    .cmd()
+                    .first()
+                    .filter(|_| has_no_program)
+                    .map(|&launcher| Text::from(launcher));
                 command.argv =
                     launcher.into_iter().flat_map(|launcher| [&[launcher], &own[..]].concat()).collect();
             }

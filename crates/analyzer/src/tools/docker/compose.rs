@@ -26,8 +26,7 @@ pub(super) fn mentions_build(code: &str) -> bool {
 
 pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) -> Exit {
     let parsed = options::parse(&options::without_emptied(args, WITH_VALUE), WITH_VALUE);
-    evaluator.published.images |= command.has(&["push", "--push"]);
-    evaluator.local_images.has_pushed |= evaluator.published.images;
+    super::note_push(evaluator, command.has(&["push", "--push"]));
     if let [verb, services @ ..] = &parsed.operands[..]
         && verb == "build"
         && !evaluator.probing

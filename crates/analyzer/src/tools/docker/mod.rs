@@ -43,8 +43,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .iter()
         .skip_while(|word| matches!(word.as_str(), "buildx" | "image" | "builder" | "container"));
     let verb = operands.next().filter(|_| !evaluator.probing).map_or("", Text::as_str);
-    evaluator.published.images |=
-        command.has(&["push", "--push", "imagetools"]) || parsed.values(&["-o", "--output"]).any(is_sent);
+    let sends = parsed.values(&["-o", "--output"]).any(is_sent);
+    note_push(evaluator, sends || command.has(&["push", "--push", "imagetools"]));
     if let ("tag", Some(old), Some(new)) = (verb, operands.clone().next(), operands.clone().nth(1)) {
         let named =
             evaluator.root.images.iter_mut().filter(|image| {
@@ -52,7 +52,6 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             });
         named.for_each(|image| image.request.tags.push(new.as_str().to_owned()));
     }
-    evaluator.local_images.has_pushed |= evaluator.published.images;
     let leaves_container = operands
         .clone()
         .next()
@@ -115,6 +114,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     };
     dockerfile::build_if_shipped(evaluator, &request);
     Exit::unmodelled(command)
+}
+
+fn note_push(evaluator: &mut Evaluator, pushes: bool) {
+    evaluator.published.images |= pushes;
+    evaluator.local_images.has_pushed |= evaluator.published.images;
 }
 
 /// Whether an output of a build goes to a registry.

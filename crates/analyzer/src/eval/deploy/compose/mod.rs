@@ -57,8 +57,11 @@ pub(crate) fn build_as_called(
         [] => service.is_enabled_by(&profiles),
         _ => named.iter().any(|name| *name == *service.name),
     };
-    let by_itself = requests(evaluator, &stack.name, &Env::default());
     let is_release = is_release(evaluator, command);
+    let as_written = match &stack.files[..] {
+        [only] if !is_release => requests(evaluator, only, &Env::default()),
+        _ => Vec::new(),
+    };
     let mut speaks_for_files = true;
     for service in reading::services(evaluator, &stack) {
         let Some(mut request) = service.request(&stack.name) else { continue };
@@ -72,9 +75,8 @@ pub(crate) fn build_as_called(
             request.args.retain(|(own, _)| *own != name);
             request.args.push((name, value));
         }
-        let is_as_written = stack.files.len() == 1 && by_itself.iter().any(|(_, own)| own.is(&request));
         // Each file's containers look for the image under a name of their own.
-        if is_release || is_as_written {
+        if is_release || as_written.iter().any(|(_, own)| own.is(&request)) {
             request.tags.extend(stack.files.iter().map(|file| service.own_tag(file)));
         } else {
             speaks_for_files = false;
