@@ -178,10 +178,12 @@ impl Finding {
             ours.safe &= theirs.safe;
             for intent in theirs.intents {
                 ours.intents.retain(|known| !intent.replaces(known));
-                if ours.intents.len() < MAX_INTENTS
-                    && !ours.intents.iter().any(|known| known.repeats(&intent) || known.replaces(&intent))
-                {
-                    ours.intents.push(intent);
+                let same =
+                    ours.intents.iter().position(|known| known.repeats(&intent) || known.replaces(&intent));
+                match same {
+                    Some(index) => ours.intents[index].cover(&intent),
+                    None if ours.intents.len() < MAX_INTENTS => ours.intents.push(intent),
+                    None => {}
                 }
             }
         }

@@ -43,7 +43,11 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
             guarded.words.push(flag.word.to_owned());
             continue;
         };
-        let ask = |compiler: &str| probe(compiler, flag.word, *refuser);
+        let partner = partner(compiler, *refuser).map(|(variable, default)| match Format::of(file) {
+            Format::Make => format!("{}$({variable})", compiler.prefix),
+            _ => format!("${{{variable}:-{default}}}"),
+        });
+        let ask = |compiler: &str| probe(compiler, partner.as_deref(), flag.word, *refuser);
         match Format::of(file) {
             _ if is_chosen_by_argument(file, compiler) || may_be_refused(file, anchor, *refuser) => {
                 return None;
@@ -113,16 +117,24 @@ fn is_chosen_by_argument(file: &SourceFile, compiler: &Compiler) -> bool {
     (is_chosen_here || is_chosen_elsewhere) && written_compiler(file, compiler).is_none()
 }
 
-/// Shell code that prints the flag if the compiler takes it.
-pub(super) fn probe(compiler: &str, flag: &str, refuser: Refuser) -> String {
-    let test = match refuser {
+/// The variable and usual name of the other language's compiler, if it must be asked too. What a driver refuses depends
+/// on the processor, which both share.
+pub(super) fn partner(compiler: &Compiler, refuser: Refuser) -> Option<(&'static str, &'static str)> {
+    let other = if compiler.language == Language::Cxx { ("CC", "cc") } else { ("CXX", "c++") };
+    (compiler.has_partner && refuser == Refuser::Assembler).then_some(other)
+}
+
+/// Shell code that prints the flag if the compiler takes it, and its partner too.
+pub(super) fn probe(compiler: &str, partner: Option<&str>, flag: &str, refuser: Refuser) -> String {
+    let test = |compiler: &str| match refuser {
         Refuser::Driver => format!("{compiler} -Werror {flag} -E -x c /dev/null"),
         // The assembler objects only when there is a function to describe.
         Refuser::Assembler => {
             format!("echo 'void f(void) {{}}' | {compiler} -g {flag} -c -x c -o /dev/null -")
         }
     };
-    format!("{test} >/dev/null 2>&1 && echo {flag}")
+    let tests = std::iter::once(compiler).chain(partner).map(|each| test(each) + " >/dev/null 2>&1 && ");
+    format!("{}echo {flag}", tests.collect::<String>())
 }
 
 /// The compiler as the command in this file spells it, if that is a compiler and nothing more.
@@ -315,6 +327,7 @@ fn in_makefile(
     let code = ask(written.filter(|_| compiler.prefix.is_empty()).unwrap_or(&prefixed));
     let is_compiler = |name: &str| {
         name == usual
+            || compiler.has_partner && matches!(name, "CC" | "CXX")
             || name.starts_with("CROSS")
             || prefixed.split(['(', ')', '{', '}']).any(|part| part == name)
     };

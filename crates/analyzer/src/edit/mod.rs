@@ -91,6 +91,8 @@ pub struct Compiler {
     pub(crate) is_for_other_processors: bool,
     /// Whether a make that stops at `$(shell …)` reads the edited makefile too.
     pub(crate) meets_nmake: bool,
+    /// Whether the edit reaches the compilers of both C and C++, which a user may choose from different makers.
+    pub(crate) has_partner: bool,
 }
 
 impl Compiler {
@@ -102,6 +104,7 @@ impl Compiler {
             prefix: String::new(),
             is_for_other_processors: false,
             meets_nmake: false,
+            has_partner: false,
         }
     }
 
@@ -342,6 +345,17 @@ impl Intent {
         match (self, other) {
             (Intent::Add { site, .. }, Intent::Add { site: other, .. }) => site == other,
             _ => self == other,
+        }
+    }
+
+    /// Makes its guards answer for the compiler of an intent that it repeats, too.
+    pub fn cover(&mut self, repeated: &Intent) {
+        let (Intent::Add { flags: ours, .. }, Intent::Add { flags: theirs, .. }) = (self, repeated) else {
+            return;
+        };
+        let guards = ours.iter_mut().zip(theirs);
+        for ((.., ours), (.., theirs)) in guards.filter_map(|(a, b)| a.guard.as_mut().zip(b.guard.as_ref())) {
+            ours.has_partner |= (ours.language == Language::Cxx) != (theirs.language == Language::Cxx);
         }
     }
 

@@ -166,10 +166,12 @@ fn expects_default(code: &str, variable: &str) -> bool {
 }
 
 fn configure_lines(language: Language, variable: &str, flags: &[Flag]) -> Vec<String> {
-    let (compiler, is_gnu) = if language == Language::Cxx { ("$CXX", "$GXX") } else { ("$CC", "$GCC") };
+    let (compiler, partner, is_gnu) =
+        if language == Language::Cxx { ("$CXX", "$CC", "$GXX") } else { ("$CC", "$CXX", "$GCC") };
     let line = |flag: &Flag| match &flag.guard {
-        Some((_, refuser, _)) => {
-            format!("{variable}=\"${variable} $({})\"", guard::probe(compiler, flag.word, *refuser))
+        Some((_, refuser, asked)) => {
+            let partner = guard::partner(asked, *refuser).map(|_| partner);
+            format!("{variable}=\"${variable} $({})\"", guard::probe(compiler, partner, flag.word, *refuser))
         }
         None => format!("test \"{is_gnu}\" = yes && {variable}=\"${variable} {}\"", flag.word),
     };
@@ -177,7 +179,7 @@ fn configure_lines(language: Language, variable: &str, flags: &[Flag]) -> Vec<St
 }
 
 fn cmake_lines(language: Language, form: CMakeForm, flags: &[Flag]) -> Vec<String> {
-    let name = if language == Language::Cxx { "CXX" } else { "C" };
+    let (name, partner) = if language == Language::Cxx { ("CXX", "C") } else { ("C", "CXX") };
     let add = |indent: &str, word: &str| match form {
         CMakeForm::Options => vec![format!("{indent}add_compile_options({word})")],
         CMakeForm::OptionsByLanguage => vec![format!(
@@ -190,14 +192,17 @@ fn cmake_lines(language: Language, form: CMakeForm, flags: &[Flag]) -> Vec<Strin
     };
     let mut lines = vec![format!("if(CMAKE_{name}_COMPILER_ID MATCHES \"GNU|Clang\")")];
     for flag in flags {
-        let Some((result, ..)) = &flag.guard else {
+        let Some((result, refuser, asked)) = &flag.guard else {
             lines.extend(add("  ", flag.word));
             continue;
         };
+        // The other language may be enabled only later, so it can't be probed here.
+        let unless = guard::partner(asked, *refuser)
+            .map_or(String::new(), |_| format!(" AND NOT CMAKE_{partner}_COMPILER_ID MATCHES \"Clang\""));
         lines.extend([
             format!("  include(Check{name}CompilerFlag)"),
             format!("  check_{}_compiler_flag({} HAVE_{result}_FLAG)", name.to_lowercase(), flag.word),
-            format!("  if(HAVE_{result}_FLAG)"),
+            format!("  if(HAVE_{result}_FLAG{unless})"),
         ]);
         lines.extend(add("    ", flag.word));
         lines.push("  endif()".to_owned());

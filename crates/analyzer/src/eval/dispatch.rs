@@ -28,6 +28,7 @@ impl Evaluator<'_> {
         {
             self.note_command(&command.argv);
         }
+        tools::checksums::note_comparison(self, command);
         self.nested(|evaluator| evaluator.dispatch(command)).unwrap_or(Status::Presumed.into())
     }
 

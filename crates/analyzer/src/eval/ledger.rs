@@ -19,6 +19,8 @@ pub(crate) struct Ledger {
     current_build: Option<usize>,
     /// The latest product of each name that starts with `lib`.
     pub libraries: FxHashMap<String, ProductId>,
+    /// With a transcript: the products that the latest checksum was taken of.
+    pub summed: Vec<ProductId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -129,7 +129,8 @@ pub(crate) struct Evaluator<'a> {
     shadowed: Vec<dead_flags::Shadowed>,
     artifacts: Vec<Artifact>,
     shared: &'a Shared<'a>,
-    transcribe: bool,
+    /// Whether commands are recorded, so that a fix can be checked.
+    pub transcribe: bool,
     steps: usize,
     next_stop: usize,
     depth: usize,

@@ -22,13 +22,26 @@ pub(super) fn reason_to_pass(
         .filter_map(|named| path::below(named, file))
         .min_by_key(|rest| rest.len())
         .unwrap_or(file);
-    let name = path::name(file);
-    let mut preferred = DEFAULT_NAMES.iter().take_while(|other| **other != name);
     if (request.is_excluded)(file) {
         Some("excluded by the config")
     } else if is_named {
         None
-    } else if let Some(why) = names::folder_reason(relative) {
+    } else {
+        own_reason(project, file, relative, start, bundled)
+    }
+}
+
+/// `relative` is the part of its path beneath the folder that is checked.
+fn own_reason(
+    project: &Project,
+    file: &str,
+    relative: &str,
+    start: Start,
+    bundled: &Bundled,
+) -> Option<&'static str> {
+    let name = path::name(file);
+    let mut preferred = DEFAULT_NAMES.iter().take_while(|other| **other != name);
+    if let Some(why) = names::folder_reason(relative) {
         Some(why)
     } else if start == Start::ProfilerSource {
         // BPF code often has a licence of its own, so only names tell that code is someone else's.
@@ -95,11 +108,10 @@ pub(super) fn reason_to_pass(
     }
 }
 
-/// Whether a file that a command takes for a Compose file would be judged by itself.
+/// Whether a file that a command takes for a Compose file looks like one that ships. As with a Dockerfile, a call of an
+/// excluded one is still followed.
 pub(crate) fn is_compose_root(project: &Project, file: &str) -> bool {
-    let request =
-        Request { arches: &[], named: &[], config: None, is_excluded: &|_| false, transcribe: false };
-    reason_to_pass(project, &request, file, Start::ComposeServices, false, &Bundled::default()).is_none()
+    own_reason(project, file, file, Start::ComposeServices, &Bundled::default()).is_none()
 }
 
 fn is_local_stack(file: &str) -> bool {

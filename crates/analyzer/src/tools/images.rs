@@ -1,5 +1,7 @@
 //! What an image's name tells about its libc and about what it starts.
 
+use std::sync::OnceLock;
+
 use crate::eval::machine::Target;
 use crate::facts::{Musl, Runtime};
 use crate::source::{Span, Text, path, pattern};
@@ -172,6 +174,7 @@ pub(crate) struct Image {
     /// Set by a name such as `arm64v8/debian`.
     pub platform: Option<Target>,
     pub is_windows: bool,
+    pub(super) has_old_assembler: OnceLock<bool>,
     name: String,
     tag: String,
     known: Option<&'static Known>,
@@ -196,6 +199,7 @@ impl Image {
             platform: Target::of_processor(if is_arm32 { "armv7" } else { name })
                 .filter(|_| by_processor || is_arm32),
             is_windows,
+            has_old_assembler: OnceLock::new(),
             name: name.to_owned(),
             tag: tag.to_owned(),
             known,

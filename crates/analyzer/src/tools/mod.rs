@@ -5,7 +5,7 @@ mod archives;
 pub(crate) mod binutils;
 pub(crate) mod cargo;
 pub(crate) mod cc;
-mod checksums;
+pub(crate) mod checksums;
 pub(crate) mod configure;
 pub(crate) mod docker;
 pub(crate) mod fetch;
@@ -41,6 +41,7 @@ pub(crate) mod switches;
 pub(crate) mod test;
 pub(crate) mod unmodelled;
 pub(crate) mod unseen;
+mod version;
 mod wrappers;
 
 use crate::eval::{Command, Evaluator, Exit, autotools, bazel, cmake, just, make, npm, shell};

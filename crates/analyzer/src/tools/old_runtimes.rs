@@ -1,5 +1,6 @@
 //! Releases of Java and Node that refuse to start with the flag that a fix adds.
 
+use super::version::leading;
 use crate::eval::Evaluator;
 use crate::facts::{Launch, Outcome, Runtime};
 
@@ -48,19 +49,11 @@ pub(crate) fn withhold_fix(evaluator: &Evaluator, launch: &mut Launch) {
     }
 }
 
-/// The number that a text starts with, and what follows it.
-fn number(text: &str) -> Option<(u32, &str)> {
-    let rest = text.trim_start_matches(|digit: char| digit.is_ascii_digit());
-    Some((text[..text.len() - rest.len()].parse().ok()?, rest))
-}
-
 /// A major version alone stands for its latest release.
 fn is_old_node(version: &str) -> Option<bool> {
-    let (major, rest) = number(version)?;
-    let minor = rest.strip_prefix('.').and_then(number).map_or(u32::MAX, |(minor, _)| minor);
-    Some((major, minor) < FIRST_NODE)
+    leading(version).map(|(major, minor)| (major, minor.unwrap_or(u32::MAX)) < FIRST_NODE)
 }
 
 fn is_old_java(version: &str) -> Option<bool> {
-    Some(number(version.strip_prefix("1.").unwrap_or(version))?.0 < FIRST_JAVA)
+    Some(leading(version.strip_prefix("1.").unwrap_or(version))?.0 < FIRST_JAVA)
 }

@@ -435,7 +435,9 @@ impl Operands for Extended<'_, '_, '_> {
         let (left, right) = (self.shell.string(self.words.get(index)?), self.words.get(index + 2)?);
         match operator {
             "=" | "==" | "!=" => {
-                matches(&self.shell.pattern(right), &left).map(|found| found != (operator == "!="))
+                let pattern = self.shell.pattern(right);
+                crate::tools::checksums::note_operands(self.shell.evaluator, [left.as_str(), &pattern]);
+                matches(&pattern, &left).map(|found| found != (operator == "!="))
             }
             "=~" => {
                 let regex = crate::source::regex(Text::from(self.shell.regex(right).as_str()).known()?)?;

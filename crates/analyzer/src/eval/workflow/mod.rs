@@ -293,8 +293,8 @@ impl Job<'_, '_> {
         let image =
             container.text().cloned().or_else(|| resolve(container.at(&["image"]), &scope).text().cloned());
         let image = image.map(|name| Image::named(&name, name.extent(..).unwrap_or(at)));
-        self.evaluator.has_old_runner =
-            image.as_ref().map_or_else(|| old_assemblers::are_named_in(&labels), old_assemblers::are_in);
+        let file = self.evaluator.project.file(at.file);
+        self.evaluator.has_old_runner = old_assemblers::are_on_runner(&file, &labels, image.as_ref());
         let image = image.filter(|image| image.musl_toolchain().is_some());
         let defaults = ["working-directory", "shell"].map(|key| {
             (

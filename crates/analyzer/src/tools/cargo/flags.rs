@@ -6,6 +6,7 @@ use super::chores;
 use super::config::Config;
 use crate::edit::{Site, Statement};
 use crate::eval::disk::{Entry, Found};
+use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator};
 use crate::facts::{Cause, DeadFlag, Outcome};
 use crate::source::{Span, Text, UNKNOWN, path};
@@ -68,6 +69,15 @@ impl Flags {
             Self { tier: Tier::Target, words }
         }
     }
+}
+
+/// Whether a key under `[target]` stands for some build for Linux. A variable would hide its flags there too.
+pub(super) fn is_for_linux(key: &str) -> bool {
+    if !key.starts_with("cfg(") {
+        return Target::of_triple(key).is_some_and(|target| !matches!(target, Target::NotLinux));
+    }
+    let mut all = targets::ALL_BUILTINS.iter().filter(|target| target.os == Some(targets::Os::linux));
+    all.any(|target| cfg_holds(key, target.triple.as_str()))
 }
 
 /// Cargo asks rustc without the profile, so `debug_assertions` holds in a release build too.

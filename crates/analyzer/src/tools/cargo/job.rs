@@ -1,7 +1,7 @@
 //! One run of Cargo: what it hands rustc for each architecture, and where a flag would win.
 
 use super::config::Config;
-use super::flags::{Flags, Surroundings, Tier};
+use super::flags::{Flags, Surroundings, Tier, is_for_linux};
 use super::profile::Profile;
 use super::workspace::Workspace;
 use super::{toolchain, without_glibc};
@@ -200,9 +200,8 @@ fn project_sets_flags(evaluator: &mut Evaluator) -> bool {
         evaluator.project.open(config).is_some_and(|file| {
             let root = &file.parsed(toml::parse).root;
             let targets = root.get(&["target"]).into_iter().flat_map(Node::entries);
-            let for_linux =
-                targets.filter(|(key, _)| key.as_str().contains("linux") || key.as_str().starts_with("cfg("));
-            for_linux
+            targets
+                .filter(|(key, _)| is_for_linux(key.as_str()))
                 .map(|(_, table)| table)
                 .chain(root.get(&["build"]))
                 .any(|table| table.get(&["rustflags"]).is_some())
