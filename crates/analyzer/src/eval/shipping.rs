@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Evaluator;
 use super::disk::{Found, Hidden};
-use super::ledger::{Form, Ledger, ProductId};
+use super::ledger::{Form, Ledger, Product, ProductId};
 use crate::facts::{Artifact, Language, Outcome};
 use crate::source::{Gap, path};
 
@@ -230,8 +230,12 @@ impl Ledger {
                 names.extend(Some(original.name.as_str()).filter(|name| !names.contains(name)));
             }
         }
-        // A download that ships only inside another program has no other name.
-        for product in self.products.iter().filter(|product| product.made.is_downloaded) {
+        // A download or a library that ships only inside another program has no other name.
+        let is_inside = |product: &&Product| {
+            let made = &product.made;
+            made.is_downloaded || made.form == Form::Program && made.gap.is_none() && product.fate.linked
+        };
+        for product in self.products.iter().filter(is_inside) {
             if let Some(build) = product.build {
                 programs.entry(build).or_insert_with(|| vec![product.name.trim_end_matches(['*', '-'])]);
             }

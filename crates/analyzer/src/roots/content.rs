@@ -17,6 +17,8 @@ const SIGNS_OF_A_BUILD: &[&str] =
 const FOR_DEVELOPMENT: &[&str] = &[
     "development only",
     "for local development",
+    "local test cluster",
+    "local test environment",
     "not for production",
     "testing only",
     "used for testing",

@@ -17,14 +17,9 @@ use crate::tools::unseen;
 
 /// Goals that build for production in a fresh checkout.
 const RELEASE_GOALS: &[&str] = &["release", "dist", "production", "prod"];
-const OTHER_RELEASE_GOALS: &[&str] = &[
-    "build-release",
-    "release-build",
-    "release-amd64",
-    "release-x86_64",
-    "release-arm64",
-    "release-aarch64",
-];
+/// What else the name of a goal with `release` in it may have, as `build-x86_64-unknown-linux-musl-release` does.
+const BESIDE_RELEASE: &[&str] =
+    &["64", "aarch64", "amd64", "arm64", "build", "gnu", "linux", "musl", "static", "unknown", "x86"];
 /// Where a default goal that builds nothing, such as `help`, leaves the work.
 const BUILD_GOALS: &[&str] = &["all", "build"];
 /// Older C projects have a goal for each system.
@@ -281,8 +276,7 @@ pub(super) fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: b
     let mut has_built = false;
     let mut releases: Vec<&str> = offered(RELEASE_GOALS).collect();
     if releases.is_empty() {
-        let is_release = |goal: &&str| OTHER_RELEASE_GOALS.iter().any(|known| is_spelling_of(goal, known));
-        releases = offer.goals.iter().map(String::as_str).filter(is_release).collect();
+        releases = offer.goals.iter().map(String::as_str).filter(|goal| builds_release(goal)).collect();
         releases.sort_unstable();
     }
     for goal in releases.into_iter().filter(|goal| *goal != offer.default_goal) {
@@ -314,8 +308,8 @@ pub(super) fn makefile(evaluator: &mut Evaluator, make: &Command, is_fragment: b
     });
 }
 
-fn is_spelling_of(goal: &str, known: &str) -> bool {
-    goal.split(['-', '_', '.']).eq(known.split(['-', '_']))
+fn builds_release(goal: &str) -> bool {
+    goal.split(['-', '_', '.']).filter(|word| !BESIDE_RELEASE.contains(word)).eq(["release"])
 }
 
 /// A part that is out of sight counts too.

@@ -175,11 +175,12 @@ pub(crate) fn model_for(program: &str) -> Option<Model> {
     })
 }
 
-/// Scripts that a tool generates or ships: their model knows better than their text.
+/// Scripts that a tool generates or ships, whose model knows better than their text, and tools with several jobs.
 pub(crate) fn model_for_script(evaluator: &Evaluator, command: &Command) -> Option<Model> {
     match command.program() {
         "configure" => Some(autotools::configure),
         "libtool" => Some(wrappers::libtool),
+        "zig" if command.args().first().is_some_and(|verb| verb == "build") => unmodelled::model_for("zig"),
         "gradlew" | "mvnw" => Some(|evaluator, command| evaluator.run_unknown(command)),
         _ => launchers::model_for(evaluator, command),
     }

@@ -2,6 +2,7 @@
 
 use super::Model;
 use super::unseen::unknown_build;
+use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::source::{Text, path};
 
@@ -37,10 +38,11 @@ const UNMODELLED: &[(&str, &[&str])] = &[
     ("tinygo", &["build"]),
     ("gccgo", &[]),
     ("xgo", &[]),
+    ("zig", &["build"]),
     ("apxs", &["-c", "-ci", "-cia"]),
     ("apxs2", &["-c", "-ci", "-cia"]),
 ];
-/// With these options they only pack sources, or write installers.
+/// With these options they only pack sources, write installers or test.
 const NO_COMPILING: &[(&str, &str)] = &[
     ("abuild", "checksum"),
     ("conan", "profile"),
@@ -49,6 +51,7 @@ const NO_COMPILING: &[(&str, &str)] = &[
     ("debuild", "-S"),
     ("gbp", "-S"),
     ("dist", "--artifacts=global"),
+    ("zig", "test"),
 ];
 const FILE_MOVERS: &[&str] = &["chmod", "cp", "install", "ln", "mkdir", "mv", "rm"];
 const DEBIAN_BUILDERS: &[&str] =
@@ -100,7 +103,12 @@ fn compiles_nothing_judged(evaluator: &mut Evaluator, command: &Command) -> bool
         names_profile(&pair[0]) && crate::roots::is_for_another_platform(path::name(pair[1].as_str()))
     };
     let is_wasm = |word: &Text| ["wasm", "wasi"].iter().any(|sign| word.as_str().contains(sign));
+    let names_other_target = |word: &Text| {
+        let target = word.as_str().strip_prefix("-Dtarget=").and_then(Target::of_triple);
+        target.is_some_and(|target| !matches!(target, Target::Judged(_)))
+    };
     if command.args().windows(2).any(is_for_others)
+        || command.args().iter().any(names_other_target)
         || command.program() == "tinygo" && command.args().iter().any(is_wasm)
     {
         return true;

@@ -48,6 +48,13 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     {
         return super::configure::run(evaluator, command);
     }
+    // Whether it configures shows in what follows: another `configure` replaces its makefile.
+    if command.program() == "autogen.sh"
+        && command.env.get("NOCONFIGURE").is_none()
+        && is_downloaded(&evaluator.find(&program))
+    {
+        return super::configure::run(evaluator, command);
+    }
     if let Some(inner) =
         super::cargo::frontends::through_runner(command).or_else(|| super::wrappers::in_environment(command))
     {
@@ -115,9 +122,11 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     Exit::unmodelled(command)
 }
 
+/// The first word of `buildServer` counts too.
 fn is_told_to_build(word: &Text) -> bool {
-    word.as_str().split(['-', '_', '.', '/']).any(|part| matches!(part, "build" | "compile" | "release"))
-        && !word.as_str().starts_with('-')
+    let mut parts =
+        word.as_str().split(['-', '_', '.', '/']).filter_map(|part| part.split(char::is_uppercase).next());
+    parts.any(|part| matches!(part, "build" | "compile" | "release")) && !word.as_str().starts_with('-')
 }
 
 /// Records that a program has built in a folder. False if it had already.

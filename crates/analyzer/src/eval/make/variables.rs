@@ -142,6 +142,11 @@ impl Make<'_, '_> {
                 value.push_word(&if old.recursive { written.clone() } else { self.expand(written) });
                 (value, old.recursive)
             }
+            (Operator::Append, None) => {
+                let mut value = self.value_when_unset(name);
+                value.push_word(written);
+                (value, true)
+            }
             _ => (written.clone(), true),
         };
         self.evaluator.spend_on(&value);
@@ -236,12 +241,7 @@ impl Make<'_, '_> {
                 .into();
         }
         if definitions.is_empty() {
-            return self
-                .unseen_flags
-                .clone()
-                .filter(|_| holds_flags(name))
-                .map(Text::unknown)
-                .unwrap_or_default();
+            return self.value_when_unset(name);
         }
         let mut value = Text::default();
         for variable in definitions {
@@ -252,6 +252,10 @@ impl Make<'_, '_> {
             }
         }
         if self.evaluator.spend_on(&value) { value } else { Text::default() }
+    }
+
+    fn value_when_unset(&self, name: &str) -> Text {
+        self.unseen_flags.clone().filter(|_| holds_flags(name)).map(Text::unknown).unwrap_or_default()
     }
 
     /// Notes that an unseen file may have added to every flags variable.

@@ -124,7 +124,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 return Exit::line(name);
             }
         }
-        ("run", _) if operands.iter().skip(1).any(|word| matches!(word.as_str(), "build" | "install")) => {
+        ("run", _) if operands.iter().skip(1).any(is_goal_that_builds) => {
             return super::unseen::unknown_program(evaluator, command);
         }
         ("build" | "install", _) if !evaluator.probing => {
@@ -150,6 +150,11 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         _ => {}
     }
     Exit::unmodelled(command)
+}
+
+/// For a program that runs the project's tasks, such as Mage with `buildServer`.
+fn is_goal_that_builds(word: &Text) -> bool {
+    matches!(word.as_str().split(char::is_uppercase).next(), Some("build" | "install"))
 }
 
 fn setting(evaluator: &mut Evaluator, command: &Command, name: &str) -> Text {

@@ -128,6 +128,7 @@ pub(super) const OTHER_PROGRAMS: &[&str] = &[
     "perl",
     "php",
     "php-fpm",
+    "prisma",
     "python",
     "python3",
     "ruby",

@@ -1,9 +1,10 @@
-//! GoReleaser: its config turns into calls of `go build` and `docker build`.
+//! GoReleaser: its config turns into builds, and calls of `upx` and `docker build`.
+
+mod builds;
 
 use super::options;
-use crate::edit::{Form, Place, Site};
 use crate::eval::{Command, Env, Evaluator, Exit, helm};
-use crate::source::{Span, Text, path};
+use crate::source::{Text, path};
 use crate::syntax::yaml::{self, Node};
 
 const CONFIGS: [&str; 6] = [
@@ -17,7 +18,6 @@ const CONFIGS: [&str; 6] = [
 const WITH_VALUE: &str = "-f -o -p --config --id --output --parallelism --release-notes --skip --timeout";
 /// The judged processors, in Go's spelling. A build that names none has both.
 const PROCESSORS: [&str; 2] = ["amd64", "arm64"];
-const DEFAULT_LDFLAGS: &str = "-s -w";
 
 pub(crate) fn is_config(name: &str) -> bool {
     name.trim_start_matches('.').starts_with("goreleaser") && matches!(path::extension(name), "yml" | "yaml")
@@ -107,12 +107,6 @@ fn is_built_for(build: &Node, processor: &str) -> bool {
     }
 }
 
-/// Go under another name, such as `go1.24.2`, or a program that takes its place.
-fn is_go(tool: &Text) -> bool {
-    let name = path::name(tool.as_str());
-    name.contains("{{") || name.starts_with("go1") || matches!(name, "garble" | "gotip")
-}
-
 impl Release<'_, '_> {
     fn fill(&mut self, text: &Text, env: &Env, processor: &str) -> Text {
         let project = self.config.text_at(&["project_name"]).cloned();
@@ -135,80 +129,6 @@ impl Release<'_, '_> {
             setting.split_once('=').into_iter().for_each(|(name, value)| env.set(name.as_str(), value));
         }
         env
-    }
-
-    fn build(&mut self, build: &Node) {
-        let at = build.span().unwrap_or(self.command.at);
-        if !self.evaluator.spend(64)
-            || build.str_at(&["skip"]) == "true"
-            || !matches!(build.str_at(&["builder"]), "" | "go")
-        {
-            return;
-        }
-        let owner = [build, self.config].into_iter().find(|owner| !owner.at(&["env"]).items().is_empty());
-        if let Some(place) = owner.and_then(|owner| Place::in_yaml(owner, "env", Form::MapOrList)) {
-            // A caller that is out of sight may set it.
-            let sites = ["CGO_CFLAGS", "CGO_CXXFLAGS"].map(|name| {
-                let base = format!("{{{{ or (index .Env `{name}`) `{}` }}}}", super::go::DEFAULT_C_FLAGS);
-                (at, Site::variable(name, &base, place.clone()))
-            });
-            self.evaluator.default_sites.extend(sites);
-        }
-        let commands: Vec<Command> = PROCESSORS
-            .iter()
-            .filter(|processor| is_built_for(build, processor))
-            .map(|processor| self.go_command(build, processor, at))
-            .collect();
-        self.evaluator.build(&Command { at, ..self.command.clone() }, "goreleaser".to_owned(), |evaluator| {
-            commands.iter().for_each(|command| _ = evaluator.run(command))
-        });
-    }
-
-    fn go_command(&mut self, build: &Node, processor: &str, at: Span) -> Command {
-        let is_for_target =
-            |layer: &&Node| layer.str_at(&["goos"]) == "linux" && layer.str_at(&["goarch"]) == processor;
-        let special = build.at(&["overrides"]).items().iter().find(is_for_target).unwrap_or(&Node::Null);
-        let mut env = [build, special]
-            .iter()
-            .fold(self.command.env.clone(), |env, owner| self.with_variables(owner, env, processor));
-        env.set("GOOS", "linux".into());
-        env.set("GOARCH", processor.into());
-        let mut setting = |key: &str| {
-            self.strings(if special.entry(key).is_some() { special } else { build }, key, &env, processor)
-        };
-        let mut ldflags = setting("ldflags");
-        if ldflags.is_empty() {
-            ldflags.push(Text::derived(DEFAULT_LDFLAGS, Some(at)));
-        }
-        let (main, folder) =
-            (setting("main").pop().unwrap_or(".".into()), setting("dir").pop().unwrap_or_default());
-        let (flags, tags, binary) = (setting("flags"), setting("tags"), setting("binary").pop());
-        let name = binary.or(self.config.text_at(&["project_name"]).cloned()).unwrap_or_default();
-        let output = format!(
-            "{}/{}_linux_{processor}/{}",
-            self.dist,
-            build.str_at(&["id"]),
-            name.known().unwrap_or_default()
-        );
-        let options = [
-            ("-tags", Text::join(tags, ",")),
-            ("-ldflags", Text::join(ldflags, " ")),
-            ("-o", output.as_str().into()),
-        ];
-        let options = options
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .flat_map(|(name, value)| [name.into(), value]);
-        let main = if main.as_str().starts_with('.') { main } else { Text::join([&".".into(), &main], "/") };
-        let tool =
-            ["tool", "gobinary"].iter().find_map(|key| build.text_at(&[key])).filter(|tool| !is_go(tool));
-        let argv = [tool.cloned().unwrap_or("go".into()), "build".into()]
-            .into_iter()
-            .chain(flags)
-            .chain(options)
-            .chain([main])
-            .collect();
-        Command { argv, env, cwd: self.command.path(&folder), stdin: None, at }
     }
 
     fn pack(&mut self, packer: &Node) {
