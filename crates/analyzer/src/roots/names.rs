@@ -9,7 +9,6 @@ const NOT_PRODUCTION: &[&str] = &[
     ".clusterfuzzlite",
     ".cursor",
     ".dev",
-    ".devcontainer",
     ".gitpod",
     ".mise-tasks",
     "__tests__",
@@ -26,9 +25,14 @@ const NOT_PRODUCTION: &[&str] = &[
     "demos",
     "deprecated",
     "dev",
+    "dev-assets",
+    "dev-cluster",
     "dev-resources",
+    "dev-scripts",
+    "dev-tools",
     "dev-utils",
     "dev_utils",
+    "devel",
     "develop",
     "development",
     "devkit",
@@ -232,12 +236,19 @@ pub(crate) fn is_dockerfile(name: &str) -> bool {
 
 pub(crate) fn is_development_file(name: &str) -> bool {
     let is_it = |word: &str| FOR_DEVELOPMENT.iter().any(|known| known.eq_ignore_ascii_case(word));
-    // The first word of `testEnv` counts too, and the last of `eventTest`.
+    // The first word of `testEnv` counts too, and a later one of `startDevBroker` or `eventTest`.
+    let has_inner_word = |part: &str, word: &str| {
+        part.match_indices(word).any(|(at, _)| {
+            let rest = part[at + word.len()..].trim_start_matches('s');
+            !part[..at].ends_with("And")
+                && (rest.is_empty() || at > 0 && rest.starts_with(char::is_uppercase))
+        })
+    };
     parts(name).any(|part| {
         is_it(part)
             || part.starts_with("e2e") && !part.starts_with("e2ee")
             || part.split(char::is_uppercase).next().is_some_and(is_it)
-            || part.trim_end_matches('s').strip_suffix("Test").is_some_and(|rest| !rest.ends_with("And"))
+            || ["Dev", "Test"].iter().any(|word| has_inner_word(part, word))
     })
 }
 
@@ -260,6 +271,7 @@ pub(crate) fn is_for_development(stage: &str) -> bool {
 fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
+        || folder.starts_with(".devcontainer")
         || folder.ends_with("benchmarks")
         || matches!(parts(&folder).last(), Some("example" | "mock" | "mocks"))
         || parts(&folder).any(|part| {
@@ -409,6 +421,10 @@ pub(crate) fn is_for_releasing(script: &str) -> bool {
 pub(crate) fn is_named_for_analysis(name: &str) -> bool {
     parts(path::name(name))
         .any(|part| !matches!(part, "analysis" | "profile") && FOR_ANALYSIS.contains(&part))
+}
+
+pub(super) fn is_for_mocks(name: &str) -> bool {
+    parts(name).any(|part| matches!(part, "mock" | "mocked" | "mocks"))
 }
 
 pub(super) fn is_for_ci(name: &str) -> bool {

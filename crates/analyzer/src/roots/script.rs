@@ -16,7 +16,8 @@ const ANCHORS: &[&str] = &[
     "Dockerfile",
     "src",
 ];
-const HELPER_FOLDERS: &[&str] = &["scripts", "script", "bin", "ci", "docker", "hack", "tools", "build"];
+const HELPER_FOLDERS: &[&str] =
+    &["bin", "build", "ci", "docker", "hack", "script", "scripts", "tools", "util", "utils"];
 const CI_FOLDERS: &[&str] = &[".buildkite", ".ci", ".circleci", ".github", "ci"];
 const CI_CONFIGS: &[&str] = &[".cirrus.yml", ".gitlab-ci.yml", ".travis.yml"];
 

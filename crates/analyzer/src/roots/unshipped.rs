@@ -157,7 +157,7 @@ pub(super) fn may_run_compose(file: &str) -> bool {
     }
 }
 
-/// Whether a Compose file is named for integration tests, or only tests in its folder run Compose.
+/// Whether a Compose file is named for integration tests or mocks, or only tests in its folder run Compose.
 fn serves_tests(project: &Project, file: &str) -> bool {
     let folder = path::parent(file);
     let runs_compose = |script: &&String| {
@@ -176,6 +176,7 @@ fn serves_tests(project: &Project, file: &str) -> bool {
         path::stem(file).rsplit("compose").next().unwrap_or_default().trim_start_matches(['-', '_', '.']);
     let is_kept_running = || project.open(file).is_some_and(|file| file.content().contains("restart:"));
     qualifier == "integration"
+        || names::is_for_mocks(qualifier)
         || callers.peek().is_some()
             && !is_kept_running()
             && callers.all(|script| names::is_development_file(path::name(script)))

@@ -97,6 +97,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             cwd: folder.clone(),
             ..command.with_argv(command.argv[..1].iter().chain(&parsed.operands).cloned().collect())
         });
+        if parsed.operands.iter().any(|member| member.len() == 1 && member.known().is_none()) {
+            evaluator.let_escape(&folder);
+        }
         parsed
             .values(&["-f", "--file"])
             .for_each(|archive| evaluator.write_unknown(&command.path(archive), command.at));

@@ -91,8 +91,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 );
             }
         }
-        if matched.is_empty() && evaluator.disk.may_hide(&command.path(&start)) {
-            let name = value_of("-name").map(|name| name.as_str().trim_start_matches('*'));
+        let name = value_of("-name").map(|name| name.as_str().trim_start_matches('*'));
+        // The builds that make jars have no model.
+        let is_jar = name.is_some_and(|name| name.ends_with(".jar"));
+        if matched.is_empty() && (is_jar || evaluator.disk.may_hide(&command.path(&start))) {
             matched.push(Text::join(
                 [
                     start,

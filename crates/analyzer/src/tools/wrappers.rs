@@ -131,6 +131,7 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         }
         return evaluator.run(&shell);
     }
+    let new_root = parsed.operands.first().filter(|_| program == "chroot").map(|folder| command.path(folder));
     let mut inner = command.with_argv(std::mem::take(&mut parsed.operands));
     let split: Vec<Text> = parsed.value(&["-S"]).into_iter().flat_map(Text::words).collect();
     inner.argv.splice(..skipped.min(inner.argv.len()), split);
@@ -171,8 +172,21 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         code if program == "scl" && code.len() == 1 || program == "cross-env-shell" => {
             evaluator.run(&inner.with_argv(vec!["sh".into(), "-c".into(), Text::join(code, " ")]))
         }
-        _ => evaluator.run(&inner),
+        _ => match new_root.filter(|folder| folder != "/" && evaluator.is_folder(folder)) {
+            Some(folder) => run_beneath(evaluator, &folder, inner),
+            None => evaluator.run(&inner),
+        },
     }
+}
+
+/// Runs a command that sees only this folder, as `/`.
+fn run_beneath(evaluator: &mut Evaluator, folder: &str, command: Command) -> Exit {
+    let inside = evaluator.disk.subtree(folder);
+    let outside = std::mem::replace(&mut evaluator.disk, inside);
+    let exit = evaluator.run(&Command { cwd: "/".to_owned(), ..command });
+    let inside = std::mem::replace(&mut evaluator.disk, outside);
+    evaluator.graft(inside.into_written(), folder);
+    exit
 }
 
 pub(super) fn libtool(evaluator: &mut Evaluator, command: &Command) -> Exit {

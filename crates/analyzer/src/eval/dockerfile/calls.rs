@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{ANY_ARGUMENT, Request, build, origin, shared};
 use crate::eval::Evaluator;
-use crate::eval::deploy::links::BuiltImage;
+use crate::eval::deploy::links::{BuiltImage, repository};
 use crate::source::path;
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 
@@ -31,10 +31,8 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     // Some projects keep the files of their release with those for developers.
     let place =
         if evaluator.published.images { request.file.replace("/dev/", "/") } else { request.file.clone() };
-    let serves_ci =
-        place.contains("/.github/") && matches!(path::stem(&evaluator.root.path), "test" | "tests");
     if evaluator.is_test_path(&place)
-        || serves_ci
+        || serves_tests(&evaluator.root.path, &request)
         || crate::roots::is_development_file(path::name(&place))
         || crate::roots::is_named_for_analysis(&place)
             && evaluator.root.start != crate::roots::Start::Workflow
@@ -88,6 +86,15 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
             (image.has_builds, evaluator.published.takes_builds) = (true, true);
         }
     }
+}
+
+/// A caller that is named for tests may still release, so the image's place or names must agree.
+fn serves_tests(caller: &str, request: &Request) -> bool {
+    let is_for_tests =
+        |name: &str| name.split(['-', '_', '.']).any(|word| matches!(word, "e2e" | "test" | "tests"));
+    let mut names = request.tags.iter().map(|tag| path::name(repository(tag))).peekable();
+    matches!(path::stem(caller), "test" | "tests") && request.file.contains("/.github/")
+        || is_for_tests(path::name(caller)) && names.peek().is_some() && names.all(is_for_tests)
 }
 
 /// Whether a `COPY` names a file or folder that only the caller's build has made.
