@@ -2,6 +2,7 @@
 //! them, and what commands wrote. Nothing here touches a real disk.
 
 mod content;
+mod filter;
 mod listing;
 mod writing;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub(crate) use content::Content;
+use filter::Filters;
 
 use super::ledger::ProductId;
 use super::{Command, Evaluator, Exit, make};
@@ -69,7 +71,7 @@ pub(crate) trait Generated {
 
 #[derive(Clone)]
 enum Tree {
-    Project(String, Option<Rc<Filter>>),
+    Project(String, Filters),
     Hidden(Hidden),
     Removed,
 }
@@ -88,12 +90,6 @@ impl Hidden {
     pub fn new(at: Span, downloaded: bool) -> Self {
         Self { at, downloaded, is_assembled: !downloaded }
     }
-}
-
-/// A `.dockerignore`, and the project folder that its patterns start from.
-struct Filter {
-    context: String,
-    ignore: Arc<Dockerignore>,
 }
 
 pub(crate) enum Found {
@@ -124,7 +120,7 @@ impl Disk {
     pub fn with_project(at: &str) -> Self {
         Self {
             entries: BTreeMap::new(),
-            trees: vec![(at.to_owned(), Tree::Project(String::new(), None))],
+            trees: vec![(at.to_owned(), Tree::Project(String::new(), Filters::default()))],
             link_names: FxHashSet::default(),
         }
     }
@@ -165,7 +161,8 @@ impl Disk {
         let is_elsewhere = |at: &String| path::below(at, folder).or(path::below(folder, at)).is_none();
         self.entries_below(folder).all(|(_, entry)| matches!(entry, Entry::Folder | Entry::Product(_)))
             && self.trees.iter().all(|(at, tree)| {
-                at == super::CHECKOUT && matches!(tree, Tree::Project(top, None) if top.is_empty())
+                at == super::CHECKOUT
+                    && matches!(tree, Tree::Project(top, filters) if top.is_empty() && filters.count() == 0)
                     || is_elsewhere(at)
             })
     }
@@ -239,10 +236,8 @@ impl Disk {
             .collect();
         built.iter().for_each(|(place, at)| self.hide(place, Hidden::new(*at, false)));
         self.entries.retain(|_, entry| !matches!(entry, Entry::Product(_)));
-        for (_, tree) in self.trees.iter_mut().filter(|(at, _)| at == "/") {
-            if let (Tree::Project(folder, filter), Some(ignore)) = (tree, &ignore) {
-                *filter = Some(Rc::new(Filter { context: folder.clone(), ignore: ignore.clone() }));
-            }
+        if let Some(patterns) = &ignore {
+            self.filter_trees("/", patterns, |at| at == "/");
         }
         self
     }
@@ -326,8 +321,7 @@ impl Evaluator<'_> {
                 Tree::Project(folder, filter) => {
                     let source = path::join(folder, rest);
                     let listed = self.project.find(&source);
-                    let ignored =
-                        listed.is_some() && filter.as_ref().is_some_and(|filter| filter.excludes(&source));
+                    let ignored = listed.is_some() && filter.exclude(&source);
                     if !self.root.inputs.contains(&source) {
                         self.root.inputs.insert(source.clone());
                     }
@@ -335,7 +329,7 @@ impl Evaluator<'_> {
                         Some(Listed::File(real)) if !ignored => {
                             return Found::Here(Entry::Source(real.into_owned()));
                         }
-                        Some(Listed::Folder(_)) if !ignored || self.lets_some_in(&source, filter) => {
+                        Some(Listed::Folder(_)) if !ignored || filter.let_some_in(self.project, &source) => {
                             return Found::Here(Entry::Folder);
                         }
                         _ => accounted |= at != "/",
@@ -371,13 +365,6 @@ impl Evaluator<'_> {
             None if !accounted && (is_system(&path) || is_base_entrypoint(&path)) => Found::Unknown(None),
             None => Found::Absent,
         }
-    }
-
-    fn lets_some_in(&self, folder: &str, filter: &Option<Rc<Filter>>) -> bool {
-        filter.as_ref().is_none_or(|filter| {
-            filter.ignore.has_exceptions()
-                && self.project.paths_below(folder).iter().any(|file| !filter.excludes(file))
-        })
     }
 
     /// Reads a file that a verdict needs, so one that can't be read is a problem.
@@ -427,9 +414,7 @@ impl Evaluator<'_> {
     /// Whether a file that was added to the project would show up at this path.
     pub fn would_see(&self, path: &str) -> bool {
         self.disk.trees.iter().any(|(at, tree)| match (tree, path::below(at, path)) {
-            (Tree::Project(folder, filter), Some(rest)) => {
-                filter.as_ref().is_none_or(|filter| !filter.excludes(&path::join(folder, rest)))
-            }
+            (Tree::Project(folder, filter), Some(rest)) => !filter.exclude(&path::join(folder, rest)),
             _ => false,
         })
     }
@@ -442,12 +427,6 @@ impl Evaluator<'_> {
                 || is_system(path) && matches!(path::name(path), "bin" | "sbin" | "lib" | "lib64" | "local")
         };
         self.find(path).is_folder() || is_usual()
-    }
-}
-
-impl Filter {
-    fn excludes(&self, source: &str) -> bool {
-        path::below(&self.context, source).is_some_and(|relative| self.ignore.excludes(relative))
     }
 }
 

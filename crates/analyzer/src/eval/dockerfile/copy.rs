@@ -1,7 +1,7 @@
 //! `COPY` and `ADD`.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Builder, Stage};
 use crate::eval::Evaluator;
@@ -20,9 +20,6 @@ const PLAIN_FILES: &[&str] = &["COMMIT", "LICENSE", "NOTICE", "RELEASE", "REVISI
 
 /// Where `cargo install` and `go install` put a program.
 const TOOL_FOLDERS: &[&str] = &["cargo/bin", "go/bin"];
-
-/// Each slows every later look at the disk. Those nearest to the top go first.
-const MAX_EXCLUDED: usize = 256;
 
 pub(super) enum Origin {
     Context(Disk),
@@ -230,23 +227,8 @@ fn leave_out(evaluator: &mut Evaluator, source: &str, instruction: &Instruction)
     if patterns.is_empty() {
         return;
     }
-    let rules = dockerignore::parse(&Text::join(&patterns, "\n"));
     let top = if evaluator.is_folder(source) { source } else { path::parent(source) };
-    let (mut open, mut removed) = (VecDeque::from([String::new()]), 0);
-    while let Some(folder) = open.pop_front().filter(|folder| evaluator.spend(1 + path::extra_steps(folder)))
-    {
-        for name in evaluator.list(&path::join(top, &folder)) {
-            let relative = path::join(&folder, &name);
-            let (place, is_excluded) = (path::join(top, &relative), rules.excludes(&relative));
-            if evaluator.find(&place).is_folder() && (!is_excluded || rules.has_exceptions()) {
-                open.push_back(relative);
-            } else if is_excluded {
-                evaluator.remove(&place);
-                removed += 1;
-            }
-            if removed == MAX_EXCLUDED {
-                return;
-            }
-        }
+    if evaluator.spend(patterns.len() * evaluator.disk.size()) {
+        evaluator.disk.leave_out(top, &Arc::new(dockerignore::parse(&Text::join(&patterns, "\n"))));
     }
 }
