@@ -43,10 +43,7 @@ pub(super) fn spell(file: &SourceFile, anchor: usize, flags: &[Flag]) -> Option<
             guarded.words.push(flag.word.to_owned());
             continue;
         };
-        let partner = partner(compiler, *refuser).map(|(variable, default)| match Format::of(file) {
-            Format::Make => format!("{}$({variable})", compiler.prefix),
-            _ => format!("${{{variable}:-{default}}}"),
-        });
+        let partner = must_mind_partner(compiler, *refuser).then(|| partner(file, compiler)).flatten();
         let ask = |compiler: &str| probe(compiler, partner.as_deref(), flag.word, *refuser);
         match Format::of(file) {
             _ if is_chosen_by_argument(file, compiler) || may_be_refused(file, anchor, *refuser) => {
@@ -117,11 +114,19 @@ fn is_chosen_by_argument(file: &SourceFile, compiler: &Compiler) -> bool {
     (is_chosen_here || is_chosen_elsewhere) && written_compiler(file, compiler).is_none()
 }
 
-/// The variable and usual name of the other language's compiler, if it must be asked too. What a driver refuses depends
-/// on the processor, which both share.
-pub(super) fn partner(compiler: &Compiler, refuser: Refuser) -> Option<(&'static str, &'static str)> {
-    let other = if compiler.language == Language::Cxx { ("CC", "cc") } else { ("CXX", "c++") };
-    (compiler.has_partner && refuser == Refuser::Assembler).then_some(other)
+/// What a driver refuses depends on the processor, which the compilers of both languages share.
+pub(super) fn must_mind_partner(compiler: &Compiler, refuser: Refuser) -> bool {
+    compiler.has_partner && refuser == Refuser::Assembler
+}
+
+/// The other language's compiler. A script that spells its compilers out leaves users no choice of them.
+fn partner(file: &SourceFile, compiler: &Compiler) -> Option<String> {
+    let (variable, default) = if compiler.language == Language::Cxx { ("CC", "cc") } else { ("CXX", "c++") };
+    match Format::of(file) {
+        Format::Make => Some(format!("{}$({variable})", compiler.prefix)),
+        _ if written_compiler(file, compiler).is_some_and(|written| !written.contains('$')) => None,
+        _ => Some(format!("${{{variable}:-{default}}}")),
+    }
 }
 
 /// Shell code that prints the flag if the compiler takes it, and its partner too.

@@ -170,7 +170,7 @@ fn configure_lines(language: Language, variable: &str, flags: &[Flag]) -> Vec<St
         if language == Language::Cxx { ("$CXX", "$CC", "$GXX") } else { ("$CC", "$CXX", "$GCC") };
     let line = |flag: &Flag| match &flag.guard {
         Some((_, refuser, asked)) => {
-            let partner = guard::partner(asked, *refuser).map(|_| partner);
+            let partner = guard::must_mind_partner(asked, *refuser).then_some(partner);
             format!("{variable}=\"${variable} $({})\"", guard::probe(compiler, partner, flag.word, *refuser))
         }
         None => format!("test \"{is_gnu}\" = yes && {variable}=\"${variable} {}\"", flag.word),
@@ -196,9 +196,10 @@ fn cmake_lines(language: Language, form: CMakeForm, flags: &[Flag]) -> Vec<Strin
             lines.extend(add("  ", flag.word));
             continue;
         };
-        // The other language may be enabled only later, so it can't be probed here.
-        let unless = guard::partner(asked, *refuser)
-            .map_or(String::new(), |_| format!(" AND NOT CMAKE_{partner}_COMPILER_ID MATCHES \"Clang\""));
+        let unless = match guard::must_mind_partner(asked, *refuser) {
+            true => format!(" AND NOT CMAKE_{partner}_COMPILER_ID MATCHES \"Clang\""),
+            false => String::new(),
+        };
         lines.extend([
             format!("  include(Check{name}CompilerFlag)"),
             format!("  check_{}_compiler_flag({} HAVE_{result}_FLAG)", name.to_lowercase(), flag.word),

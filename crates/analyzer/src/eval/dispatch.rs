@@ -34,13 +34,9 @@ impl Evaluator<'_> {
 
     /// Adds a command to the transcript, by which a fix is checked.
     pub fn note_command(&mut self, argv: &[Text]) {
-        if self.is_transcribing() {
+        if self.transcribe && !self.probing {
             self.root.transcript.push(argv.iter().map(|word| word.as_str().to_owned()).collect());
         }
-    }
-
-    pub fn is_transcribing(&self) -> bool {
-        self.transcribe && !self.probing
     }
 
     /// Runs a command for what it prints or returns. It builds nothing.

@@ -25,8 +25,8 @@ pub(crate) use environments::{is_build_environment, is_idle_start};
 pub use generated::{generator_of, is_foreign, is_generated};
 pub(crate) use kind::Start;
 pub(crate) use names::{
-    is_a_chore, is_aside, is_development_file, is_dockerfile, is_for_another_platform, is_for_development,
-    is_for_releasing, is_named_for_analysis, is_test_framework,
+    first_word, is_a_chore, is_aside, is_development_file, is_dockerfile, is_for_another_platform,
+    is_for_development, is_for_releasing, is_named_for_analysis, is_named_for_tests, is_test_framework,
 };
 pub(crate) use test_commands::runs_tests;
 pub(crate) use unshipped::is_compose_root;

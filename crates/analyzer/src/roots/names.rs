@@ -236,20 +236,21 @@ pub(crate) fn is_dockerfile(name: &str) -> bool {
 
 pub(crate) fn is_development_file(name: &str) -> bool {
     let is_it = |word: &str| FOR_DEVELOPMENT.iter().any(|known| known.eq_ignore_ascii_case(word));
-    // The first word of `testEnv` counts too, and a later one of `startDevBroker` or `eventTest`.
-    let has_inner_word = |part: &str, word: &str| {
-        part.match_indices(word).any(|(at, _)| {
-            let rest = part[at + word.len()..].trim_start_matches('s');
-            !part[..at].ends_with("And")
-                && (rest.is_empty() || at > 0 && rest.starts_with(char::is_uppercase))
-        })
-    };
+    // The first word of `testEnv` counts too, the second of `startDevBroker`, and the last of `eventTest`.
     parts(name).any(|part| {
+        let first = first_word(part);
+        let second = ["Dev", "Test"].iter().find_map(|word| part[first.len()..].strip_prefix(word));
         is_it(part)
             || part.starts_with("e2e") && !part.starts_with("e2ee")
-            || part.split(char::is_uppercase).next().is_some_and(is_it)
-            || ["Dev", "Test"].iter().any(|word| has_inner_word(part, word))
+            || is_it(first)
+            || !first.is_empty() && second.is_some_and(|rest| first_word(rest).is_empty())
+            || part.trim_end_matches('s').strip_suffix("Test").is_some_and(|rest| !rest.ends_with("And"))
     })
+}
+
+/// What stands before the first capital, as `build` does in `buildServer`.
+pub(crate) fn first_word(name: &str) -> &str {
+    name.split(char::is_uppercase).next().unwrap_or(name)
 }
 
 pub(crate) fn is_test_framework(name: &str) -> bool {
@@ -421,6 +422,11 @@ pub(crate) fn is_for_releasing(script: &str) -> bool {
 pub(crate) fn is_named_for_analysis(name: &str) -> bool {
     parts(path::name(name))
         .any(|part| !matches!(part, "analysis" | "profile") && FOR_ANALYSIS.contains(&part))
+}
+
+/// Narrower than `is_development_file`, for names that a release may have too.
+pub(crate) fn is_named_for_tests(name: &str) -> bool {
+    parts(name).any(|part| matches!(part, "e2e" | "test" | "tests"))
 }
 
 pub(super) fn is_for_mocks(name: &str) -> bool {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Model;
 use crate::eval::ledger::{Ledger, ProductId};
 use crate::eval::{Command, Evaluator, Exit};
-use crate::source::Text;
+use crate::source::{Text, UNKNOWN};
 
 const PROGRAMS: &[&str] = &["b2sum", "md5sum", "sha1sum", "sha256sum", "sha384sum", "sha512sum", "shasum"];
 const COMPARERS: &[&str] = &["[", "cmp", "diff", "grep", "test"];
@@ -38,13 +38,17 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
 pub(crate) fn note_comparison(evaluator: &mut Evaluator, command: &Command) {
     if !evaluator.ledger.summed.is_empty() && COMPARERS.contains(&command.program()) {
         let inputs = inputs(evaluator, command);
-        note_operands(evaluator, command.args().iter().chain(&inputs).map(Text::as_str));
+        note_operands(evaluator, &command.args().iter().chain(&inputs).map(Text::as_str).collect::<Vec<_>>());
     }
 }
 
-pub(crate) fn note_operands<'t>(evaluator: &mut Evaluator, operands: impl IntoIterator<Item = &'t str>) {
+pub(crate) fn note_operands(evaluator: &mut Evaluator, operands: &[&str]) {
     let has_sum = |text: &str| text.split(|next: char| !next.is_ascii_alphanumeric()).any(is_sum);
-    if !evaluator.ledger.summed.is_empty() && operands.into_iter().any(has_sum) {
+    let is_computed = |text: &&str| text.contains(UNKNOWN);
+    if !evaluator.ledger.summed.is_empty()
+        && operands.iter().any(is_computed)
+        && operands.iter().any(|text| has_sum(text))
+    {
         pin_summed(evaluator);
     }
 }

@@ -7,7 +7,7 @@ use super::releases;
 use crate::eval::disk::{Entry, Found, Generated, Hidden};
 use crate::eval::make::Options;
 use crate::eval::{Command, Evaluator, Exit};
-use crate::roots::Start;
+use crate::roots::{Start, first_word};
 use crate::source::{Gap, Text, path};
 
 /// Programs that run a project's own steps, written in a language with no model.
@@ -16,6 +16,7 @@ const INTERPRETERS: &[&str] = &["perl", "python", "python3", "ruby"];
 /// The names and extensions that show native code in a folder.
 const NATIVE_SOURCES: &[&str] =
     &["CMakeLists.txt", "Cargo.toml", "configure.ac", "meson.build", "c", "cc", "cpp"];
+const CONFIGURING: &[&str] = &["--disable-", "--enable-", "--prefix", "--with"];
 /// Marks a folder in which an unseen build has run.
 pub(super) const BUILT: &str = ".built";
 /// Goals that compile nothing.
@@ -48,9 +49,9 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     {
         return super::configure::run(evaluator, command);
     }
-    // Whether it configures shows in what follows: another `configure` replaces its makefile.
+    // Only one that goes on to configure takes these options.
     if command.program() == "autogen.sh"
-        && command.env.get("NOCONFIGURE").is_none()
+        && command.args().iter().any(|word| CONFIGURING.iter().any(|start| word.as_str().starts_with(start)))
         && is_downloaded(&evaluator.find(&program))
     {
         return super::configure::run(evaluator, command);
@@ -122,10 +123,8 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     Exit::unmodelled(command)
 }
 
-/// The first word of `buildServer` counts too.
 fn is_told_to_build(word: &Text) -> bool {
-    let mut parts =
-        word.as_str().split(['-', '_', '.', '/']).filter_map(|part| part.split(char::is_uppercase).next());
+    let mut parts = word.as_str().split(['-', '_', '.', '/']).map(first_word);
     parts.any(|part| matches!(part, "build" | "compile" | "release")) && !word.as_str().starts_with('-')
 }
 

@@ -172,14 +172,16 @@ fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         code if program == "scl" && code.len() == 1 || program == "cross-env-shell" => {
             evaluator.run(&inner.with_argv(vec!["sh".into(), "-c".into(), Text::join(code, " ")]))
         }
-        _ => match new_root.filter(|folder| folder != "/" && evaluator.is_folder(folder)) {
-            Some(folder) => run_beneath(evaluator, &folder, inner),
-            None => evaluator.run(&inner),
-        },
+        _ => {
+            match new_root.filter(|folder| folder != "/" && evaluator.disk.subtree(folder).holds_project()) {
+                Some(folder) => run_beneath(evaluator, &folder, inner),
+                None => evaluator.run(&inner),
+            }
+        }
     }
 }
 
-/// Runs a command that sees only this folder, as `/`.
+/// Runs a command that sees only this folder, as `/`. Where the project was not copied there, it may be mounted.
 fn run_beneath(evaluator: &mut Evaluator, folder: &str, command: Command) -> Exit {
     let inside = evaluator.disk.subtree(folder);
     let outside = std::mem::replace(&mut evaluator.disk, inside);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{ANY_ARGUMENT, Request, build, origin, shared};
 use crate::eval::Evaluator;
 use crate::eval::deploy::links::{BuiltImage, repository};
+use crate::roots::is_named_for_tests;
 use crate::source::path;
 use crate::syntax::dockerfile::{self as syntax, Dockerfile};
 
@@ -32,7 +33,7 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
     let place =
         if evaluator.published.images { request.file.replace("/dev/", "/") } else { request.file.clone() };
     if evaluator.is_test_path(&place)
-        || serves_tests(&evaluator.root.path, &request)
+        || is_only_tested(&evaluator.root.path, &request)
         || crate::roots::is_development_file(path::name(&place))
         || crate::roots::is_named_for_analysis(&place)
             && evaluator.root.start != crate::roots::Start::Workflow
@@ -89,12 +90,12 @@ pub(crate) fn build_if_shipped(evaluator: &mut Evaluator, request: &Request) {
 }
 
 /// A caller that is named for tests may still release, so the image's place or names must agree.
-fn serves_tests(caller: &str, request: &Request) -> bool {
-    let is_for_tests =
-        |name: &str| name.split(['-', '_', '.']).any(|word| matches!(word, "e2e" | "test" | "tests"));
-    let mut names = request.tags.iter().map(|tag| path::name(repository(tag))).peekable();
+fn is_only_tested(caller: &str, request: &Request) -> bool {
+    // A name without an owner may be changed before the push.
+    let mut names =
+        request.tags.iter().filter(|tag| tag.contains('/')).map(|tag| path::name(repository(tag))).peekable();
     matches!(path::stem(caller), "test" | "tests") && request.file.contains("/.github/")
-        || is_for_tests(path::name(caller)) && names.peek().is_some() && names.all(is_for_tests)
+        || is_named_for_tests(path::name(caller)) && names.peek().is_some() && names.all(is_named_for_tests)
 }
 
 /// Whether a `COPY` names a file or folder that only the caller's build has made.

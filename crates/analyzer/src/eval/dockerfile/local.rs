@@ -4,7 +4,7 @@ use super::{Base, Request, short_name};
 use crate::eval::deploy::links::{BuiltImage, ImageKey, repository};
 use crate::facts::{Artifact, Root};
 use crate::roots::{Start, is_a_chore};
-use crate::source::{Text, UNKNOWN, path};
+use crate::source::{Text, path};
 use crate::syntax::dockerfile::Dockerfile;
 
 /// For one image, and for each of those in turn. Each is evaluated again.
@@ -77,13 +77,7 @@ impl LocalImages {
         let keys = |test: &dyn Fn(&BuiltImage) -> bool| -> Vec<&ImageKey> {
             root.images.iter().filter(|image| test(image)).map(|image| &image.key).collect()
         };
-        // No registry takes a name without an owner.
-        let may_be_pushed =
-            |image: &BuiltImage| image.request.tags.iter().any(|tag| tag.contains(['/', UNKNOWN]));
-        let pushed = keys(&may_be_pushed);
-        let stays_here =
-            |image: &BuiltImage| !keeps_all || !pushed.is_empty() && !pushed.contains(&&image.key);
-        let idle = keys(&|image| stays_here(image) && is_among(&self.run_once, image));
+        let idle = keys(&|image| !keeps_all && is_among(&self.run_once, image));
         // Only a container could tell whether anything ever runs on their libc.
         let inert = keys(&|image| !keeps_all && is_caller && image.starts_nothing);
         for artifact in artifacts.iter_mut() {

@@ -142,7 +142,7 @@ impl Make<'_, '_> {
                 value.push_word(&if old.recursive { written.clone() } else { self.expand(written) });
                 (value, old.recursive)
             }
-            (Operator::Append, None) => {
+            (Operator::Append, None) if !self.globals.contains_key(name) => {
                 let mut value = self.value_when_unset(name);
                 value.push_word(written);
                 (value, true)

@@ -436,7 +436,7 @@ impl Operands for Extended<'_, '_, '_> {
         match operator {
             "=" | "==" | "!=" => {
                 let pattern = self.shell.pattern(right);
-                crate::tools::checksums::note_operands(self.shell.evaluator, [left.as_str(), &pattern]);
+                crate::tools::checksums::note_operands(self.shell.evaluator, &[left.as_str(), &pattern]);
                 matches(&pattern, &left).map(|found| found != (operator == "!="))
             }
             "=~" => {

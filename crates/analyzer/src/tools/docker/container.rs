@@ -25,7 +25,7 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
     let parsed = parse(args);
     let Some((image, words)) = parsed.operands.split_first() else { return };
     let name = image.first_choice().as_str().to_owned();
-    if (parsed.has(&["--rm"]) || !words.is_empty()) && !parsed.has(&["-d", "--detach", "-p", "--publish"]) {
+    if parsed.has(&["--rm"]) && !parsed.has(&["-d", "--detach", "-p", "--publish"]) {
         evaluator.local_images.run_once.push(name.clone());
     }
     // A workflow for tests may push the image that it tests in, but not what it builds there.

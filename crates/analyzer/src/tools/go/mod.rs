@@ -12,6 +12,7 @@ use crate::eval::ledger::{Form, Made};
 use crate::eval::machine::Target;
 use crate::eval::{Command, Evaluator, Exit};
 use crate::facts::{Arch, Code, CommandLine, Compile, Language, Musl, Outcome, Removal, Strip};
+use crate::roots::first_word;
 use crate::source::{Text, path};
 use packages::Module;
 
@@ -124,7 +125,12 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 return Exit::line(name);
             }
         }
-        ("run", _) if operands.iter().skip(1).any(is_goal_that_builds) => {
+        ("run", _)
+            if operands
+                .iter()
+                .skip(1)
+                .any(|goal| matches!(first_word(goal.as_str()), "build" | "install")) =>
+        {
             return super::unseen::unknown_program(evaluator, command);
         }
         ("build" | "install", _) if !evaluator.probing => {
@@ -150,11 +156,6 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         _ => {}
     }
     Exit::unmodelled(command)
-}
-
-/// For a program that runs the project's tasks, such as Mage with `buildServer`.
-fn is_goal_that_builds(word: &Text) -> bool {
-    matches!(word.as_str().split(char::is_uppercase).next(), Some("build" | "install"))
 }
 
 fn setting(evaluator: &mut Evaluator, command: &Command, name: &str) -> Text {
