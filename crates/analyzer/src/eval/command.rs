@@ -32,6 +32,11 @@ impl Command {
         self.argv.first().map_or("", |program| path::name(program.as_str()))
     }
 
+    /// For a message, where an unknown piece needs a spelling.
+    pub fn shown_program(&self) -> String {
+        Text::from(self.program()).to_string()
+    }
+
     pub fn args(&self) -> &[Text] {
         self.argv.get(1..).unwrap_or_default()
     }

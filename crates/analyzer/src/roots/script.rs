@@ -1,6 +1,6 @@
 //! A script that no other root calls.
 
-use super::names::{is_for_releasing, starts_service};
+use super::names::{is_for_ci, is_for_releasing, starts_service};
 use crate::eval::disk::Content;
 use crate::eval::ledger::Made;
 use crate::eval::{CHECKOUT, Command, Evaluator};
@@ -75,7 +75,9 @@ fn is_launcher(place: &str, content: &Content) -> bool {
 
 fn serves_ci(evaluator: &mut Evaluator) -> bool {
     let (project, script) = (evaluator.project, evaluator.root.path.clone());
-    if path::parent(&script).split('/').any(|folder| CI_FOLDERS.contains(&folder)) {
+    if is_for_ci(path::name(&script))
+        || path::parent(&script).split('/').any(|folder| CI_FOLDERS.contains(&folder))
+    {
         return true;
     }
     let in_folders = CI_FOLDERS.iter().flat_map(|folder| project.paths_below(folder)).map(String::as_str);

@@ -210,7 +210,7 @@ fn strip(evaluator: &mut Evaluator, command: &Command) -> Exit {
                 if crate::roots::is_dockerfile(path::name(file.path())) { "--strip-debug" } else { "-S" };
             let undo = site.map(|site| Intent::Add { site, flags: vec![flag.into()] }).into_iter().collect();
             strip.symbols =
-                Some(Removal { at: command.place_of_program(), by: command.program().to_owned(), undo });
+                Some(Removal { at: command.place_of_program(), by: command.shown_program(), undo });
         }
         alter(evaluator, command, &input, &output, strip);
     }
@@ -263,7 +263,7 @@ pub(crate) fn strip_on_install(command: &Command, option: &Text, binary: &str) -
     let mut strip = Strip::new(binary, command.line(vec![option.clone()]));
     strip.symbols = Some(Removal {
         at: command.place_of(option),
-        by: format!("{} {option}", command.program()),
+        by: format!("{} {option}", command.shown_program()),
         undo: Vec::new(),
     });
     strip.shrinks_debug_info = true;

@@ -61,6 +61,12 @@ const TOOLCHAINS: &[&str] = &["buildpack-deps", "cargo-chef", "gcc", "golang", "
 const OTHER_SERVERS: &[&str] =
     &["caddy", "haproxy", "httpd", "mariadb", "memcached", "mysql", "nginx", "postgres", "rabbitmq", "redis"];
 
+/// Further official images that builds start from. Any other name without an owner may be an image of the project's own.
+const OTHER_OFFICIAL: &[&str] = &[
+    "bash", "busybox", "docker", "elixir", "erlang", "gradle", "haskell", "maven", "perl", "php", "python",
+    "ruby", "scratch", "swift",
+];
+
 /// Who publishes the images in `KNOWN`. An image of the same name from someone else may set its launcher's variables.
 const MAKERS: &[&str] = &[
     "apache",
@@ -232,7 +238,10 @@ impl Image {
 
     /// Someone's own builder may bring flags in its variables. The official images do not.
     pub fn may_set_flags(&self) -> bool {
-        !self.is_bare() && self.official_name().contains('/')
+        let name = self.official_name();
+        let is_official =
+            self.known.is_some() || OTHER_SERVERS.contains(&name) || OTHER_OFFICIAL.contains(&name);
+        !self.is_bare() && (name.contains('/') || !is_official)
     }
 
     /// Whether its variables may hold options for a runtime, such as a heap size.

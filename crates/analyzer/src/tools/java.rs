@@ -293,17 +293,16 @@ pub(super) fn through(
     if launcher.is_none_or(Launcher::is_generated) && !handed.iter().any(is_turned_off) {
         own.extend(super::jvm_builds::flag_of_start_script(evaluator, command));
     }
-    let name = Some(Text::from(command.program()).to_string())
-        .filter(|name| !name.is_empty())
-        .unwrap_or("the JVM".to_owned());
+    let name = Some(command.shown_program()).filter(|name| !name.is_empty()).unwrap_or("the JVM".to_owned());
     let avoids_javas_own = launcher.is_some_and(|launcher| launcher.may_unset_all)
         || super::process_checks::would_read_banner(evaluator, command);
     Start::new(evaluator, command, &read, &own).launch(evaluator, name, sight, |evaluator| {
         let set = read.iter().rev().find_map(|name| command.env.get(name)?.extent(..));
         let at = set.unwrap_or(command.at);
         let lasting = if avoids_javas_own { &[] } else { javas_own };
+        // An unknown launcher may have defaults for a variable that is empty.
         let creatable =
-            handed.last().filter(|_| launcher.map_or(set.is_none(), |launcher| !launcher.has_settings_file));
+            handed.last().filter(|_| launcher.is_some_and(|launcher| !launcher.has_settings_file));
         let sites = (lasting.iter().chain(&handed).rev().filter_map(|name| end_of(evaluator, command, name)))
             .chain(
                 creatable.into_iter().chain(lasting.first()).filter_map(|name| new_variable(evaluator, name)),

@@ -8,7 +8,8 @@ am_name = $(subst /,_,$(subst .,_,$(subst -,_,$(subst +,_,$1))))
 am_defined = $(filter-out undefined,$(origin $1))
 # A target's own flags replace the AM_ ones.
 am_own = $(if $(call am_defined,$1_$2),$($1_$2),$(AM_$2))
-am_sources = $(filter %.c %.cc %.cpp %.cxx %.C,$(if $(call am_defined,$1_SOURCES),$($1_SOURCES) $(nodist_$1_SOURCES),$(basename $2).c))
+am_has_sources = $(strip $(foreach list,$1 dist_$1 nodist_$1,$(call am_defined,$(list)_SOURCES)))
+am_sources = $(filter %.c %.cc %.cpp %.cxx %.C,$(if $(call am_has_sources,$1),$($1_SOURCES) $(dist_$1_SOURCES) $(nodist_$1_SOURCES),$(basename $2).c))
 # An object is named for its target if that has flags of its own. Here, so is one whose source lies in another folder.
 am_shares_objects = $(if $(strip $(filter %.la,$2) $(findstring /,$3) $(foreach kind,CFLAGS CPPFLAGS CXXFLAGS,$(call am_defined,$1_$(kind)))),,yes)
 am_object_name = $(if $(call am_shares_objects,$1,$2,$3),$(basename $3),$1-$(subst /,_,$(basename $3))).o
@@ -30,7 +31,7 @@ $2: $(call am_objects,$1,$2) $(filter %.a %.la,$(call am_libraries,$1,$2))
 endef
 
 # A program with no sources has a rule of the project's own, which tends to need one of the extra programs.
-am_has_rule = $(if $(EXTRA_PROGRAMS),$(if $(call am_defined,$1_SOURCES)$(nodist_$1_SOURCES)$(filter %.a %.la,$2)$(wildcard $(am_source_prefix)$2.c),,yes))
+am_has_rule = $(if $(EXTRA_PROGRAMS),$(if $(call am_has_sources,$1)$(filter %.a %.la,$2)$(wildcard $(am_source_prefix)$2.c),,yes))
 $(foreach target,$(sort $(am_built) $(EXTRA_PROGRAMS)),$(if $(call am_has_rule,$(call am_name,$(target)),$(target)),,$(eval $(call am_target,$(call am_name,$(target)),$(target)))))
 
 all: am-subdirs $(am_built) all-local

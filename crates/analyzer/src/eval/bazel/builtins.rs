@@ -5,6 +5,10 @@ use super::value::{Names, Value, shared};
 use super::{Bazel, Target};
 use crate::source::{Gap, Text, path, pattern};
 
+/// Macros of other modules, each with the rule that it hands its attributes to.
+const LIKE_NATIVE_RULES: &[(&str, &str)] =
+    &[("pybind_extension", "cc_binary"), ("pybind_library", "cc_library")];
+
 impl Bazel<'_, '_> {
     pub(super) fn builtin(&mut self, name: &str, args: Arguments, scopes: &[Names]) -> Value {
         let first = args.positional.first().cloned().unwrap_or_default();
@@ -82,7 +86,11 @@ impl Bazel<'_, '_> {
             };
         };
         let target = Target {
-            kind: name.to_owned(),
+            kind: LIKE_NATIVE_RULES
+                .iter()
+                .find(|(own, _)| *own == name)
+                .map_or(name, |(_, rule)| rule)
+                .to_owned(),
             package: self.package.clone(),
             name: own_name.as_str().to_owned(),
             attributes: args.named,

@@ -97,9 +97,6 @@ impl Builder<'_, '_, '_> {
         instruction: &Instruction,
     ) {
         let mut wanted = path::join("/", source.as_str());
-        if let Origin::Stage(other) = origin {
-            wanted = other.below_unknown_folder(&wanted).unwrap_or(&wanted).to_owned();
-        }
         let disk = match origin {
             Origin::Context(disk) => disk.clone(),
             Origin::Stage(other) => other.disk.clone(),
@@ -110,6 +107,9 @@ impl Builder<'_, '_, '_> {
             |evaluator| &mut evaluator.disk,
             disk,
             |evaluator| {
+                if let Origin::Stage(other) = origin {
+                    wanted = other.below_unknown_folder(evaluator, &wanted).unwrap_or(&wanted).to_owned();
+                }
                 let mut paths = evaluator.glob("/", &wanted);
                 leave_out(evaluator, &wanted, instruction);
                 if paths.is_empty() {

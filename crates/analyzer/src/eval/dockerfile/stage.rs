@@ -74,12 +74,24 @@ impl Stage {
         Command { argv, env: self.env.clone(), cwd: self.cwd.clone(), stdin: None, at: self.start }
     }
 
-    /// Someone's own builder may have a working folder, which is taken to be `/`. So what it has made in
-    /// `/app/target/release` is at `/target/release` here.
-    pub(super) fn below_unknown_folder<'p>(&self, place: &'p str) -> Option<&'p str> {
-        let is_moved = self.cwd == "/" && self.image.may_set_flags() && self.disk.product(place).is_none();
-        let mut ends = place.match_indices('/').skip(1).map(|(at, _)| &place[at..]).filter(|_| is_moved);
-        ends.find(|end| end[1..].contains('/') && self.disk.product(end).is_some())
+    /// Someone's own builder may have a working folder, which is taken to be `/`. So what it has in
+    /// `/app/target/release` is at `/target/release` here. The evaluator has this stage's disk.
+    pub(super) fn below_unknown_folder<'p>(
+        &self,
+        evaluator: &mut Evaluator,
+        place: &'p str,
+    ) -> Option<&'p str> {
+        if self.cwd != "/" || !self.image.may_set_flags() || !evaluator.glob("/", place).is_empty() {
+            return None;
+        }
+        let is_there = |end: &&str| {
+            evaluator.glob("/", end).iter().any(|found| match evaluator.disk.product(found) {
+                // A program at the top may have been put there on purpose, apart from the working folder.
+                Some(_) => end[1..].contains('/'),
+                None => evaluator.project_path(found).is_some_and(|own| evaluator.project.has(&own)),
+            })
+        };
+        place.match_indices('/').skip(1).map(|(at, _)| &place[at..]).find(is_there)
     }
 
     /// Runs `step` with the evaluator inside this stage.

@@ -69,7 +69,8 @@ impl Shell<'_, '_> {
                 args.iter().fold(None, |_, sum| self.calculate(sum.as_str())).map(|value| value != 0).into()
             }
             "printf" if args.len() > 2 && args[0] == *"-v" => {
-                let printed = crate::tools::print::format(&args[2], &args[3..]);
+                let skipped = 2 + usize::from(args[2] == *"--" && args.len() > 3);
+                let printed = crate::tools::print::format(&args[skipped], &args[skipped + 1..]);
                 self.state.set(args[1].as_str(), printed);
                 Status::Success
             }

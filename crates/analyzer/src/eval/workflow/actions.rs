@@ -130,6 +130,7 @@ const ACTIONS: &[(&str, &[Effect])] = &[
     ("redhat-actions/buildah-build", &[Effect::BuildsImage { file: "containerfiles" }]),
     ("redhat-actions/push-to-registry", &[Effect::PushesImage]),
     ("shogo82148/actions-upload-release-asset", &[Effect::Releases("asset_path")]),
+    ("skx/github-action-publish-binaries", &[Effect::Releases("args")]),
     ("softprops/action-gh-release", &[Effect::Releases("files")]),
     ("svenstaro/upload-release-action", &[Effect::Releases("file")]),
     ("svenstaro/upx-action", &[PACKS]),

@@ -67,7 +67,8 @@ fn calls_publishing_script(evaluator: &mut Evaluator, code: &str) -> bool {
 
 pub(super) fn is_named_for_checking(workflow: &str) -> bool {
     let stem = path::stem(workflow).replace('-', "_");
-    is_development_file(&stem) || matches!(stem.as_str(), "checks" | "pr" | "pr_checks" | "pull_request")
+    is_development_file(&stem) && !["_and_publish", "_and_release"].iter().any(|job| stem.contains(job))
+        || matches!(stem.as_str(), "checks" | "pr" | "pr_checks" | "pull_request")
 }
 
 /// Such a job may leave the push to a goal or a script of any name.

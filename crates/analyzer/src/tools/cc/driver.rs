@@ -149,7 +149,7 @@ impl Driver {
                 _ => listed.filter(|_| !is_passed_on).map(|(.., instead)| *instead),
             };
             if let Some(instead) = instead {
-                evaluator.reject(command, word, command.program(), instead);
+                evaluator.reject(command, word, &command.shown_program(), instead);
                 any = true;
             }
         }

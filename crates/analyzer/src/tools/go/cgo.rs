@@ -20,7 +20,7 @@ impl Build<'_> {
         program: Option<(&mut Module, &str)>,
         name: &str,
     ) -> (Vec<Compile>, Vec<ProductId>) {
-        let enabled = self.command.env.get("CGO_ENABLED").filter(|value| !value.is_empty());
+        let enabled = self.cgo_switch();
         if enabled.is_some_and(|value| value != "1") {
             return Default::default();
         }

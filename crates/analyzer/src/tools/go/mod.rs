@@ -317,12 +317,20 @@ impl Build<'_> {
         }
     }
 
+    /// Go takes its default for any value but `0` and `1`, even for `false`.
+    fn cgo_switch(&self) -> Option<&Text> {
+        self.command
+            .env
+            .get("CGO_ENABLED")
+            .filter(|value| value.known().is_none_or(|value| matches!(value, "0" | "1")))
+    }
+
     /// The C compiler then links the program, with its libc.
     fn links_externally(&self) -> bool {
         let flags = self.option("ldflags").map_or("", Text::as_str);
         let words: Vec<&str> = flags.split([' ', '=', '"', '\'']).filter(|word| !word.is_empty()).collect();
         words.windows(2).any(|pair| pair == ["-linkmode", "external"])
-            && self.command.env.get("CGO_ENABLED").is_none_or(|value| value.is_empty() || value == "1")
+            && self.cgo_switch().is_none_or(|value| value == "1")
     }
 
     fn musl(&self, evaluator: &Evaluator) -> Option<Musl> {

@@ -115,7 +115,7 @@ pub(crate) fn unknown_program(evaluator: &mut Evaluator, command: &Command) -> E
     } else {
         let what = match command.argv[0].as_str().starts_with('-') {
             true => "the base image's entry point".to_owned(),
-            false => format!("`{}`", Text::from(command.program())),
+            false => format!("`{}`", command.shown_program()),
         };
         // A package of native code is named for its platform.
         let in_package = command.argv[0].as_str().split_once("node_modules/");
