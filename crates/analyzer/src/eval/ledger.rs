@@ -43,6 +43,8 @@ pub(crate) struct Made {
     pub gap: Option<Arc<Gap>>,
     /// Built from test sources, or for a platform that is not judged.
     pub silent: bool,
+    /// The tool writes no file for it, so it only stands in for a build that is not seen.
+    pub is_discarded: bool,
     pub is_downloaded: bool,
     /// It is built with the profile that Cargo has for development.
     pub is_debug_build: bool,

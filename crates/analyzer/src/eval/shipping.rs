@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Evaluator;
 use super::disk::{Found, Hidden};
-use super::ledger::{Form, Ledger, Product, ProductId};
+use super::ledger::{Form, Ledger, Made, Product, ProductId};
 use crate::facts::{Artifact, Language, Outcome};
 use crate::source::{Gap, path};
 
@@ -164,7 +164,7 @@ impl Ledger {
         present.extend(self.gaps_beside(&present));
         present.sort_unstable();
         present.dedup();
-        present.retain(|&id| self.stands_alone(id));
+        present.retain(|&id| self.stands_alone(id) && !self.is_only_a_check(id));
         let is_tool = |ledger: &mut Self, id| ledger.fate(id).generates && !ledger.fate(id).chosen;
         if present.iter().any(|&id| !is_tool(&mut self, id) || self.fate(id).serves_other_build) {
             present.retain(|&id| !is_tool(&mut self, id));
@@ -258,6 +258,17 @@ impl Ledger {
         let original = self.history(id).last().unwrap_or(id);
         let (made, fate) = (&self.products[original].made, &self.products[original].fate);
         fate.chosen || !made.silent && (made.form != Form::Part || !fate.linked)
+    }
+
+    /// Whether its build wrote no file, while another Go build did.
+    fn is_only_a_check(&self, id: ProductId) -> bool {
+        let checked = &self.products[id].made;
+        let is_kept_build = |made: &Made| {
+            !made.is_discarded
+                && !made.silent
+                && made.compiles.iter().any(|compile| compile.language == Language::Go)
+        };
+        checked.is_discarded && self.products.iter().any(|product| is_kept_build(&product.made))
     }
 
     fn owner(&self, id: ProductId, linked_into: Option<Owner>) -> Owner {

@@ -2,7 +2,8 @@
 
 use crate::source::{Text, path};
 
-const TEST_RUNNERS: &[&str] = &["bats", "behave", "ctest", "jest", "mocha", "pytest", "rspec", "tox"];
+const TEST_RUNNERS: &[&str] =
+    &["_mocha", "bats", "behave", "ctest", "jest", "mocha", "pytest", "rspec", "tox"];
 const WITH_TEST_VERB: &[&str] = &[
     "bazel", "cargo", "dotnet", "go", "gradle", "gradlew", "make", "mvn", "mvnw", "npm", "pnpm", "run",
     "yarn",

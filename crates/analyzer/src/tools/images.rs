@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use crate::eval::Env;
 use crate::eval::machine::Target;
 use crate::facts::{Musl, Runtime};
 use crate::source::{Span, Text, path, pattern};
@@ -85,6 +86,24 @@ const MAKERS: &[&str] = &[
     "opensearchproject",
     "ubi*",
     "wildfly",
+];
+
+/// The variables with which images name a folder of their tool.
+const HOMES: &[(&str, &str, &str)] = &[
+    ("golang", "GOPATH", "/go"),
+    ("rust", "CARGO_HOME", "/usr/local/cargo"),
+    ("tomcat", "CATALINA_HOME", "/usr/local/tomcat"),
+];
+
+/// The folders that servers' images put at the start of `PATH`.
+const SEARCHED_FIRST: &[(&str, &str)] = &[
+    ("cassandra", "/opt/cassandra/bin"),
+    ("elasticsearch", "/usr/share/elasticsearch/bin"),
+    ("jetty", "/usr/local/jetty/bin"),
+    ("logstash", "/usr/share/logstash/bin"),
+    ("solr", "/opt/solr/bin"),
+    ("tomcat", "/usr/local/tomcat/bin"),
+    ("tomee", "/usr/local/tomee/bin"),
 ];
 
 struct Known {
@@ -250,7 +269,9 @@ impl Image {
     }
 
     pub fn runtime(&self) -> Option<Runtime> {
-        self.known.map(|known| known.runtime)
+        // A tag that names a JDK may be for a builder of anything.
+        let has_jre = self.tag.split(['-', '_']).any(|part| part.trim_end_matches(char::is_numeric) == "jre");
+        self.known.map(|known| known.runtime).or(has_jre.then_some(Runtime::Jvm))
     }
 
     /// OpenJ9 keeps Java frames on a stack of its own, and ignores the flag.
@@ -280,16 +301,16 @@ impl Image {
         }
     }
 
-    pub fn env(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let homes = [
-            ("golang", "GOPATH", "/go"),
-            ("rust", "CARGO_HOME", "/usr/local/cargo"),
-            ("tomcat", "CATALINA_HOME", "/usr/local/tomcat"),
-        ];
-        homes
-            .into_iter()
-            .filter(|(name, ..)| has_name(&self.name, name))
-            .map(|(_, variable, value)| (variable, value))
+    pub fn env(&self) -> Env {
+        let mut env = Env::standard();
+        for (_, variable, home) in HOMES.iter().filter(|(name, ..)| has_name(&self.name, name)) {
+            env.set(variable, (*home).into());
+        }
+        for (_, folder) in SEARCHED_FIRST.iter().filter(|(name, _)| has_name(&self.name, name)) {
+            let usual = env.get("PATH").map_or("", Text::as_str);
+            env.set("PATH", format!("{folder}:{usual}").as_str().into());
+        }
+        env
     }
 
     /// Set if the image's own libc is musl.

@@ -47,10 +47,10 @@ pub(super) fn is_options_variable(name: &str, value: &Text) -> bool {
     let for_build_tool = ["MAVEN", "GRADLE", "SBT", "ANT"].iter().any(|tool| name.starts_with(tool))
         || name.split('_').any(|part| matches!(part, "JAVAC" | "JAVADOC"));
     let names_place = ["_FILE", "_PATH", "_DIR"].iter().any(|end| name.ends_with(end));
-    names_options
+    (names_options || name.ends_with("_GC") || name.ends_with("_MEM"))
         && !names_place
         && !for_build_tool
-        && (names_jvm
+        && (names_jvm && names_options
             || value
                 .words()
                 .any(|word| word.as_str().starts_with("-Xm") || word.as_str().starts_with("-XX:")))

@@ -38,8 +38,7 @@ pub(crate) struct Stage {
 impl Stage {
     pub fn of(image: Image, from: Span, platform: Option<Target>) -> Self {
         let words = |words: &[&str]| words.iter().map(|&word| Text::from(word)).collect();
-        let mut env = Env::standard();
-        image.env().for_each(|(name, value)| env.set(name, value.into()));
+        let env = image.env();
         Self {
             disk: Disk::default(),
             build_env: env.clone(),

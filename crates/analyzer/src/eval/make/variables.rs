@@ -214,14 +214,12 @@ impl Make<'_, '_> {
         let value = self.expand_definitions(name);
         self.expanding.pop();
         if self.automatic.is_some()
-            && value.len() < 100
+            && value.as_str().split_ascii_whitespace().nth(3).is_none()
             && !value.as_str().contains(['@', ';', '$'])
             && !value.may_hold_flags()
         {
             let compiler = value.words().take(2).find(|word| cc::is_driver(path::name(word.as_str())));
-            self.evaluator
-                .compiler_variables
-                .extend(compiler.filter(|_| value.words().count() < 4).map(|word| (name.to_owned(), word)));
+            self.evaluator.compiler_variables.extend(compiler.map(|word| (name.to_owned(), word)));
         }
         value
     }

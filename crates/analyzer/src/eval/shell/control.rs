@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Flow, Shell};
 use crate::eval::{Interpreter, Status};
 use crate::source::{Gap, Span, Text, UNKNOWN, pattern};
-use crate::syntax::shell::{Arm, Command, Kind, List, Pipeline, Redirect, Statement, Word, bare};
+use crate::syntax::shell::{Argument, Arm, Command, Kind, List, Pipeline, Redirect, Statement, Word, bare};
 
 const MAX_ITERATIONS: usize = 10_000;
 /// A loop that still sleeps, starts a service or computes with unknown values after this many passes waits for the world outside.
@@ -159,15 +159,10 @@ impl Shell<'_, '_> {
         step: impl FnOnce(&mut Self) -> Flow,
     ) -> (Flow, Text) {
         self.evaluator.enter_doubt(condition);
-        let result = self.capture(|shell| shell.nested(step).unwrap_or(Flow::Exit));
-        self.evaluator.leave_doubt();
-        result
-    }
-
-    pub(super) fn capture<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> (T, Text) {
         let outer = std::mem::take(&mut self.stdout);
-        let result = step(self);
-        (result, std::mem::replace(&mut self.stdout, outer))
+        let flow = self.nested(step).unwrap_or(Flow::Exit);
+        self.evaluator.leave_doubt();
+        (flow, std::mem::replace(&mut self.stdout, outer))
     }
 
     pub(super) fn subshell(&mut self, step: impl FnOnce(&mut Self) -> Flow) {
@@ -223,7 +218,7 @@ impl Shell<'_, '_> {
                     self.state.status = Status::Failure;
                 }
                 let output = std::mem::replace(&mut self.stdin, outer);
-                self.stdout.push(&output.unwrap_or_default());
+                self.print(&output.unwrap_or_default());
                 Flow::Next
             }
         };
@@ -238,8 +233,13 @@ impl Shell<'_, '_> {
         if !self.anchored {
             self.at = self.evaluator.visit(command.span.or(Some(outer)));
         }
-        let flow =
-            self.nested(|shell| shell.redirected(&command.redirects, |shell| shell.kind(&command.kind)));
+        let flow = self.nested(|shell| match &command.kind {
+            Kind::Simple { words, .. } if matches!(&words[..], [Argument::Word(only)] if bare(only) == Some("exec")) => {
+                shell.redirect_for_good(&command.redirects);
+                shell.kind(&command.kind)
+            }
+            kind => shell.redirected(&command.redirects, |shell| shell.kind(kind)),
+        });
         self.has_given_up &= matches!(command.kind, Kind::Simple { .. } | Kind::Group(_));
         self.at = outer;
         flow.unwrap_or(Flow::Exit)

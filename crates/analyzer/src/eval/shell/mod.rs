@@ -7,6 +7,7 @@ mod fields;
 mod parameters;
 mod simple;
 mod state;
+mod streams;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,10 +1,10 @@
-//! Simple commands: assignments, redirections, and the call of a function, builtin or program.
+//! Simple commands: assignments, and the call of a function, builtin or program.
 
 use super::state::Array;
 use super::{Flow, Shell};
 use crate::eval::{Command, Status};
-use crate::source::{Gap, Text, path};
-use crate::syntax::shell::{Argument, Assigned, Assignment, Redirect, Word, bare};
+use crate::source::{Gap, Text};
+use crate::syntax::shell::{Argument, Assigned, Assignment, Part, bare};
 use crate::tools;
 
 impl Shell<'_, '_> {
@@ -49,6 +49,15 @@ impl Shell<'_, '_> {
             self.test_guessed =
                 self.guesses > guesses || argv.iter().any(|word| tools::test::is_file_test(word.as_str()));
         }
+        // `until $(curl …)` asks how the substitution ended. It prints nothing that would be run.
+        if self.is_tested
+            && matches!((&first[..], arguments), ([Part::Substitution(_)], [_]))
+            && argv.iter().all(|word| word.known().is_none() && word.len() == 1)
+        {
+            self.state.status = if argv.is_empty() { self.state.status } else { Status::Unknown };
+            self.state.restore(saved);
+            return Flow::Next;
+        }
         let last = argv.last().cloned();
         let flow = self.call(argv);
         self.last_argument = last.unwrap_or_default();
@@ -62,7 +71,7 @@ impl Shell<'_, '_> {
             return self.call_builtin_or_program(argv);
         };
         if !self.calls.enter(argv[0].as_str(), &argv, self.evaluator.doubt_count()) {
-            self.stdout.push(&Text::unknown(Gap::result_of(Some(self.at), "this call's output", &argv)));
+            self.print(&Text::unknown(Gap::result_of(Some(self.at), "this call's output", &argv)));
             self.state.status = Status::Unknown;
             return Flow::Next;
         }
@@ -98,7 +107,7 @@ impl Shell<'_, '_> {
         let (env, cwd, stdin) = (self.state.env.clone(), self.state.cwd.clone(), self.stdin.clone());
         let exit = self.evaluator.run(&Command { argv, env, cwd, stdin, at: self.at });
         self.evaluator.spend_on(&exit.stdout);
-        self.stdout.push(&exit.stdout);
+        self.print(&exit.stdout);
         self.state.status = exit.status;
     }
 
@@ -168,54 +177,5 @@ impl Shell<'_, '_> {
             Some(index) => index.to_string(),
             None => key.as_str().to_owned(),
         }
-    }
-
-    pub(super) fn redirected(
-        &mut self,
-        redirects: &[Redirect],
-        step: impl FnOnce(&mut Self) -> Flow,
-    ) -> Flow {
-        let (mut input, mut output) = (None, None);
-        for redirect in redirects {
-            match redirect {
-                Redirect::Output { append, target } => output = Some((self.path_of(target), *append)),
-                Redirect::OutputElsewhere => output = Some(("/dev/null".to_owned(), false)),
-                Redirect::Input(source) => {
-                    let path = self.path_of(source);
-                    let unknown = Text::unknown(Gap::harmless(Some(self.at), "this command's input"));
-                    input = Some(self.evaluator.peek(&path).map_or(unknown, |content| content.text()));
-                }
-                Redirect::HereString(word) => input.insert(self.string(word)).push_str("\n"),
-                Redirect::Heredoc(body) => {
-                    input = Some(body.get().map(|word| self.string(word)).unwrap_or_default())
-                }
-                Redirect::Other => {}
-            }
-        }
-        let outer_input = input.map(|input| self.stdin.replace(input));
-        let flow = match output {
-            Some((path, append)) => self.write_output(&path, append, step),
-            None => step(self),
-        };
-        if let Some(outer) = outer_input {
-            self.stdin = outer;
-        }
-        flow
-    }
-
-    fn write_output(&mut self, path: &str, append: bool, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let is_for_the_build = !path.starts_with("/dev/") && path::extension(path) != "log";
-        let outer = std::mem::replace(&mut self.evaluator.generating, is_for_the_build);
-        let (flow, output) = self.capture(step);
-        self.evaluator.generating = outer;
-        if !path.starts_with("/dev/") {
-            self.evaluator.write_text(path, &output, append);
-        }
-        flow
-    }
-
-    fn path_of(&mut self, word: &Word) -> String {
-        let written = self.string(word).first_choice();
-        path::join(&self.state.cwd, written.as_str())
     }
 }

@@ -28,6 +28,8 @@ pub(super) struct State {
     pub cwd: String,
     pub folder_stack: Vec<String>,
     pub status: Status,
+    /// The file that `exec >` has sent all further output to.
+    pub output_file: Option<Rc<str>>,
     pub exports_all: bool,
     pub globs: bool,
     /// `pipefail`.
@@ -115,6 +117,7 @@ impl State {
             cwd: command.cwd.clone(),
             folder_stack: Vec::new(),
             status: Status::Success,
+            output_file: None,
             exports_all: false,
             globs: true,
             fails_pipelines: false,

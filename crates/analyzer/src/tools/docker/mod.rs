@@ -5,8 +5,10 @@ mod container;
 
 use super::options;
 use crate::eval::deploy::links::repository;
+use crate::eval::disk::Entry;
 use crate::eval::machine::Target;
-use crate::eval::{Command, Evaluator, Exit, bake, dockerfile};
+use crate::eval::{CHECKOUT, Command, Evaluator, Exit, bake, dockerfile};
+use crate::roots::is_dockerfile;
 use crate::source::{Text, path};
 
 const WITH_VALUE: &str = "-f -t -o -m --file --tag --target --build-arg --platform --label --output --cache-from --cache-to --secret --ssh \
@@ -84,8 +86,10 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
     if evaluator.published.images {
         evaluator.published.files.extend(further_contexts.iter().map(|(_, folder)| folder.clone()));
     }
-    let context = operands
-        .last()
+    let (context, named) = (operands.last(), parsed.value(&["-f", "--file"]));
+    let piped = command.stdin.as_ref().filter(|_| named.or(context).is_some_and(|source| source == "-"));
+    let piped = piped.and_then(|text| Some((piped_from(evaluator, text)?, text)));
+    let context = context
         .filter(|folder| folder.known().is_some_and(|folder| folder != "-"))
         .map(|folder| command.path(folder));
     let folder = context.clone().unwrap_or(command.cwd.clone());
@@ -93,7 +97,8 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .map(|name| path::join(&folder, name))
         .into_iter()
         .find(|file| evaluator.find(file).is_here());
-    let Some(file) = parsed.value(&["-f", "--file"]).map(|file| command.path(file)).or(default) else {
+    let named = piped.as_ref().map(|(file, _)| file.clone()).or(named.map(|file| command.path(file)));
+    let Some(file) = named.or(default) else {
         return Exit::unmodelled(command);
     };
     let platforms: Vec<Text> = parsed.values(&["--platform"]).flat_map(|list| list.split(',')).collect();
@@ -112,8 +117,26 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
             .map(|tag| tag.first_choice().as_str().to_owned())
             .collect(),
     };
+    // What a filter has changed stands in for the file, for this build only.
+    let edited =
+        piped.filter(|(file, text)| evaluator.peek(file).is_none_or(|own| own.as_str() != text.as_str()));
+    let before = edited.map(|(file, text)| {
+        let before = evaluator.disk.clone();
+        evaluator.write(&file, Entry::Written(text.clone()));
+        before
+    });
     dockerfile::build_if_shipped(evaluator, &request);
+    if let Some(before) = before {
+        evaluator.disk = before;
+    }
     Exit::unmodelled(command)
+}
+
+/// The place of the project's Dockerfile that a pipe's text was made from.
+fn piped_from(evaluator: &Evaluator, text: &Text) -> Option<String> {
+    let mut files = text.all_spans().map(|span| evaluator.project.file(span.file));
+    let file = files.find(|file| is_dockerfile(path::name(file.path())))?;
+    Some(path::join(CHECKOUT, file.path()))
 }
 
 fn note_push(evaluator: &mut Evaluator, pushes: bool) {

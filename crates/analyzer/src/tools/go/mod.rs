@@ -187,7 +187,8 @@ impl Build<'_> {
         {
             module.chosen_files = files;
         }
-        let programs = self.programs(evaluator, module.as_mut(), operands);
+        let (programs, libraries) = self.programs(evaluator, module.as_mut(), operands);
+        let is_discarded = self.option("o").is_none() && !installs && programs.len() + libraries > 1;
         for (name, folder) in &programs {
             // What is installed from elsewhere is a tool for the developer or the build, unless it is copied or started.
             let is_tool = installs && folder.is_none() && module.is_some()
@@ -225,9 +226,10 @@ impl Build<'_> {
                 compiles,
                 strip: self.strip(&output),
                 silent,
+                is_discarded,
                 ..Made::default()
             };
-            if self.option("o").is_none() && !installs && programs.len() > 1 {
+            if is_discarded {
                 evaluator.produce_untracked(name, command.at, made);
             } else {
                 evaluator.produce(&output, command.at, made);
@@ -245,14 +247,14 @@ impl Build<'_> {
         }
     }
 
-    /// Each program's name, and its folder if that is in the module.
+    /// Each program's name, and its folder if that is in the module. Then the number of other packages.
     fn programs(
         &self,
         evaluator: &mut Evaluator,
         mut module: Option<&mut Module>,
         operands: &[Text],
-    ) -> Vec<(String, Option<String>)> {
-        let mut programs = Vec::new();
+    ) -> (Vec<(String, Option<String>)>, usize) {
+        let (mut programs, mut libraries) = (Vec::new(), 0);
         let named = operands.iter().map(Text::as_str).filter(|operand| operand.len() > 1 || *operand == ".");
         let named: Vec<&str> =
             Some(named.collect::<Vec<_>>()).filter(|named| !named.is_empty()).unwrap_or(vec!["."]);
@@ -280,10 +282,12 @@ impl Build<'_> {
                         last_element(if folder == module.folder { &module.name } else { &folder })
                     };
                     programs.push((name, Some(folder)));
+                } else {
+                    libraries += usize::from(module.package(evaluator, &folder).has_code);
                 }
             }
         }
-        programs
+        (programs, libraries)
     }
 
     fn compile(

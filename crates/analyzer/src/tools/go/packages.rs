@@ -55,6 +55,8 @@ const CGO_MODULES: &[&str] = &[
     "github.com/erigontech/mdbx-go",
     "github.com/ethereum/c-kzg-4844",
     "github.com/godror/godror",
+    "github.com/golang-migrate/migrate/v4/database/sqlcipher",
+    "github.com/golang-migrate/migrate/v4/database/sqlite3",
     "github.com/google/gopacket/pcap",
     "github.com/h2non/bimg",
     "github.com/ibm-messaging/mq-golang",
@@ -86,6 +88,7 @@ const ALWAYS_SET: &[&str] = &["linux", "unix", "cgo", "gc"];
 #[derive(Default)]
 pub(super) struct Package {
     pub folder: String,
+    pub has_code: bool,
     pub is_main: bool,
     imports: Vec<String>,
     /// In a file that is not generated, if there is one.
@@ -205,6 +208,7 @@ impl Module {
             }) else {
                 continue;
             };
+            package.has_code = true;
             package.is_main |= file.is_main;
             package.imports.extend(file.imports.iter().cloned());
             if let Some(import) = file.c_import {
