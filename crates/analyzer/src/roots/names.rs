@@ -272,6 +272,7 @@ pub(crate) fn is_for_development(stage: &str) -> bool {
 fn is_not_production(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
     NOT_PRODUCTION.contains(&folder.as_str())
+        || folder.strip_prefix('_').is_some_and(|rest| NOT_PRODUCTION.contains(&rest))
         || folder.starts_with(".devcontainer")
         || folder.ends_with("benchmarks")
         || matches!(parts(&folder).last(), Some("example" | "mock" | "mocks"))

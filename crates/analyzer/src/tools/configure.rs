@@ -44,11 +44,14 @@ pub(crate) fn run(evaluator: &mut Evaluator, command: &Command) -> Exit {
         .args()
         .iter()
         .filter_map(|word| word.split_once('=').filter(|(name, _)| name.as_str().starts_with("--")));
-    flags.extend(
-        own_options
-            .filter(|(name, _)| name.as_str().ends_with("cflags") || name.as_str().ends_with("cc-opt"))
-            .map(|(name, value)| (name.to_string(), value)),
-    );
+    for (name, value) in own_options {
+        let ends_with = |ends: [&str; 2]| ends.iter().any(|end| name.as_str().ends_with(end));
+        if ends_with(["cflags", "cc-opt"]) {
+            flags.push((name.to_string(), value));
+        } else if ends_with(["extra-ldflags", "ld-opt"]) {
+            flags.push(("LDFLAGS".to_owned(), value));
+        }
+    }
     // Unlike CFLAGS, CPPFLAGS leaves the default `-g -O2` in place.
     let mut site = Some(Site::variable_for(evaluator, command, "CPPFLAGS", ""));
     if releases::has_own_configure(&release)

@@ -114,7 +114,8 @@ impl Handed {
             compiles.push(self.compile(evaluator, command, name, language, &handed));
         }
         let is_configured = !matches!(self.command.program(), "make" | "gmake");
-        let is_go = !is_configured && builds_go(evaluator, command, goals, !all.is_empty());
+        let has_c_flags = all.iter().any(|(name, _)| name != "LDFLAGS");
+        let is_go = !is_configured && builds_go(evaluator, command, goals, has_c_flags);
         let is_judged = compiles.iter().any(|compile| !compile.code.is_empty());
         let for_linker: Vec<Text> = all.iter().flat_map(|(_, value)| value.words()).collect();
         let strip = command
@@ -227,12 +228,14 @@ impl Generated for Handed {
         } else if options.goals.is_empty() || !options.goals.iter().all(compiles_nothing) {
             let is_for_compiler = |(name, _): &(Text, Text)| {
                 let is_for_others = name.as_str().split('_').any(|part| OTHER_TOOLS.contains(&part));
-                crate::eval::holds_flags(name.as_str()) && !is_for_others || name == "CPPFLAGS"
+                crate::eval::holds_flags(name.as_str()) && !is_for_others
+                    || matches!(name.as_str(), "CPPFLAGS" | "LDFLAGS")
             };
             let more: Vec<(String, Text)> = options
                 .assignments
                 .iter()
                 .filter_map(|word| word.split_once('='))
+                .map(|(name, value)| (name.sub(name.as_str().trim_end_matches(['+', ':', '?'])), value))
                 .filter(is_for_compiler)
                 .map(|(name, value)| (name.to_string(), value))
                 .collect();

@@ -253,6 +253,7 @@ impl Image {
 
     pub fn lacks_c_compiler(&self) -> bool {
         self.is_bare() && !TOOLCHAINS.iter().any(|wanted| has_name(&self.name, wanted))
+            || has_name(&self.name, "golang") && self.musl().is_some()
     }
 
     /// Someone's own builder may bring flags in its variables. The official images do not.

@@ -108,6 +108,46 @@ fn by_source<'w>(commands: impl Iterator<Item = Vec<&'w str>>) -> BTreeMap<Strin
     commands.map(entry).collect()
 }
 
+fn written_options(sandbox: &Sandbox) -> BTreeMap<String, String> {
+    let written: Vec<serde_json::Value> =
+        serde_json::from_str(&sandbox.read("build/compile_commands.json")).unwrap();
+    by_source(written.iter().map(|entry| entry["command"].as_str().unwrap().split_whitespace().collect()))
+}
+
+fn evaluated_options(files: Files, root: &str) -> BTreeMap<String, String> {
+    let roots = evaluate(files, root);
+    let compiles = roots[0].artifacts.iter().flat_map(|artifact| &artifact.compiles);
+    by_source(compiles.map(|compile| compile.command.words.iter().map(|word| word.as_str()).collect()))
+}
+
+#[test]
+fn settings_around_the_project_command_count_as_they_do_in_cmake() {
+    let settings = [
+        "set(CMAKE_BUILD_TYPE Release)",
+        "set(CMAKE_BUILD_TYPE Release CACHE STRING \"\")",
+        "set(CMAKE_BUILD_TYPE_INIT Release)",
+        "set(CMAKE_C_FLAGS -O1)",
+        "set(CMAKE_C_FLAGS -O1 CACHE STRING \"\")",
+        "set(CMAKE_C_FLAGS_INIT -O1)",
+        "set(CMAKE_BUILD_TYPE Release)\nset(CMAKE_C_FLAGS_RELEASE -O1)",
+    ];
+    let script = "cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON && cmake --build build\n";
+    let placed = |setting| [format!("{setting}\nproject(p C)"), format!("project(p C)\n{setting}")];
+    for middle in settings.into_iter().flat_map(placed) {
+        for version in ["3.10", "3.22"] {
+            let listfile =
+                format!("cmake_minimum_required(VERSION {version})\n{middle}\nadd_executable(app x.c)\n");
+            let files: Files =
+                [("CMakeLists.txt", listfile.as_str()), ("build.sh", script), ("x.c", "int main;")]
+                    .map(|(name, text)| (name.to_owned(), text.into()))
+                    .into();
+            let sandbox = Sandbox::with(&files);
+            sandbox.output("sh", &["build.sh"]);
+            assert_eq!(evaluated_options(files, "build.sh"), written_options(&sandbox), "{listfile}");
+        }
+    }
+}
+
 #[test]
 fn generated_projects_get_the_options_that_cmake_writes() {
     let sandbox = Sandbox::new("");
@@ -128,20 +168,7 @@ fn generated_projects_get_the_options_that_cmake_writes() {
                 "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
             ],
         );
-        let written: serde_json::Value =
-            serde_json::from_str(&sandbox.read("build/compile_commands.json")).unwrap();
-        let expected = by_source(
-            written
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|entry| entry["command"].as_str().unwrap().split_whitespace().collect()),
-        );
-        let roots = evaluate(files.clone(), "CMakeLists.txt");
-        let compiles = roots[0].artifacts.iter().flat_map(|artifact| &artifact.compiles);
-        let actual = by_source(
-            compiles.map(|compile| compile.command.words.iter().map(|word| word.as_str()).collect()),
-        );
+        let (expected, actual) = (written_options(&sandbox), evaluated_options(files, "CMakeLists.txt"));
         assert_eq!(expected.len(), 3);
         assert_eq!(
             actual,

@@ -197,6 +197,8 @@ fn out_of_sight(
     target: Option<Target>,
 ) -> Handed {
     let defaults = if is_debug(&settings) { "" } else { "-O3" };
+    let for_linker = settings.iter().rfind(|(name, _)| name == "CMAKE_EXE_LINKER_FLAGS");
+    let for_linker = for_linker.map(|(_, value)| ("LDFLAGS".to_owned(), value.clone()));
     let mut flags: Vec<(String, Text)> = settings
         .into_iter()
         .filter(|(name, _)| name.starts_with("CMAKE_C") && name.contains("_FLAGS"))
@@ -207,6 +209,10 @@ fn out_of_sight(
             .into_iter()
             .filter(|(name, _)| name != "CPPFLAGS")
             .collect();
+    }
+    if let Some(own) = for_linker {
+        flags.retain(|(name, _)| *name != own.0);
+        flags.push(own);
     }
     // CMake starts its flags from these variables, and adds those of the build type.
     let [c, cxx] = ["CFLAGS", "CXXFLAGS"].map(|name| Site::variable_for(evaluator, command, name, ""));

@@ -3,6 +3,7 @@
 use super::{Disk, Entry, Found, Tree};
 use crate::eval::{Evaluator, MAX_STEPS, workflow};
 use crate::source::{Gap, MAX_TEXT_BYTES, Span, Text, UNKNOWN, path};
+use crate::tools::unseen::is_downloaded;
 
 impl Evaluator<'_> {
     pub fn write(&mut self, path: &str, entry: Entry) {
@@ -88,9 +89,12 @@ impl Evaluator<'_> {
             .filter(|_| append && workflow::is_channel(path))
             .and_then(|condition| reassigned(&self.peek(path)?.text(), text, &condition));
         let text = either_way.as_ref().unwrap_or(text);
-        // The lines that a build adds to a download's makefile are not all of it.
+        // The lines that a build adds to a download's build file are not all of it.
         if append && path::name(path) == "Makefile" && matches!(self.find(path), Found::Unknown(Some(_))) {
             self.write_unknown(path, self.position);
+        }
+        if append && path::name(path) == "CMakeLists.txt" && is_downloaded(&self.find(path)) {
+            return;
         }
         // Scripts write long files a word at a time.
         if append && let Some(Entry::Written(old)) = self.disk.entries.get_mut(path) {

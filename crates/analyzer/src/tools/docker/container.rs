@@ -47,6 +47,9 @@ pub(super) fn run(evaluator: &mut Evaluator, command: &Command, args: &[Text]) {
         return;
     }
     let Some(mut stage) = stage_of(evaluator, command, image, &parsed) else { return };
+    if stage.image.is_windows && !name.contains("linux") {
+        return;
+    }
     if let Some(program) = parsed.value(&["--entrypoint"]) {
         stage.entrypoint = Some(program.clone()).filter(|word| !word.is_empty()).into_iter().collect();
         stage.cmd.clear();

@@ -121,8 +121,10 @@ pub(super) const OTHER_PROGRAMS: &[&str] = &[
     "flyway",
     "gunicorn",
     "httpd",
+    "jest",
     "jshell",
     "liquibase",
+    "mocha",
     "ng",
     "nginx",
     "perl",
@@ -135,6 +137,7 @@ pub(super) const OTHER_PROGRAMS: &[&str] = &[
     "sshd",
     "uvicorn",
     "vite",
+    "vitest",
     "webpack",
     "webpack-dev-server",
 ];
