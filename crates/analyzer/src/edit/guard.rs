@@ -122,9 +122,12 @@ pub(super) fn must_mind_partner(compiler: &Compiler, refuser: Refuser) -> bool {
 /// The other language's compiler. A script that spells its compilers out leaves users no choice of them.
 fn partner(file: &SourceFile, compiler: &Compiler) -> Option<String> {
     let (variable, default) = if compiler.language == Language::Cxx { ("CC", "cc") } else { ("CXX", "c++") };
+    let is_left_to_users =
+        ["$", "${"].iter().any(|start| file.content().contains(&format!("{start}{variable}")));
+    let is_spelled_out = || written_compiler(file, compiler).is_some_and(|written| !written.contains('$'));
     match Format::of(file) {
         Format::Make => Some(format!("{}$({variable})", compiler.prefix)),
-        _ if written_compiler(file, compiler).is_some_and(|written| !written.contains('$')) => None,
+        _ if !is_left_to_users && is_spelled_out() => None,
         _ => Some(format!("${{{variable}:-{default}}}")),
     }
 }

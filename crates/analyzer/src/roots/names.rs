@@ -244,6 +244,8 @@ pub(crate) fn is_development_file(name: &str) -> bool {
             || part.starts_with("e2e") && !part.starts_with("e2ee")
             || is_it(first)
             || !first.is_empty() && second.is_some_and(|rest| first_word(rest).is_empty())
+            || part.ends_with("Dev")
+            || ["IntegrationTest", "LocalTest"].iter().any(|words| part.contains(words))
             || part.trim_end_matches('s').strip_suffix("Test").is_some_and(|rest| !rest.ends_with("And"))
     })
 }

@@ -64,8 +64,8 @@ const OTHER_SERVERS: &[&str] =
 
 /// Further official images that builds start from. Any other name without an owner may be an image of the project's own.
 const OTHER_OFFICIAL: &[&str] = &[
-    "bash", "busybox", "docker", "elixir", "erlang", "gradle", "haskell", "maven", "perl", "php", "python",
-    "ruby", "scratch", "swift",
+    "bash", "busybox", "clojure", "docker", "elixir", "erlang", "gradle", "haskell", "maven", "perl", "php",
+    "python", "ruby", "scratch", "swift",
 ];
 
 /// Who publishes the images in `KNOWN`. An image of the same name from someone else may set its launcher's variables.

@@ -47,10 +47,12 @@ pub(super) fn is_options_variable(name: &str, value: &Text) -> bool {
     let for_build_tool = ["MAVEN", "GRADLE", "SBT", "ANT"].iter().any(|tool| name.starts_with(tool))
         || name.split('_').any(|part| matches!(part, "JAVAC" | "JAVADOC"));
     let names_place = ["_FILE", "_PATH", "_DIR"].iter().any(|end| name.ends_with(end));
-    (names_options || name.ends_with("_GC") || name.ends_with("_MEM"))
+    // Such a variable may be for another JVM, so it only shows a flag and never gets one.
+    let tunes = ["_GC", "_MEM"].iter().any(|end| name.ends_with(end)) && value.as_str().contains(ON);
+    (names_options || tunes)
         && !names_place
         && !for_build_tool
-        && (names_jvm && names_options
+        && (names_jvm
             || value
                 .words()
                 .any(|word| word.as_str().starts_with("-Xm") || word.as_str().starts_with("-XX:")))

@@ -12,6 +12,9 @@ use crate::syntax::dockerfile::Instruction;
 use crate::tools::host::APK_FOLDER;
 use crate::tools::images::Image;
 
+/// No working folder lies in one of these.
+const SYSTEM_FOLDERS: &[&str] = &["bin", "etc", "lib", "lib64", "sbin", "share"];
+
 #[derive(Clone)]
 pub(crate) struct Stage {
     pub(super) disk: Disk,
@@ -90,7 +93,11 @@ impl Stage {
                 None => evaluator.project_path(found).is_some_and(|own| evaluator.project.has(&own)),
             })
         };
-        place.match_indices('/').skip(1).map(|(at, _)| &place[at..]).find(is_there)
+        let may_be_it = |(folder, end): &(&str, &str)| {
+            !end.starts_with("/*") && !folder.split('/').any(|part| SYSTEM_FOLDERS.contains(&part))
+        };
+        let splits = place.match_indices('/').skip(1).map(|(at, _)| place.split_at(at));
+        splits.filter(may_be_it).map(|(_, end)| end).find(is_there)
     }
 
     /// Runs `step` with the evaluator inside this stage.

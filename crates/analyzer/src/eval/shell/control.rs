@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::{Flow, Shell};
 use crate::eval::{Interpreter, Status};
 use crate::source::{Gap, Span, Text, UNKNOWN, pattern};
-use crate::syntax::shell::{Argument, Arm, Command, Kind, List, Pipeline, Redirect, Statement, Word, bare};
+use crate::syntax::shell::{
+    Argument, Arm, Command, Kind, List, Part, Pipeline, Redirect, Statement, Word, bare,
+};
 
 const MAX_ITERATIONS: usize = 10_000;
 /// A loop that still sleeps, starts a service or computes with unknown values after this many passes waits for the world outside.
@@ -85,6 +87,10 @@ impl Shell<'_, '_> {
             _ => false,
         };
         let mut commands = list.iter().flat_map(|statement| &statement.first.commands);
+        // `until $(curl …)` asks how the substitution ended. It prints nothing that would be run.
+        if is_of_loop && commands.clone().all(is_lone_substitution) {
+            self.evaluator.forget_awaited_since(time);
+        }
         if flow == Flow::Next
             && (!is_of_loop || commands.any(|command| command.redirects.iter().any(discards)))
         {
@@ -126,11 +132,12 @@ impl Shell<'_, '_> {
         let (first_flow, first_output) = self.side(&condition, first);
         let after_first = std::mem::replace(&mut self.state, before);
         let (second_flow, second_output) = self.side(&condition, second);
-        if self.evaluator.probing || self.evaluator.generating {
+        if self.evaluator.probing || self.evaluator.generating || self.state.output_file.is_some() {
             let [first, second] =
                 [&first_output, &second_output].map(|output| output.sub(output.as_str().trim_end()));
-            self.stdout.push(&Text::either(&condition, &first, &second));
-            self.stdout.push_str(if first.is_empty() && second.is_empty() { "" } else { "\n" });
+            let mut either = Text::either(&condition, &first, &second);
+            either.push_str(if first.is_empty() && second.is_empty() { "" } else { "\n" });
+            self.print(&either);
         }
         self.may_have_left |=
             [first_flow, second_flow].iter().any(|flow| !matches!(flow, Flow::Next | Flow::Continue(1)));
@@ -159,10 +166,9 @@ impl Shell<'_, '_> {
         step: impl FnOnce(&mut Self) -> Flow,
     ) -> (Flow, Text) {
         self.evaluator.enter_doubt(condition);
-        let outer = std::mem::take(&mut self.stdout);
-        let flow = self.nested(step).unwrap_or(Flow::Exit);
+        let result = self.capture(|shell| shell.nested(step).unwrap_or(Flow::Exit));
         self.evaluator.leave_doubt();
-        (flow, std::mem::replace(&mut self.stdout, outer))
+        result
     }
 
     pub(super) fn subshell(&mut self, step: impl FnOnce(&mut Self) -> Flow) {
@@ -233,13 +239,11 @@ impl Shell<'_, '_> {
         if !self.anchored {
             self.at = self.evaluator.visit(command.span.or(Some(outer)));
         }
-        let flow = self.nested(|shell| match &command.kind {
-            Kind::Simple { words, .. } if matches!(&words[..], [Argument::Word(only)] if bare(only) == Some("exec")) => {
-                shell.redirect_for_good(&command.redirects);
-                shell.kind(&command.kind)
-            }
-            kind => shell.redirected(&command.redirects, |shell| shell.kind(kind)),
-        });
+        let mut redirects = &command.redirects[..];
+        if !redirects.is_empty() && lone_word(command).and_then(bare) == Some("exec") {
+            self.redirect_for_good(std::mem::take(&mut redirects));
+        }
+        let flow = self.nested(|shell| shell.redirected(redirects, |shell| shell.kind(&command.kind)));
         self.has_given_up &= matches!(command.kind, Kind::Simple { .. } | Kind::Group(_));
         self.at = outer;
         flow.unwrap_or(Flow::Exit)
@@ -432,6 +436,15 @@ impl Shell<'_, '_> {
         }
         Flow::Exit
     }
+}
+
+fn is_lone_substitution(command: &Command) -> bool {
+    matches!(lone_word(command).map(Vec::as_slice), Some([Part::Substitution(_)]))
+}
+
+fn lone_word(command: &Command) -> Option<&Word> {
+    let Kind::Simple { words, .. } = &command.kind else { return None };
+    if let [Argument::Word(only)] = &words[..] { Some(only) } else { None }
 }
 
 /// What the loop's own flow is, if `flow` ends the loop.

@@ -4,7 +4,7 @@ use super::state::Array;
 use super::{Flow, Shell};
 use crate::eval::{Command, Status};
 use crate::source::{Gap, Text};
-use crate::syntax::shell::{Argument, Assigned, Assignment, Part, bare};
+use crate::syntax::shell::{Argument, Assigned, Assignment, bare};
 use crate::tools;
 
 impl Shell<'_, '_> {
@@ -49,13 +49,8 @@ impl Shell<'_, '_> {
             self.test_guessed =
                 self.guesses > guesses || argv.iter().any(|word| tools::test::is_file_test(word.as_str()));
         }
-        // `until $(curl …)` asks how the substitution ended. It prints nothing that would be run.
-        if self.is_tested
-            && matches!((&first[..], arguments), ([Part::Substitution(_)], [_]))
-            && argv.iter().all(|word| word.known().is_none() && word.len() == 1)
-        {
-            self.state.status = if argv.is_empty() { self.state.status } else { Status::Unknown };
-            self.state.restore(saved);
+        // A command that expands to nothing ends as its substitution did.
+        if argv.is_empty() && super::fields::substitutes(first) {
             return Flow::Next;
         }
         let last = argv.last().cloned();
@@ -105,7 +100,13 @@ impl Shell<'_, '_> {
         }
         self.has_slept |= argv.first().is_some_and(|program| program == "sleep");
         let (env, cwd, stdin) = (self.state.env.clone(), self.state.cwd.clone(), self.stdin.clone());
-        let exit = self.evaluator.run(&Command { argv, env, cwd, stdin, at: self.at });
+        let command = Command { argv, env, cwd, stdin, at: self.at };
+        let generating = self.evaluator.generating || self.state.output_file.is_some();
+        let exit = self.evaluator.with(
+            |evaluator| &mut evaluator.generating,
+            generating,
+            |evaluator| evaluator.run(&command),
+        );
         self.evaluator.spend_on(&exit.stdout);
         self.print(&exit.stdout);
         self.state.status = exit.status;

@@ -205,6 +205,7 @@ impl Module {
         };
         let mut package = Package { folder: folder.to_owned(), ..Package::default() };
         let mut names = evaluator.list(folder);
+        names.retain(|name| !name.starts_with(['.', '_']));
         if self.chosen_files.iter().any(|file| path::parent(file) == folder) {
             names.retain(|name| self.chosen_files.contains(&path::join(folder, name)));
         }
