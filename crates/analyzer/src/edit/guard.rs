@@ -116,7 +116,7 @@ fn is_chosen_by_argument(file: &SourceFile, compiler: &Compiler) -> bool {
 
 /// What a driver refuses depends on the processor, which the compilers of both languages share.
 pub(super) fn must_mind_partner(compiler: &Compiler, refuser: Refuser) -> bool {
-    compiler.has_partner && refuser == Refuser::Assembler
+    compiler.partner.is_some() && refuser == Refuser::Assembler
 }
 
 /// The other language's compiler. A script that spells its compilers out leaves users no choice of them.
@@ -126,7 +126,9 @@ fn partner(file: &SourceFile, compiler: &Compiler) -> Option<String> {
         ["$", "${"].iter().any(|start| file.content().contains(&format!("{start}{variable}")));
     let is_spelled_out = || written_compiler(file, compiler).is_some_and(|written| !written.contains('$'));
     match Format::of(file) {
-        Format::Make => Some(format!("{}$({variable})", compiler.prefix)),
+        Format::Make => {
+            Some(format!("{}$({})", compiler.prefix, variable_in(file, compiler.partner.as_ref()?)))
+        }
         _ if !is_left_to_users && is_spelled_out() => None,
         _ => Some(format!("${{{variable}:-{default}}}")),
     }
@@ -233,6 +235,12 @@ fn compiler_variable(compiler: &Compiler) -> &'static str {
     if compiler.language == Language::Cxx { "CXX" } else { "CC" }
 }
 
+/// Another makefile's variable means nothing here, unless this one has it too.
+fn variable_in<'c>(makefile: &SourceFile, compiler: &'c Compiler) -> &'c str {
+    let own = compiler.variable.as_deref().filter(|variable| makefile.content().contains(variable));
+    own.unwrap_or(compiler_variable(compiler))
+}
+
 fn in_script(
     file: &SourceFile,
     anchor: usize,
@@ -324,18 +332,14 @@ fn in_makefile(
     let written = written_compiler(file, compiler).filter(|written| {
         compiler.variable.is_none() || !written.starts_with('$') || !written.ends_with([')', '}'])
     });
-    // Another makefile's variable means nothing here, unless this one has it too.
-    let variable = compiler
-        .variable
-        .as_deref()
-        .filter(|variable| written.is_none() && file.content().contains(variable))
-        .unwrap_or(usual);
+    let variable = if written.is_none() { variable_in(file, compiler) } else { usual };
+    let partner = compiler.partner.as_ref().map(|partner| variable_in(file, partner));
     let name = format!("{variable}_{name}_FLAG");
     let prefixed = format!("{}$({variable})", compiler.prefix);
     let code = ask(written.filter(|_| compiler.prefix.is_empty()).unwrap_or(&prefixed));
     let is_compiler = |name: &str| {
         name == usual
-            || compiler.has_partner && matches!(name, "CC" | "CXX")
+            || partner == Some(name)
             || name.starts_with("CROSS")
             || prefixed.split(['(', ')', '{', '}']).any(|part| part == name)
     };

@@ -91,8 +91,8 @@ pub struct Compiler {
     pub(crate) is_for_other_processors: bool,
     /// Whether a make that stops at `$(shell …)` reads the edited makefile too.
     pub(crate) meets_nmake: bool,
-    /// Whether the edit reaches the compilers of both C and C++, which a user may choose from different makers.
-    pub(crate) has_partner: bool,
+    /// Of C and C++, the other's compiler, if the edit reaches both. A user may choose them from different makers.
+    pub(crate) partner: Option<Box<Compiler>>,
 }
 
 impl Compiler {
@@ -104,7 +104,7 @@ impl Compiler {
             prefix: String::new(),
             is_for_other_processors: false,
             meets_nmake: false,
-            has_partner: false,
+            partner: None,
         }
     }
 
@@ -355,7 +355,9 @@ impl Intent {
         };
         let guards = ours.iter_mut().zip(theirs);
         for ((.., ours), (.., theirs)) in guards.filter_map(|(a, b)| a.guard.as_mut().zip(b.guard.as_ref())) {
-            ours.has_partner |= (ours.language == Language::Cxx) != (theirs.language == Language::Cxx);
+            let is_other = (ours.language == Language::Cxx) != (theirs.language == Language::Cxx);
+            let other = if is_other { Some(Box::new(theirs.clone())) } else { theirs.partner.clone() };
+            ours.partner = ours.partner.take().or(other);
         }
     }
 

@@ -196,16 +196,20 @@ fn cmake_lines(language: Language, form: CMakeForm, flags: &[Flag]) -> Vec<Strin
             lines.extend(add("  ", flag.word));
             continue;
         };
-        let unless = match guard::must_mind_partner(asked, *refuser) {
-            true => format!(" AND NOT CMAKE_{partner}_COMPILER_ID MATCHES \"Clang\""),
-            false => String::new(),
+        let (unless, word) = match form {
+            _ if !guard::must_mind_partner(asked, *refuser) => (String::new(), flag.word.to_owned()),
+            CMakeForm::Variables { .. } => {
+                (format!(" AND NOT CMAKE_{partner}_COMPILER_ID MATCHES \"Clang\""), flag.word.to_owned())
+            }
+            // Options also reach a language that is enabled further down, whose compiler is not known yet.
+            _ => (String::new(), format!("$<$<NOT:$<{partner}_COMPILER_ID:Clang>>:{}>", flag.word)),
         };
         lines.extend([
             format!("  include(Check{name}CompilerFlag)"),
             format!("  check_{}_compiler_flag({} HAVE_{result}_FLAG)", name.to_lowercase(), flag.word),
             format!("  if(HAVE_{result}_FLAG{unless})"),
         ]);
-        lines.extend(add("    ", flag.word));
+        lines.extend(add("    ", &word));
         lines.push("  endif()".to_owned());
     }
     lines.push("endif()".to_owned());

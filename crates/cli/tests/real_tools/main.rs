@@ -10,6 +10,7 @@ mod built_programs;
 mod c_examples;
 mod cargo_oracle;
 mod cmake_oracle;
+mod fixed_builds;
 mod git;
 mod helm_oracle;
 mod hostile_files;
