@@ -11,20 +11,18 @@ int main(void) { return helper(); }
 extern "C" int helper() { return 0; }
 "#;
 
-/// A project, and how it is built with the compilers in `$C` and `$CPLUS`.
-const PROJECTS: &[(&str, &str)] = &[
+/// A makefile, and its name for the C++ compiler.
+const MAKEFILES: &[(&str, &str)] = &[
     (
-        "-- Makefile --
-CFLAGS = -O2
+        "CFLAGS = -O2
 CXXFLAGS = $(CFLAGS) -std=c++17
 app: main.o util/util.o
 	$(CXX) -o $@ $^
 ",
-        "make -B CC=$C CXX=$CPLUS",
+        "CXX",
     ),
     (
-        "-- Makefile --
-OPTIONS = -O2
+        "OPTIONS = -O2
 CCC = g++
 app: main.o util.o
 	$(CCC) -o $@ $^
@@ -33,31 +31,22 @@ main.o: main.c
 util.o: util/util.cc
 	$(CCC) $(OPTIONS) -c $<
 ",
-        "make -B CC=$C CCC=$CPLUS",
+        "CCC",
     ),
-    (
-        "-- CMakeLists.txt --
-cmake_minimum_required(VERSION 3.16)
-project(app C CXX)
+];
+
+/// Each enables C++ in another place.
+const LISTFILES: &[&str] = &[
+    "project(app C CXX)
 add_executable(app main.c util/util.cc)
 install(TARGETS app)
 ",
-        CMAKE,
-    ),
-    (
-        "-- CMakeLists.txt --
-cmake_minimum_required(VERSION 3.16)
-project(app C)
+    "project(app C)
 enable_language(CXX)
 add_executable(app main.c util/util.cc)
 install(TARGETS app)
 ",
-        CMAKE,
-    ),
-    (
-        "-- CMakeLists.txt --
-cmake_minimum_required(VERSION 3.16)
-project(app C)
+    "project(app C)
 add_subdirectory(util)
 add_executable(app main.c)
 target_link_libraries(app util)
@@ -66,26 +55,33 @@ install(TARGETS app)
 project(util CXX)
 add_library(util STATIC util.cc)
 ",
-        CMAKE,
-    ),
 ];
-
-const CMAKE: &str = "rm -rf out; CC=$C CXX=$CPLUS cmake -B out; cmake --build out; cp out/app .";
 
 #[test]
 fn the_sframe_flag_reaches_only_compilers_that_take_it() {
-    for (project, build) in PROJECTS {
-        let sandbox = Sandbox::new(&format!("{SOURCES}{project}"));
-        assert_eq!(sandbox.fpguard(&["fix"]).code, 0, "{project}");
-        for (c, cplus) in [("gcc", "clang++"), ("clang", "g++"), ("gcc", "g++")] {
-            let run = sandbox.run("sh", &["-ec", &format!("C={c} CPLUS={cplus}; {build}")]);
-            assert_eq!(run.code, 0, "{c} and {cplus} on {project}{}", run.stderr);
-        }
-        let described = sandbox.output("objdump", &["--sframe", "app"]);
-        let symbols = sandbox.output("nm", &["app"]);
-        for function in [" T main", " T helper"] {
-            let address = symbols.lines().find_map(|line| line.strip_suffix(function)).unwrap();
-            assert!(described.contains(address), "{function} of {project}{described}");
-        }
+    for (makefile, variable) in MAKEFILES {
+        fix_and_build(&format!("-- Makefile --\n{makefile}"), &format!("make -B CC=$C {variable}=$CPLUS"));
+    }
+    for listfile in LISTFILES {
+        fix_and_build(
+            &format!("-- CMakeLists.txt --\ncmake_minimum_required(VERSION 3.16)\n{listfile}"),
+            "rm -rf out; CC=$C CXX=$CPLUS cmake -B out; cmake --build out; cp out/app .",
+        );
+    }
+}
+
+/// `build` finds the compilers in `$C` and `$CPLUS`.
+fn fix_and_build(project: &str, build: &str) {
+    let sandbox = Sandbox::new(&format!("{SOURCES}{project}"));
+    assert_eq!(sandbox.fpguard(&["fix"]).code, 0, "{project}");
+    for (c, cplus) in [("gcc", "clang++"), ("clang", "g++"), ("gcc", "g++")] {
+        let run = sandbox.run("sh", &["-ec", &format!("C={c} CPLUS={cplus}; {build}")]);
+        assert_eq!(run.code, 0, "{c} and {cplus} on {project}{}", run.stderr);
+    }
+    let described = sandbox.output("objdump", &["--sframe", "app"]);
+    let symbols = sandbox.output("nm", &["app"]);
+    for function in [" T main", " T helper"] {
+        let address = symbols.lines().find_map(|line| line.strip_suffix(function)).unwrap();
+        assert!(described.contains(address), "{function} of {project}{described}");
     }
 }
